@@ -1,0 +1,34 @@
+cmake_minimum_required(VERSION 3.25)
+project(Tessera VERSION 0.1.0 DESCRIPTION "Virtual-texture residency daemon" LANGUAGES C CXX)
+
+option(TESSERA_BUILD_TESTS "Build the tests" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+
+# Vulkan structures are filled with designated initialisers, which leave the other fields zero.
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+add_link_options(LINKER:--as-needed)
+include_directories(${PROJECT_SOURCE_DIR})
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(absl REQUIRED)
+
+# Generated headers, which the linter needs without a whole build.
+add_custom_target(tessera_generated)
+
+add_subdirectory(common)
+add_subdirectory(tools)
+
+if(TESSERA_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
