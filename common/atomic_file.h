@@ -1,0 +1,34 @@
+#ifndef TESSERA_COMMON_ATOMIC_FILE_H_
+#define TESSERA_COMMON_ATOMIC_FILE_H_
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "common/file.h"
+
+namespace tessera {
+
+// A file that replaces `path` whole on Commit(), or not at all. It has no name until then, so even
+// a killed process leaves nothing behind (except on file systems without O_TMPFILE, such as NFS).
+class AtomicFile {
+ public:
+  static absl::StatusOr<AtomicFile> Create(const std::string& path);
+  AtomicFile(AtomicFile&&) = default;
+  ~AtomicFile();
+
+  int fd() const { return fd_.get(); }
+  const std::string& path() const { return path_; }
+  absl::Status Commit();
+
+ private:
+  AtomicFile() = default;
+
+  UniqueFd fd_;
+  std::string path_;
+  std::string temporary_path_;
+  bool named_ = false;  // Whether temporary_path_ exists.
+};
+
+}  // namespace tessera
+
+#endif  // TESSERA_COMMON_ATOMIC_FILE_H_

@@ -1,0 +1,102 @@
+#include "common/command_line.h"
+
+#include <CLI/CLI.hpp>
+#include <cstdio>
+#include <exception>
+
+#include "common/byte_size.h"
+#include "common/text.h"
+
+namespace tessera {
+
+Command::Option Command::Option::Required() const { return Option(option_->required()); }
+
+Command::Option Command::Option::OneOf(const std::vector<std::string>& choices) const {
+  return Option(option_->transform(CLI::IsMember(choices, CLI::ignore_case)));
+}
+
+Command::Option Command::Option::Range(double lowest, double highest) const {
+  return Option(option_->check([lowest, highest](const std::string& text) {
+    double value = 0;
+    if (CLI::detail::lexical_cast(text, value) && value >= lowest && value <= highest)
+      return std::string();
+    std::ostringstream message;
+    message << std::setprecision(12) << "'" << text << "' is not a number from " << lowest << " to "
+            << highest;
+    return message.str();
+  }));
+}
+
+bool Command::Option::given() const { return option_->count() > 0; }
+
+Command::Option Command::Add(const std::string& names, bool& flag, const std::string& help) const {
+  return Option(app_->add_flag(names, flag, help));
+}
+
+Command::Option Command::Add(const std::string& names, std::string& value,
+                             const std::string& help) const {
+  return Option(app_->add_option(names, value, help)->capture_default_str());
+}
+
+Command::Option Command::Add(const std::string& names, std::vector<std::string>& values,
+                             const std::string& help) const {
+  return Option(app_->add_option(names, values, help)->allow_extra_args(!names.starts_with('-')));
+}
+
+Command::Option Command::Add(const std::string& names, uint32_t& value,
+                             const std::string& help) const {
+  return Option(app_->add_option(names, value, help)->capture_default_str());
+}
+
+Command::Option Command::Add(const std::string& names, double& value,
+                             const std::string& help) const {
+  return Option(app_->add_option(names, value, help)->capture_default_str());
+}
+
+Command::Option Command::AddSize(const std::string& names, uint64_t& bytes,
+                                 const std::string& help) const {
+  const auto parse = [names, &bytes](const std::string& text) {
+    const absl::StatusOr<uint64_t> size = ParseByteSize(text);
+    if (!size.ok()) throw CLI::ValidationError(names, std::string(size.status().message()));
+    bytes = *size;
+  };
+  CLI::Option* option =
+      app_->add_option_function<std::string>(names, parse, help)->type_name("SIZE");
+  return Option(bytes == 0 ? option : option->default_str(FormatByteSize(bytes)));
+}
+
+Command Command::AddSubcommand(const std::string& name, const std::string& description) const {
+  CLI::App* subcommand =
+      app_->add_subcommand(name, description)->fallthrough()->require_subcommand(0);
+  app_->require_subcommand(1);
+  return Command(description.empty() ? subcommand->group("") : subcommand);
+}
+
+bool Command::chosen() const { return app_->parsed(); }
+
+CommandLine::CommandLine(const std::string& program, const std::string& description)
+    : app_(std::make_unique<CLI::App>(description, program)) {
+  app_->set_version_flag("--version", program + " " TESSERA_VERSION);
+}
+
+CommandLine::~CommandLine() = default;
+
+int CommandLine::Run(int argc, char** argv, const std::function<absl::Status()>& run) {
+  const auto fail = [this](const std::string& cause, int exit_code) {
+    std::fprintf(stderr, "%s: %s\n", app_->get_name().c_str(), Printable(cause).c_str());
+    return exit_code;
+  };
+  try {
+    app_->parse(argc, argv);
+    const absl::Status status = run();
+    return status.ok() ? 0 : fail(std::string(status.message()), 1);
+  } catch (const CLI::Success& help_or_version) {
+    return app_->exit(help_or_version);
+  } catch (const CLI::ParseError& error) {
+    return fail(std::string(error.what()) + " (see --help)", 2);
+  } catch (const std::exception& error) {
+    return fail(error.what(), 1);
+  }
+}
+
+}  // namespace tessera
