@@ -1,0 +1,43 @@
+// The core's identifiers, each a type of its own so that they cannot be mixed.
+#ifndef TESSERA_SERVER_RESIDENCY_IDS_H_
+#define TESSERA_SERVER_RESIDENCY_IDS_H_
+
+#include <chrono>
+#include <cstdint>
+
+namespace tessera {
+
+// The core has no clock: it is told the time, counted from any fixed start.
+using Time = std::chrono::microseconds;
+
+// Small numbers, reused after their owner is gone.
+enum class ClientId : uint32_t {};
+enum class AtlasId : uint32_t {};
+// One for each SlotShape in use. A slot serves only its own shape.
+enum class ShapeId : uint32_t {};
+
+// Rises each time that a slot is given to other content.
+enum class Generation : uint32_t {};
+// Says which fill of a page is the newest. Drawn from one counter, so a number is never used twice.
+enum class RequestNumber : uint64_t {};
+
+// An atlas and a place in it. Places count down each column, so consecutive ones can be filled by
+// one copy region.
+enum class SlotId : uint32_t {};
+inline constexpr uint32_t kSlotIndexBits = 22;
+inline constexpr SlotId kNoSlot{UINT32_MAX};
+
+template <typename Id>
+constexpr auto Raw(Id id) {
+  return static_cast<std::underlying_type_t<Id>>(id);
+}
+
+constexpr SlotId MakeSlotId(AtlasId atlas, uint32_t index) {
+  return SlotId{Raw(atlas) << kSlotIndexBits | index};
+}
+constexpr AtlasId AtlasOf(SlotId slot) { return AtlasId{Raw(slot) >> kSlotIndexBits}; }
+constexpr uint32_t IndexOf(SlotId slot) { return Raw(slot) & ((1U << kSlotIndexBits) - 1); }
+
+}  // namespace tessera
+
+#endif  // TESSERA_SERVER_RESIDENCY_IDS_H_
