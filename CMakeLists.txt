@@ -26,6 +26,7 @@ find_package(absl REQUIRED)
 add_custom_target(tessera_generated)
 
 add_subdirectory(common)
+add_subdirectory(server)
 add_subdirectory(tools)
 
 if(TESSERA_BUILD_TESTS)

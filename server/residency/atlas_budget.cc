@@ -1,0 +1,231 @@
+#include "server/residency/atlas_budget.h"
+
+#include <algorithm>
+
+namespace tessera {
+namespace {
+
+using std::chrono_literals::operator""s;
+
+// An atlas is the unit in which memory moves between shapes.
+constexpr uint64_t kAtlasesInBudget = 16;
+constexpr uint64_t kSmallSlotAtlasesInBudget = 128;
+constexpr uint32_t kSmallSlotBytes = 8 << 10;
+constexpr uint64_t kMaxAtlasBytes = 256 << 20;
+constexpr uint64_t kMinAtlasSlots = 4;
+// How long pages may take to move out of a draining atlas before they are unmapped instead.
+constexpr Time kDrainTime = 2s;
+constexpr Time kAllocationRetry = 1s;
+
+}  // namespace
+
+void AtlasBudget::SetBudget(uint64_t budget) {
+  budget_ = budget;
+  standard_.clear();
+}
+
+// Atlases are as tall as they can be, since a run of slots ends with its column.
+AtlasBudget::Sizing AtlasBudget::Largest(SlotShape shape, uint64_t slots, uint64_t byte_limit) {
+  const uint64_t most = kMaxAtlasEdge / shape.edge;
+  slots = std::min({slots, byte_limit / shape.bytes(), most * most});
+  while (slots > 0) {
+    const uint32_t columns = (slots + most - 1) / most;
+    const AtlasPlan plan{shape, columns, static_cast<uint32_t>(slots / columns)};
+    const uint64_t bytes = backend_.Measure(plan);
+    if (bytes <= byte_limit) return {plan, bytes};
+    slots = std::min<uint64_t>(plan.slots() - 1, plan.slots() * byte_limit / bytes + 1);
+  }
+  return {};
+}
+
+AtlasBudget::Sizing AtlasBudget::Standard(ShapeId shape, uint64_t budget) {
+  const auto [entry, is_new] = standard_.try_emplace({shape, budget});
+  if (is_new) {
+    const SlotPool::Shape& of = pool_.shape(shape);
+    const uint64_t share =
+        of.slot_bytes < kSmallSlotBytes ? kSmallSlotAtlasesInBudget : kAtlasesInBudget;
+    const uint64_t bytes = std::min(budget / share, kMaxAtlasBytes);
+    // A budget of a few slots is still split, so that a second shape finds room.
+    const uint64_t fewest = std::clamp<uint64_t>(budget / 8 / of.slot_bytes, 1, kMinAtlasSlots);
+    entry->second = Largest(of.shape, std::max(bytes / of.slot_bytes, fewest), budget);
+  }
+  return entry->second;
+}
+
+uint64_t AtlasBudget::AtlasBytes(ShapeId shape) { return Standard(shape, budget_).bytes; }
+
+// Every shape takes whole atlases, but for one, whose last atlas takes what is left.
+uint64_t AtlasBudget::BytesFor(std::span<const uint32_t> slots, uint64_t budget) {
+  uint64_t total = 0;
+  uint64_t largest_saving = 0;
+  for (uint32_t shape = 0; shape < slots.size(); ++shape) {
+    if (slots[shape] == 0) continue;
+    const SlotShape of = pool_.shape(ShapeId{shape}).shape;
+    Sizing atlas = Standard(ShapeId{shape}, budget);
+    if (atlas.bytes == 0) atlas = Largest(of, 1, UINT32_MAX);
+    const uint32_t atlases = (slots[shape] + atlas.plan.slots() - 1) / atlas.plan.slots();
+    total += atlases * atlas.bytes;
+    const uint64_t unused_slots = atlases * atlas.plan.slots() - slots[shape];
+    largest_saving = std::max(largest_saving, unused_slots * of.bytes());
+  }
+  return total - largest_saving;
+}
+
+uint64_t AtlasBudget::SpareBytes() const {
+  int64_t bytes = std::max<int64_t>(0, Limit() - (allocated_ - leaving_));
+  for (uint32_t shape = 0; shape < pool_.shape_count(); ++shape)
+    bytes += Spare(ShapeId{shape}) * pool_.shape(ShapeId{shape}).slot_bytes;
+  return std::max<int64_t>(0, bytes);
+}
+
+bool AtlasBudget::Grow(ShapeId shape) {
+  const uint64_t room = Limit() - std::min(Limit(), allocated_);
+  if (room < pool_.shape(shape).slot_bytes) return false;
+  Sizing atlas = Standard(shape, budget_);
+  if (atlas.bytes > room) {
+    // What is left would make a small atlas; a whole one is better if it is only a moment away.
+    if (room <= too_little_[shape] || (leaving_ > 0 && pool_.shape(shape).capacity > 0))
+      return false;
+    atlas = Largest(pool_.shape(shape).shape, atlas.plan.slots(), room);
+    if (atlas.bytes == 0) too_little_[shape] = room;
+  }
+  uint32_t id = 0;
+  while (id < kMaxAtlases && pool_.atlas(AtlasId{id}).state != SlotPool::AtlasState::kAbsent) ++id;
+  if (atlas.bytes == 0 || id == kMaxAtlases) return false;
+  if (!backend_.Create(AtlasId{id}, atlas.plan)) {
+    ceiling_ = allocated_ + atlas.bytes / 4;
+    ceiling_ends_ = now_ + kAllocationRetry;
+    return Grow(shape);
+  }
+  pool_.AddAtlas(AtlasId{id}, atlas.plan, atlas.bytes);
+  allocated_ += atlas.bytes;
+  return true;
+}
+
+bool AtlasBudget::RoomIsComing(ShapeId shape) {
+  const uint64_t least = std::max<uint64_t>(AtlasBytes(shape) / 2, pool_.shape(shape).slot_bytes);
+  return leaving_ > 0 && allocated_ - leaving_ + least <= Limit();
+}
+
+std::optional<AtlasId> AtlasBudget::SparableAtlas(ShapeId shape, int64_t spare) const {
+  std::optional<AtlasId> emptiest;
+  for (const AtlasId id : pool_.shape(shape).atlases) {
+    if (stuck_[Raw(id)] || pool_.atlas(id).plan.slots() > spare) continue;
+    if (!emptiest || pool_.atlas(id).busy < pool_.atlas(*emptiest).busy) emptiest = id;
+  }
+  return emptiest;
+}
+
+std::optional<uint32_t> AtlasBudget::SmallestAtlas(ShapeId shape) const {
+  std::optional<uint32_t> smallest;
+  for (const AtlasId id : pool_.shape(shape).atlases) {
+    if (!stuck_[Raw(id)])
+      smallest = std::min(smallest.value_or(kNone), pool_.atlas(id).plan.slots());
+  }
+  return smallest;
+}
+
+bool AtlasBudget::DrainSpare(std::optional<ShapeId> except, bool keep_headroom) {
+  std::optional<AtlasId> best;
+  int64_t most_spare_bytes = 0;
+  for (uint32_t index = 0; index < pool_.shape_count(); ++index) {
+    const ShapeId shape{index};
+    const int64_t spare =
+        Spare(shape) - (keep_headroom && ledger_.claimed(shape) > 0 ? Headroom(shape) + 1 : 0);
+    const int64_t spare_bytes = spare * pool_.shape(shape).slot_bytes;
+    if (shape == except || spare_bytes <= most_spare_bytes) continue;
+    if (const std::optional<AtlasId> atlas = SparableAtlas(shape, spare)) {
+      best = atlas;
+      most_spare_bytes = spare_bytes;
+    }
+  }
+  if (best) Drain(*best);
+  return best.has_value();
+}
+
+void AtlasBudget::Drain(AtlasId atlas) {
+  for (const uint32_t page : ledger_.Evacuate(atlas)) views_.QueueFill(page);
+  draining_.push_back({atlas, now_ + kDrainTime});
+  CountLeaving();
+}
+
+void AtlasBudget::Rebalance() {
+  evictions_seen_.resize(pool_.shape_count());
+  const auto evicted = [this](uint32_t shape) {
+    return pool_.shape(ShapeId{shape}).evictions - evictions_seen_[shape];
+  };
+  const auto turnover = [&](uint32_t shape) {
+    return static_cast<double>(evicted(shape)) / std::max(1U, pool_.shape(ShapeId{shape}).capacity);
+  };
+  for (uint32_t busy = 0; busy < pool_.shape_count(); ++busy) {
+    // Waits for enough evictions to tell a trend from a burst.
+    if (evicted(busy) < 64 || turnover(busy) < 0.5) continue;
+    for (uint32_t resting = 0; resting < pool_.shape_count() && leaving_ == 0; ++resting) {
+      const ShapeId shape{resting};
+      if (turnover(resting) * 8 > turnover(busy)) continue;
+      // It keeps a cache as large as what its views need.
+      const std::optional<AtlasId> atlas =
+          SparableAtlas(shape, Spare(shape) - ledger_.claimed(shape));
+      if (atlas && pool_.atlas(*atlas).bytes * 2 >= AtlasBytes(ShapeId{busy})) Drain(*atlas);
+    }
+    for (uint32_t shape = 0; shape < pool_.shape_count(); ++shape)
+      evictions_seen_[shape] += evicted(shape);
+  }
+}
+
+void AtlasBudget::DrainUnused() {
+  for (uint32_t id = 0; id < kMaxAtlases; ++id) {
+    const SlotPool::Atlas& atlas = pool_.atlas(AtlasId{id});
+    if (atlas.state == SlotPool::AtlasState::kLive && atlas.busy == 0 && !stuck_[id] &&
+        atlas.plan.slots() <= Spare(atlas.shape))
+      Drain(AtlasId{id});
+  }
+}
+
+void AtlasBudget::FinishDraining() {
+  std::erase_if(draining_, [this](Draining& draining) {
+    const SlotPool::Atlas& atlas = pool_.atlas(draining.atlas);
+    if (now_ >= draining.deadline) {
+      draining.deadline = Time::max();
+      for (uint32_t index = 0; index < atlas.slots.size(); ++index) {
+        while (atlas.slots[index].claims > 0) {
+          uint32_t any_page = kNone;
+          ledger_.ForEachPageIn(MakeSlotId(draining.atlas, index),
+                                [&](uint32_t page) { any_page = page; });
+          views_.Displace(any_page);
+        }
+      }
+    }
+    if (atlas.busy > 0) return false;
+    pool_.Retire(draining.atlas);
+    backend_.Retire(draining.atlas);
+    return true;
+  });
+}
+
+void AtlasBudget::AtlasDestroyed(AtlasId atlas) {
+  allocated_ -= pool_.atlas(atlas).bytes;
+  pool_.RemoveAtlas(atlas);
+  SetStuck(atlas, false);
+}
+
+void AtlasBudget::SetStuck(AtlasId atlas, bool stuck) {
+  stuck_[Raw(atlas)] = stuck;
+  CountLeaving();
+}
+
+void AtlasBudget::CountLeaving() {
+  leaving_ = 0;
+  for (uint32_t id = 0; id < kMaxAtlases; ++id) {
+    const SlotPool::Atlas& atlas = pool_.atlas(AtlasId{id});
+    if (atlas.state > SlotPool::AtlasState::kLive && !stuck_[id]) leaving_ += atlas.bytes;
+  }
+}
+
+std::optional<Time> AtlasBudget::NextDeadline(bool anyone_waits) const {
+  Time next = anyone_waits && now_ < ceiling_ends_ ? ceiling_ends_ : Time::max();
+  for (const Draining& draining : draining_) next = std::min(next, draining.deadline);
+  return next == Time::max() ? std::nullopt : std::optional(next);
+}
+
+}  // namespace tessera

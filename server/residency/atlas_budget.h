@@ -1,0 +1,114 @@
+#ifndef TESSERA_SERVER_RESIDENCY_ATLAS_BUDGET_H_
+#define TESSERA_SERVER_RESIDENCY_ATLAS_BUDGET_H_
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "server/residency/views.h"
+
+namespace tessera {
+
+// The memory behind the atlases.
+class AtlasBackend {
+ public:
+  virtual ~AtlasBackend() = default;
+  virtual uint64_t Measure(const AtlasPlan& plan) = 0;
+  // False if the device has no room.
+  virtual bool Create(AtlasId atlas, const AtlasPlan& plan) = 0;
+  // No page is in it and no frame can sample it. Core::AtlasDestroyed() is due once its last
+  // importer has let go, and not from within this call.
+  virtual void Retire(AtlasId atlas) = 0;
+};
+
+// Shares one byte budget among the shapes, an atlas at a time. An atlas counts from its creation
+// until it is destroyed, and none is created beyond the budget.
+class AtlasBudget {
+ public:
+  AtlasBudget(AtlasBackend& backend, SlotPool& pool, Ledger& ledger, Views& views, const Time& now,
+              uint64_t budget)
+      : backend_(backend),
+        pool_(pool),
+        ledger_(ledger),
+        views_(views),
+        now_(now),
+        budget_(budget) {}
+
+  uint64_t budget() const { return budget_; }
+  uint64_t allocated() const { return allocated_; }
+  // What cannot be freed at once goes as Admission displaces pages.
+  void SetBudget(uint64_t budget);
+
+  // The budget that so many slots of each shape need, were the budget `budget`.
+  uint64_t BytesFor(std::span<const uint32_t> slots, uint64_t budget);
+
+  // Slots that no admitted view claims; below 0 while an atlas drains that could not be spared.
+  int64_t Spare(ShapeId shape) const {
+    return int64_t{pool_.shape(shape).capacity} - ledger_.claimed(shape);
+  }
+  uint64_t SpareBytes() const;
+  // The spare slots that clients who ask for too much must leave, so that others need not wait for
+  // an unmap.
+  int64_t Headroom(ShapeId shape) const { return pool_.shape(shape).capacity / 16; }
+  uint64_t AtlasBytes(ShapeId shape);
+
+  // Adds an atlas if the budget has room for one.
+  bool Grow(ShapeId shape);
+  // Whether atlases are on their way out that will make room for one of this shape.
+  bool RoomIsComing(ShapeId shape);
+  // Drains an atlas that its shape, any but `except`, can spare.
+  bool DrainSpare(std::optional<ShapeId> except, bool keep_headroom);
+  // The slots that `shape` must spare before DrainSpare() can take one of its atlases.
+  std::optional<uint32_t> SmallestAtlas(ShapeId shape) const;
+  bool over_budget() const { return allocated_ - leaving_ > budget_; }
+
+  // Moves an atlas from a shape whose cache rests to one whose cache turns over.
+  void Rebalance();
+  // Drains every atlas that no view uses.
+  void DrainUnused();
+  // Retires the atlases that have drained.
+  void FinishDraining();
+  void AtlasDestroyed(AtlasId atlas);
+  // While an importer that does not answer has an atlas, draining it would free nothing.
+  void SetStuck(AtlasId atlas, bool stuck);
+
+  std::optional<Time> NextDeadline(bool anyone_waits) const;
+
+ private:
+  struct Sizing {
+    AtlasPlan plan;
+    uint64_t bytes = 0;
+  };
+  struct Draining {
+    AtlasId atlas;
+    Time deadline;
+  };
+
+  Sizing Largest(SlotShape shape, uint64_t slots, uint64_t byte_limit);
+  Sizing Standard(ShapeId shape, uint64_t budget);
+  uint64_t Limit() const { return now_ < ceiling_ends_ ? std::min(budget_, ceiling_) : budget_; }
+  std::optional<AtlasId> SparableAtlas(ShapeId shape, int64_t spare) const;
+  void Drain(AtlasId atlas);
+  void CountLeaving();
+
+  AtlasBackend& backend_;
+  SlotPool& pool_;
+  Ledger& ledger_;
+  Views& views_;
+  const Time& now_;
+  uint64_t budget_;
+  uint64_t allocated_ = 0;
+  uint64_t leaving_ = 0;  // In atlases that are draining or retired, and not stuck.
+  uint64_t ceiling_ = 0;  // After a failed allocation, the limit for a while.
+  Time ceiling_ends_{};
+  std::vector<Draining> draining_;
+  std::vector<bool> stuck_ = std::vector<bool>(kMaxAtlases);
+  absl::flat_hash_map<std::pair<ShapeId, uint64_t>, Sizing> standard_;
+  absl::flat_hash_map<ShapeId, uint64_t> too_little_;  // The most room in which no slot fitted.
+  std::vector<uint64_t> evictions_seen_;
+};
+
+}  // namespace tessera
+
+#endif  // TESSERA_SERVER_RESIDENCY_ATLAS_BUDGET_H_

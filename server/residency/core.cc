@@ -1,0 +1,243 @@
+// The core's events from clients and operators. The way of a fill is in core_fills.cc.
+#include "server/residency/core.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_format.h"
+#include "common/status.h"
+
+namespace tessera {
+
+Core::Core(const CoreOptions& options, std::unique_ptr<EvictionPolicy> policy,
+           AtlasBackend& backend)
+    : options_(options),
+      policy_(std::move(policy)),
+      pool_(*policy_),
+      ledger_(pool_, now_),
+      views_(ledger_, pool_, *policy_, now_),
+      atlases_(backend, pool_, ledger_, views_, now_, options.budget),
+      admission_(pool_, ledger_, views_, atlases_, now_, options.cooldown),
+      guarantees_(ledger_, views_, atlases_) {}
+
+uint32_t Core::AddTexture(TextureLayout layout, SourceOptions source) {
+  const uint32_t texture = ledger_.AddTexture(std::move(layout), source.shareable);
+  if (texture >= sources_.size()) sources_.resize(texture + 1);
+  sources_[texture] = {};
+  being_read_.resize(pool_.shape_count());
+  SetSourceWindow(texture, source.window_bytes);
+  return texture;
+}
+
+void Core::ReleaseTexture(uint32_t texture) {
+  sources_[texture].released = true;
+  RemoveIfUnused(texture);
+}
+
+void Core::RemoveIfUnused(uint32_t texture) {
+  const Source& source = sources_[texture];
+  if (!source.released || !source.bindings.empty() || source.filling_bytes > 0) return;
+  ledger_.RemoveTexture(texture);
+  policy_->ForgetTexture(texture);
+}
+
+void Core::SetSourceWindow(uint32_t texture, uint64_t window_bytes) {
+  sources_[texture].window_bytes = window_bytes;
+  UpdatePause(texture);
+}
+
+void Core::Invalidate(uint32_t texture, PageRect rect) {
+  const Ledger::Texture& of = ledger_.texture(texture);
+  if (rect.mip >= of.layout.mips()) return;
+  rect.x1 = std::min(rect.x1, of.layout.level(rect.mip).pages_x);
+  rect.y1 = std::min(rect.y1, of.layout.level(rect.mip).pages_y);
+  if (rect.x0 >= rect.x1 || rect.y0 >= rect.y1) return;
+
+  // Walks whichever is smaller: the rectangle, or the pages that have a record.
+  std::vector<uint32_t> pages;
+  if (uint64_t{rect.x1 - rect.x0} * (rect.y1 - rect.y0) <= of.pages.size()) {
+    for (uint32_t y = rect.y0; y < rect.y1; ++y) {
+      for (uint32_t x = rect.x0; x < rect.x1; ++x)
+        pages.push_back(ledger_.Find({texture, rect.mip, x, y}));
+    }
+    std::erase(pages, kNone);
+  } else {
+    for (const auto& [number, index] : of.pages) {
+      const PageKey key = ledger_.page(index).key;
+      if (key.mip() == rect.mip && key.x() >= rect.x0 && key.x() < rect.x1 && key.y() >= rect.y0 &&
+          key.y() < rect.y1)
+        pages.push_back(index);
+    }
+    std::ranges::sort(pages);
+  }
+  for (const uint32_t index : pages) {
+    ledger_.Invalidate(index);
+    ledger_.page(index).failures = 0;
+    views_.QueueFill(index);
+    ledger_.Tidy(index);
+  }
+}
+
+ClientId Core::AddClient() { return views_.AddClient(); }
+
+void Core::Configure(ClientId client, double weight, GuaranteeCaps caps) {
+  views_.view(client).weight = weight;
+  guarantees_.SetCaps(client, caps);
+}
+
+void Core::Disconnect(ClientId client) {
+  std::vector<uint32_t> bindings;
+  for (const auto& [handle, binding] : views_.view(client).bindings) bindings.push_back(binding);
+  std::ranges::sort(bindings);
+  guarantees_.Forget(client);
+  for (const uint32_t binding : bindings) Unbind(binding);
+}
+
+void Core::RemoveClient(ClientId client) {
+  Disconnect(client);
+  guarantees_.Forget(client);
+  views_.RemoveClient(client);
+  NoteRequest();
+}
+
+absl::Status Core::Open(ClientId client, uint32_t handle, uint32_t texture) {
+  if (handle > PageKey::kMaxTexture || views_.view(client).bindings.contains(handle)) {
+    return absl::InvalidArgumentError(
+        absl::StrFormat("texture number %d is in use or out of range", handle));
+  }
+  const uint32_t binding = views_.Bind(client, handle, texture);
+  views_.SetPaused(binding, sources_[texture].paused);
+  sources_[texture].bindings.push_back(binding);
+
+  const TextureLayout& layout = ledger_.texture(texture).layout;
+  std::vector<BoundPage> tail;
+  for (uint32_t mip = layout.first_tail_mip(); mip < layout.mips(); ++mip)
+    tail.push_back({binding, {texture, mip, 0, 0}});
+  const absl::Status status = guarantees_.Keep(client, std::move(tail), kInTail);
+  if (!status.ok()) Unbind(binding);
+  NoteRequest();
+  return status;
+}
+
+absl::Status Core::Close(ClientId client, uint32_t handle) {
+  ASSIGN_OR_RETURN(const BoundPage any_page,
+                   Resolve(client, PageKey(handle & PageKey::kMaxTexture, 0, 0, 0)));
+  Unbind(any_page.binding);
+  NoteRequest();
+  return absl::OkStatus();
+}
+
+void Core::Unbind(uint32_t binding) {
+  const uint32_t texture = views_.binding(binding).texture;
+  guarantees_.ForgetBinding(binding);
+  views_.Unbind(binding);
+  std::erase(sources_[texture].bindings, binding);
+  RemoveIfUnused(texture);
+}
+
+absl::StatusOr<BoundPage> Core::Resolve(ClientId client, PageKey page) const {
+  const auto& bindings = views_.view(client).bindings;
+  const auto found = bindings.find(page.texture());
+  if (found == bindings.end())
+    return absl::NotFoundError(absl::StrFormat("texture %d is not open", page.texture()));
+  const PageKey key = page.In(views_.binding(found->second).texture);
+  if (!ledger_.IsValid(key)) {
+    return absl::OutOfRangeError(
+        absl::StrFormat("InvalidPage: texture %d has no page %d, %d at mip %d", page.texture(),
+                        page.x(), page.y(), page.mip()));
+  }
+  return BoundPage{found->second, key};
+}
+
+absl::StatusOr<std::vector<BoundPage>> Core::Resolve(ClientId client,
+                                                     std::span<const PageKey> pages) const {
+  std::vector<BoundPage> resolved;
+  resolved.reserve(pages.size());
+  for (const PageKey page : pages) {
+    ASSIGN_OR_RETURN(resolved.emplace_back(), Resolve(client, page));
+  }
+  return resolved;
+}
+
+absl::Status Core::CheckWantCount(ClientId client, size_t more) const {
+  if (views_.view(client).want_count + more <= options_.max_wants) return absl::OkStatus();
+  return absl::ResourceExhaustedError(
+      absl::StrFormat("a client may want at most %d pages at a time", options_.max_wants));
+}
+
+void Core::NoteRequest() { idle_at_ = now_ + options_.idle_time; }
+
+absl::Status Core::Want(ClientId client, PageKey page, Rank rank) {
+  ASSIGN_OR_RETURN(const BoundPage bound, Resolve(client, page));
+  RETURN_IF_ERROR(CheckWantCount(client, 1));
+  views_.AddReason(bound.binding, bound.key, kInView, MakeRank(HeightOf(rank), WorthOf(rank)));
+  NoteRequest();
+  return absl::OkStatus();
+}
+
+absl::Status Core::Drop(ClientId client, PageKey page) {
+  ASSIGN_OR_RETURN(const BoundPage bound, Resolve(client, page));
+  views_.RemoveReason(bound.binding, bound.key, kInView);
+  NoteRequest();
+  return absl::OkStatus();
+}
+
+absl::Status Core::Prefetch(ClientId client, PageKey page) {
+  ASSIGN_OR_RETURN(const BoundPage bound, Resolve(client, page));
+  const uint32_t index = ledger_.Find(bound.key);
+  // A prefetch is a hint, so one too many is passed over.
+  if ((index != kNone && ledger_.page(index).resident()) ||
+      !CheckWantCount(client, options_.max_wants / 2).ok())
+    return absl::OkStatus();
+  views_.AddReason(bound.binding, bound.key, kPrefetched);
+  NoteRequest();
+  return absl::OkStatus();
+}
+
+absl::Status Core::Pin(ClientId client, std::span<const PageKey> pages) {
+  ASSIGN_OR_RETURN(std::vector<BoundPage> bound, Resolve(client, pages));
+  RETURN_IF_ERROR(CheckWantCount(client, bound.size()));
+  NoteRequest();
+  return guarantees_.Keep(client, std::move(bound), kPinned);
+}
+
+absl::Status Core::Unpin(ClientId client, std::span<const PageKey> pages) {
+  ASSIGN_OR_RETURN(const std::vector<BoundPage> bound, Resolve(client, pages));
+  for (const BoundPage& page : bound) views_.RemoveReason(page.binding, page.key, kPinned);
+  NoteRequest();
+  return absl::OkStatus();
+}
+
+absl::Status Core::RequestExact(ClientId client, uint64_t id, std::span<const PageKey> pages) {
+  ASSIGN_OR_RETURN(std::vector<BoundPage> bound, Resolve(client, pages));
+  RETURN_IF_ERROR(CheckWantCount(client, bound.size()));
+  guarantees_.RequestExact(client, id, std::move(bound));
+  NoteRequest();
+  return absl::OkStatus();
+}
+
+absl::Status Core::Acknowledge(ClientId client, uint64_t batch) {
+  NoteRequest();
+  return views_.Acknowledge(client, batch);
+}
+
+absl::Status Core::SetBudget(uint64_t budget) {
+  RETURN_IF_ERROR(guarantees_.CheckBudget(budget));
+  atlases_.SetBudget(budget);
+  return absl::OkStatus();
+}
+
+void Core::AtlasDestroyed(AtlasId atlas) { atlases_.AtlasDestroyed(atlas); }
+
+void Core::SetAtlasStuck(AtlasId atlas, bool stuck) {
+  atlases_.SetStuck(atlas, stuck);
+  NoteRequest();
+}
+
+bool Core::under_pressure() const {
+  return short_of_slots_ || atlases_.allocated() > atlases_.budget() ||
+         std::ranges::any_of(views_.all(),
+                             [](const View* client) { return client->waiting_bytes > 0; }) ||
+         guarantees_.anyone_queued();
+}
+
+}  // namespace tessera

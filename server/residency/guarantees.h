@@ -1,0 +1,83 @@
+#ifndef TESSERA_SERVER_RESIDENCY_GUARANTEES_H_
+#define TESSERA_SERVER_RESIDENCY_GUARANTEES_H_
+
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "server/residency/atlas_budget.h"
+
+namespace tessera {
+
+// The most that one client may have guaranteed, as parts of the budget.
+struct GuaranteeCaps {
+  double tails = 0.5;
+  double pins = 0.5;
+  double exact = 1;
+};
+
+// A page of a binding, in the daemon's numbering.
+struct BoundPage {
+  uint32_t binding;
+  PageKey key;
+
+  auto operator<=>(const BoundPage&) const = default;
+};
+
+struct ExactAnswer {
+  uint64_t id;
+  absl::Status status;
+};
+
+// Pages that pressure cannot take: mip tails, pins and exact sets. Each request fits whole or is
+// refused with the bytes that it needs, and then has changed nothing. Exact sets wait their turn
+// holding nothing, so two of them cannot deadlock.
+class Guarantees {
+ public:
+  Guarantees(Ledger& ledger, Views& views, AtlasBudget& atlases)
+      : ledger_(ledger), views_(views), atlases_(atlases) {}
+
+  void SetCaps(ClientId client, GuaranteeCaps caps) { clients_[client].caps = caps; }
+  void Forget(ClientId client);
+  void ForgetBinding(uint32_t binding);
+
+  // `reason` is kInTail or kPinned.
+  absl::Status Keep(ClientId client, std::vector<BoundPage> pages, Reason reason);
+  absl::Status CheckBudget(uint64_t budget);
+
+  // Replaces the client's exact set. The answer comes when all of it is resident, or cannot be.
+  void RequestExact(ClientId client, uint64_t id, std::vector<BoundPage> pages);
+  void AdmitExactSets();
+  bool anyone_queued() const { return !queue_.empty(); }
+  // The page's source keeps failing.
+  void FailExactSetsWith(uint32_t page, const absl::Status& cause);
+  std::optional<ExactAnswer> TakeAnswer(ClientId client);
+
+ private:
+  struct Client {
+    GuaranteeCaps caps;
+    std::vector<BoundPage> admitted;  // Sorted.
+    std::vector<BoundPage> queued;
+    std::optional<uint64_t> unanswered;
+    std::optional<ExactAnswer> refusal;
+  };
+
+  uint64_t BytesOf(std::span<const BoundPage> pages) const;
+  uint64_t BudgetWith(std::span<const BoundPage> pages, bool beside_exact_sets);
+  absl::Status CheckFit(const char* what, std::span<const BoundPage> pages, uint64_t own_bytes,
+                        double cap);
+  void ReleaseAllBut(Client& client, std::span<const BoundPage> kept);
+
+  Ledger& ledger_;
+  Views& views_;
+  AtlasBudget& atlases_;
+  absl::flat_hash_map<ClientId, Client> clients_;
+  std::deque<ClientId> queue_;
+};
+
+}  // namespace tessera
+
+#endif  // TESSERA_SERVER_RESIDENCY_GUARANTEES_H_

@@ -1,0 +1,60 @@
+// What can become of an upload, and the events that the core reports.
+#ifndef TESSERA_SERVER_RESIDENCY_OUTCOME_H_
+#define TESSERA_SERVER_RESIDENCY_OUTCOME_H_
+
+#include <array>
+#include <cstdint>
+
+#include "common/page_key.h"
+#include "server/residency/ids.h"
+
+namespace tessera {
+
+enum class Outcome : uint8_t {
+  kUploadQueued,
+  kCommitted,
+  kInvalidPage,          // No open texture has that page.
+  kInvalidPhysicalPage,  // At queuing: no such slot, not that generation, or not writable.
+  kStaleRequest,         // Not the page's newest request, or one that was queued before.
+  kMissingUpload,        // A completion for something that was not uploaded.
+  kUploadFailed,         // The source or the copy failed.
+  kReusedPhysicalPage,   // The slot was reclaimed while the upload was in flight.
+};
+
+inline constexpr std::array kOutcomeNames = {
+    "UploadQueued", "Committed",     "InvalidPage",  "InvalidPhysicalPage",
+    "StaleRequest", "MissingUpload", "UploadFailed", "ReusedPhysicalPage"};
+
+struct Counters {
+  std::array<uint64_t, kOutcomeNames.size()> outcomes{};
+  uint64_t hits = 0;     // A client asked for a page that was resident.
+  uint64_t misses = 0;   // ... that was not.
+  uint64_t uploads = 0;  // Pages of which at least one layer was copied.
+  uint64_t uploaded_bytes = 0;
+  uint64_t merged_bytes = 0;   // Not copied, because a slot had that content already.
+  uint64_t evictions = 0;      // Cached pages that lost their slots.
+  uint64_t displacements = 0;  // Wanted pages that were unmapped under pressure.
+
+  uint64_t of(Outcome outcome) const { return outcomes[Raw(outcome)]; }
+};
+
+struct PageEvent {
+  enum class Kind : uint8_t { kRequested, kFillStarted, kOutcome, kEvicted, kDisplaced };
+
+  Kind kind;
+  PageKey page;
+  RequestNumber request{};
+  Outcome outcome{};      // For kOutcome.
+  SlotId slot = kNoSlot;  // Of the first layer, where the event has one.
+  Generation generation{};
+};
+
+class PageObserver {
+ public:
+  virtual ~PageObserver() = default;
+  virtual void OnPageEvent(const PageEvent& event) = 0;
+};
+
+}  // namespace tessera
+
+#endif  // TESSERA_SERVER_RESIDENCY_OUTCOME_H_
