@@ -1,1 +1,51 @@
+find_package(TBB REQUIRED)
+find_package(nlohmann_json REQUIRED)
+pkg_check_modules(image_files REQUIRED IMPORTED_TARGET OpenImageIO)
+pkg_check_modules(ktx2_compression REQUIRED IMPORTED_TARGET libzstd zlib)
 
+# The DDS and KTX2 readers. They stand apart from OpenImageIO so that they can be fuzzed.
+add_library(tessera_bake_containers STATIC
+  parallel.cc
+  pixel.cc
+  read/container.cc
+  read/container_source.cc
+  read/dds.cc
+  read/ktx2.cc)
+target_link_libraries(tessera_bake_containers
+  PUBLIC tessera_common tessera_codec
+  PRIVATE TBB::tbb PkgConfig::ktx2_compression)
+
+add_library(tessera_bake STATIC
+  bake.cc
+  extract.cc
+  folder.cc
+  inspect.cc
+  layer_input.cc
+  layer_stream.cc
+  mips/coverage.cc
+  mips/mip_chain.cc
+  mips/pixel_converter.cc
+  pages/edge_block.cc
+  pages/page_cutter.cc
+  pages/row_window.cc
+  pipeline.cc
+  plan/file_names.cc
+  plan/layer_plan.cc
+  plan/survey.cc
+  progress.cc
+  read/image_source.cc
+  read/oiio_source.cc
+  recipe.cc)
+set_source_files_properties(recipe.cc
+  PROPERTIES COMPILE_DEFINITIONS TESSERA_VERSION="${PROJECT_VERSION}")
+target_link_libraries(tessera_bake
+  PUBLIC tessera_bake_containers
+  PRIVATE TBB::tbb PkgConfig::image_files)
+
+# Fused multiply-adds would round differently from one CPU to another.
+target_compile_options(tessera_bake_containers PRIVATE -ffp-contract=off)
+target_compile_options(tessera_bake PRIVATE -ffp-contract=off)
+
+add_executable(tessera-bake main.cc options.cc report.cc)
+target_link_libraries(tessera-bake
+  PRIVATE tessera_bake tessera_command_line nlohmann_json::nlohmann_json)

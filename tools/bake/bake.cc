@@ -1,0 +1,139 @@
+#include "tools/bake/bake.h"
+
+#include <bit>
+#include <filesystem>
+
+#include "absl/strings/str_cat.h"
+#include "common/page_file_reader.h"
+#include "common/page_file_writer.h"
+#include "common/status.h"
+#include "tools/bake/layer_input.h"
+#include "tools/bake/pipeline.h"
+#include "tools/bake/recipe.h"
+
+namespace tessera::bake {
+namespace {
+
+using TileFiles = std::map<uint32_t, std::string>;
+
+absl::StatusOr<std::vector<TileFiles>> FindFiles(const BakeRequest& request) {
+  std::vector<TileFiles> files;
+  std::map<std::string, uint32_t> udim_of_pattern;
+  for (const LayerRequest& layer : request.layers) {
+    if (const std::optional<UdimName> name = SplitUdimName(layer.path);
+        name &&
+        udim_of_pattern.try_emplace(name->pattern, name->udim).first->second != name->udim) {
+      return absl::InvalidArgumentError(
+          "several images are one material's layers, but these look like UDIM tiles; write '" +
+          name->pattern + "', with the quotes");
+    }
+    ASSIGN_OR_RETURN(files.emplace_back(), FindTiles(layer.path));
+    if (files.back().contains(0) != files.front().contains(0))
+      return absl::InvalidArgumentError("either all of a material's layers are UDIM sets, or none");
+    for (const auto& [udim, path] : files.back()) {
+      std::error_code error;
+      if (std::filesystem::equivalent(path, request.output, error))
+        return absl::InvalidArgumentError("the output " + request.output + " is also an input");
+    }
+  }
+  if (HasImageExtension(request.output)) {
+    return absl::InvalidArgumentError("the output " + request.output +
+                                      " is named like an image; page files end in .tsr");
+  }
+  return files;
+}
+
+// The description that all tiles share, with the size still to be set.
+TextureDesc SharedDesc(const BakeRequest& request, bool udim_set) {
+  const Wrap usual = udim_set ? Wrap::kClamp : Wrap::kRepeat;
+  return {.page_size = request.page_size,
+          .border = request.border,
+          .wrap_u = request.wrap_u.value_or(usual),
+          .wrap_v = request.wrap_v.value_or(usual)};
+}
+
+// Each tile is as large as the largest of its layers.
+absl::StatusOr<PageFileHeader> MakeHeader(const BakeRequest& request, const TextureDesc& shared,
+                                          std::span<const LayerInput> inputs) {
+  std::map<uint32_t, TextureDesc> descs;
+  for (const LayerInput& input : inputs) {
+    for (const auto& [udim, info] : input.tiles()) {
+      TextureDesc& desc = descs.try_emplace(udim, shared).first->second;
+      desc.width = std::max(desc.width, info.width);
+      desc.height = std::max(desc.height, info.height);
+    }
+  }
+  std::vector<PageFileTile> tiles;
+  for (auto& [udim, desc] : descs) {
+    desc.mips = std::min<uint32_t>(request.mips, std::bit_width(std::max(desc.width, desc.height)));
+    ASSIGN_OR_RETURN(TextureLayout layout, TextureLayout::Create(desc));
+    tiles.push_back({udim, std::move(layout)});
+  }
+  return PageFileHeader::Create(std::move(tiles));
+}
+
+// Returns each layer's mean over all tiles.
+absl::StatusOr<PixelRow> WriteTiles(const BakeRequest& request, std::span<LayerInput> inputs,
+                                    PageFileWriter& writer, Progress& progress) {
+  const std::vector<PageFileTile>& tiles = writer.header().tiles();
+  const auto pixels_of = [](const PageFileTile& tile) {
+    return uint64_t{tile.layout.desc().width} * tile.layout.desc().height;
+  };
+  uint64_t pixels = 0;
+  for (const PageFileTile& tile : tiles) pixels += pixels_of(tile);
+
+  PixelRow means(inputs.size());
+  Progress silent(false);
+  for (uint32_t tile = 0; tile < tiles.size(); ++tile) {
+    std::vector<std::unique_ptr<LayerStream>> streams;
+    for (LayerInput& input : inputs) {
+      ASSIGN_OR_RETURN(streams.emplace_back(), input.Stream(tiles[tile], request.quality));
+      if (!streams.back()->needs_coverage()) continue;
+      // In a set, this pass is just part of the time that each tile takes.
+      Progress& shown = tiles.size() == 1 ? progress : silent;
+      shown.Begin("measuring the cut-out", pixels);
+      RETURN_IF_ERROR(streams.back()->MeasureCoverage(shown));
+    }
+    if (tile == 0) progress.Begin("baking", pixels);
+    RETURN_IF_ERROR(WritePages(streams, tile, request.compression, writer, progress));
+    for (size_t i = 0; i < means.size(); ++i) means[i] += streams[i]->mean();
+  }
+  for (Pixel& mean : means) mean /= static_cast<float>(tiles.size());
+  return means;
+}
+
+}  // namespace
+
+absl::StatusOr<BakeResult> Bake(const BakeRequest& request) {
+  ASSIGN_OR_RETURN(const std::vector<TileFiles> files, FindFiles(request));
+  ASSIGN_OR_RETURN(const ContentHash recipe, RecipeOf(request, files));
+  if (request.skip_if_up_to_date) {
+    const absl::StatusOr<PageFileReader> old = PageFileReader::Open(request.output);
+    if (old.ok() && old->header().recipe == recipe) return BakeResult{.up_to_date = true};
+  }
+
+  Progress progress(request.show_progress);
+  TextureDesc shared = SharedDesc(request, !files[0].contains(0));
+  std::vector<LayerInput> inputs;
+  for (size_t i = 0; i < files.size(); ++i) {
+    ASSIGN_OR_RETURN(LayerInput input, LayerInput::Examine(request.layers[i], files[i], progress));
+    shared.layers.push_back({input.plan().format, input.plan().usage});
+    inputs.push_back(std::move(input));
+  }
+  ASSIGN_OR_RETURN(PageFileHeader header, MakeHeader(request, shared, inputs));
+  ASSIGN_OR_RETURN(PageFileWriter writer,
+                   PageFileWriter::Create(request.output, std::move(header)));
+  ASSIGN_OR_RETURN(const PixelRow means, WriteTiles(request, inputs, writer, progress));
+
+  BakeResult result;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    shared.layers[i].fallback = std::bit_cast<std::array<float, 4>>(means[i]);
+    result.layers.push_back(inputs[i].report());
+  }
+  ASSIGN_OR_RETURN(writer.header(), MakeHeader(request, shared, inputs));
+  writer.header().recipe = recipe;
+  RETURN_IF_ERROR(writer.Finish());
+  return result;
+}
+
+}  // namespace tessera::bake

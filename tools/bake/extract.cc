@@ -1,0 +1,162 @@
+#include "tools/bake/extract.h"
+
+#include <OpenImageIO/filesystem.h>
+#include <OpenImageIO/imageio.h>
+
+#include <cstring>
+#include <filesystem>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_format.h"
+#include "common/atomic_file.h"
+#include "common/format.h"
+#include "common/status.h"
+#include "tools/bake/parallel.h"
+#include "tools/bake/pixel.h"
+#include "tools/bake/read/dds.h"
+
+namespace tessera::bake {
+namespace {
+
+// One layer of one mip.
+struct LevelReader {
+  const PageFileReader& file;
+  uint32_t tile;
+  uint32_t layer;
+  uint32_t mip;
+
+  const TextureLayout& layout() const { return file.header().tiles()[tile].layout; }
+  const TextureLayout::Level& level() const { return layout().level(mip); }
+  Format format() const { return layout().desc().layers[layer].format; }
+
+  // The tightly packed blocks of one row of pages.
+  absl::StatusOr<std::vector<std::byte>> ReadBand(uint32_t page_y) const {
+    const TextureDesc& desc = layout().desc();
+    const auto row_bytes = [this](uint32_t texels) { return ImageBytes(format(), texels, 1); };
+    const uint32_t height = std::min(desc.page_size, level().height - page_y * desc.page_size);
+    std::vector<std::byte> band(ImageBytes(format(), level().width, height));
+    const size_t pitch = row_bytes(level().width);
+    const auto copy_page = [&](uint32_t x) -> absl::Status {
+      std::vector<std::byte> page(layout().ShapeOf(mip, layer).bytes());
+      RETURN_IF_ERROR(file.ReadPage(tile, {0, mip, x, page_y}, layer, page));
+      const size_t inside =
+          ImageBytes(format(), level().edge, desc.border) + row_bytes(desc.border);
+      const size_t left = row_bytes(x * desc.page_size);
+      for (size_t row = 0; row < band.size() / pitch; ++row) {
+        std::memcpy(&band[row * pitch + left], &page[inside + row * row_bytes(level().edge)],
+                    std::min<size_t>(row_bytes(desc.page_size), pitch - left));
+      }
+      return absl::OkStatus();
+    };
+    RETURN_IF_ERROR(ParallelTry(level().pages_x, copy_page));
+    return band;
+  }
+};
+
+// Keeps the first failure, which the image writers do not all pass on.
+class OutputStream : public OIIO::Filesystem::IOProxy {
+ public:
+  explicit OutputStream(const AtomicFile& file) : IOProxy(file.path(), Write), file_(file) {}
+
+  const char* proxytype() const override { return "tessera"; }
+  size_t write(const void* bytes, size_t size) override {
+    if (status_.ok())
+      status_ = WriteAt(file_.fd(), m_pos, {static_cast<const std::byte*>(bytes), size});
+    m_pos += size;
+    return size;
+  }
+  absl::Status status() const { return Annotate(status_, file_.path()); }
+
+ private:
+  const AtomicFile& file_;
+  absl::Status status_;
+};
+
+absl::Status WriteDds(const LevelReader& reader, OutputStream& stream) {
+  const std::vector<std::byte> header =
+      MakeDdsHeader(reader.format(), reader.level().width, reader.level().height);
+  stream.write(header.data(), header.size());
+  for (uint32_t page_y = 0; page_y < reader.level().pages_y && stream.status().ok(); ++page_y) {
+    ASSIGN_OR_RETURN(const std::vector<std::byte> band, reader.ReadBand(page_y));
+    stream.write(band.data(), band.size());
+  }
+  return absl::OkStatus();
+}
+
+void ToPngValues(Format format, const std::byte* texels, std::span<Pixel> pixels) {
+  TexelsToPixels(TexelTypeOf(format), texels, pixels);
+  for (Pixel& pixel : pixels) {
+    if (TexelTypeOf(format) == TexelType::kSnorm8) pixel = pixel * 0.5F + 0.5F;
+    pixel = Finite(pixel);
+  }
+}
+
+absl::Status WriteImage(const LevelReader& reader, bool exr, OutputStream& stream) {
+  const Format format = reader.format();
+  const TextureLayout::Level& level = reader.level();
+  const int channels = ChannelCount(format) == 2 ? 3 : ChannelCount(format);
+  const bool halves = TexelTypeOf(format) == TexelType::kHalf;
+  OIIO::ImageSpec spec(level.width, level.height, channels,
+                       exr ? (halves ? OIIO::TypeHalf : OIIO::TypeFloat) : OIIO::TypeUInt8);
+  if (!exr) spec["oiio:UnassociatedAlpha"] = 1;
+  const std::unique_ptr<OIIO::ImageOutput> output =
+      OIIO::ImageOutput::create(exr ? "openexr" : "png", &stream);
+  if (!output) return absl::InternalError(OIIO::geterror());
+  const auto failure = [&] { return absl::UnknownError(output->geterror()); };
+  if (!output->open(stream.filename(), spec)) return failure();
+
+  const uint32_t edge = InfoOf(format).block_edge;
+  const uint32_t padded_width = (level.width + edge - 1) / edge * edge;
+  const size_t block_pitch = ImageBytes(format, level.width, 1);
+  const size_t texel_pitch = padded_width * TexelBytes(TexelTypeOf(format));
+  std::vector<std::byte> texels(edge * texel_pitch);
+  PixelRow pixels(level.width);
+  uint32_t y = 0;
+  for (uint32_t page_y = 0; page_y < level.pages_y && stream.status().ok(); ++page_y) {
+    ASSIGN_OR_RETURN(const std::vector<std::byte> band, reader.ReadBand(page_y));
+    for (size_t offset = 0; offset < band.size(); offset += block_pitch) {
+      Decode(format, &band[offset], block_pitch, padded_width, edge, texels.data(), texel_pitch);
+      for (uint32_t row = 0; row < edge && y < level.height; ++row, ++y) {
+        (exr ? SampleTexels : ToPngValues)(format, &texels[row * texel_pitch], pixels);
+        if (!output->write_scanline(y, 0, OIIO::TypeFloat, pixels.data(), sizeof(Pixel)))
+          return failure();
+      }
+    }
+  }
+  return output->close() || !stream.status().ok() ? absl::OkStatus() : failure();
+}
+
+absl::StatusOr<LevelReader> FindLevel(const PageFileReader& file, const ExtractRequest& request) {
+  const std::vector<PageFileTile>& tiles = file.header().tiles();
+  const auto tile = request.udim == 0 ? tiles.begin()
+                                      : std::ranges::find(tiles, request.udim, &PageFileTile::udim);
+  if (tile == tiles.end())
+    return absl::NotFoundError(absl::StrFormat("the file has no UDIM tile %d", request.udim));
+  if (request.layer >= tile->layout.layer_count()) {
+    return absl::NotFoundError(absl::StrFormat("the file has no layer %d; its last is %d",
+                                               request.layer, tile->layout.layer_count() - 1));
+  }
+  if (request.mip >= tile->layout.mips()) {
+    return absl::NotFoundError(absl::StrFormat("the file has no mip %d; its last is %d",
+                                               request.mip, tile->layout.mips() - 1));
+  }
+  return LevelReader{file, static_cast<uint32_t>(tile - tiles.begin()), request.layer, request.mip};
+}
+
+}  // namespace
+
+absl::Status Extract(const PageFileReader& file, const ExtractRequest& request) {
+  const std::string kind =
+      absl::AsciiStrToLower(std::filesystem::path(request.output).extension().string());
+  if (kind != ".png" && kind != ".exr" && kind != ".dds")
+    return absl::InvalidArgumentError("the output's name must end in .png, .exr or .dds");
+  ASSIGN_OR_RETURN(const LevelReader reader, FindLevel(file, request));
+  ASSIGN_OR_RETURN(AtomicFile output, AtomicFile::Create(request.output));
+  OutputStream stream(output);
+  RETURN_IF_ERROR(kind == ".dds" ? WriteDds(reader, stream)
+                                 : WriteImage(reader, kind == ".exr", stream));
+  RETURN_IF_ERROR(stream.status());
+  return output.Commit();
+}
+
+}  // namespace tessera::bake

@@ -1,0 +1,107 @@
+#include "tools/bake/layer_input.h"
+
+#include "absl/strings/str_format.h"
+#include "common/format.h"
+#include "common/status.h"
+
+namespace tessera::bake {
+namespace {
+
+// Widens `set` to describe `tile` as well.
+void Include(const ImageInfo& tile, ImageInfo& set) {
+  if (tile.has_alpha() && !set.has_alpha()) set.alpha = tile.alpha;
+  set.channels = (std::max(set.channels, tile.channels) >= 3 ? 3 : 1) +
+                 (set.has_alpha() || tile.has_alpha() ? 1 : 0);
+  set.type = std::max(set.type, tile.type);
+  if (tile.color_space != set.color_space) set.color_space.reset();
+  if (tile.format != set.format) set.format.reset();
+  if (tile.usage != set.usage) set.usage.reset();
+}
+
+}  // namespace
+
+absl::StatusOr<LayerInput> LayerInput::Examine(const LayerRequest& request,
+                                               std::map<uint32_t, std::string> files,
+                                               Progress& progress) {
+  LayerInput input;
+  input.files_ = std::move(files);
+  std::optional<ImageInfo> whole;
+  uint64_t pixels = 0;
+  for (const auto& [udim, path] : input.files_) {
+    RETURN_IF_ERROR(input.Open(udim));
+    const ImageInfo& info = input.tiles_[udim] = input.open_->info();
+    if (!whole) whole = info;
+    Include(info, *whole);
+    pixels += uint64_t{info.width} * info.height;
+    for (const std::string& note : info.notes) input.Note(note);
+  }
+
+  const LayerPlanner planner(request.options, HintFromName(request.path), *whole);
+  Survey survey;
+  if (planner.needs_survey()) {
+    progress.Begin("examining", pixels);
+    for (const auto& [udim, path] : input.files_) {
+      RETURN_IF_ERROR(input.Open(udim));
+      if (input.files_.size() == 1) RETURN_IF_ERROR(Annotate(HoldIfSmall(input.open_), path));
+      RETURN_IF_ERROR(Annotate(survey.Add(*input.open_, planner.needs_vectors(), progress), path));
+    }
+  }
+  absl::StatusOr<LayerPlan> plan = planner.Plan(survey);
+  RETURN_IF_ERROR(Annotate(plan.status(), request.path));
+  input.plan_ = *std::move(plan);
+  input.report_.path = request.path;
+  input.report_.color_space = input.plan_.SpaceOf(*whole);
+  input.report_.alpha = input.plan_.alpha;
+  for (const std::string& note : input.plan_.notes) input.Note(note);
+  return input;
+}
+
+absl::StatusOr<std::unique_ptr<LayerStream>> LayerInput::Stream(const PageFileTile& tile,
+                                                                Quality quality) {
+  if (!files_.contains(tile.udim)) {
+    const bool normal = plan_.usage == Usage::kNormal;
+    Note(absl::StrFormat("has no tile %d, which is filled with %s", tile.udim,
+                         normal ? "a flat normal" : "black"));
+    const float zero = normal && !plan_.signed_normals ? 0.5F : 0;
+    return std::make_unique<LayerStream>(report_.path,
+                                         SolidImage(Pixel{zero, zero, normal ? 1.0F : 0, 1}), plan_,
+                                         tile.layout, quality);
+  }
+  RETURN_IF_ERROR(Open(tile.udim));
+  const std::string& path = files_.at(tile.udim);
+  const ImageInfo info = open_->info();
+  const TextureDesc& desc = tile.layout.desc();
+  if (info.width > desc.width || info.height > desc.height)
+    return absl::AbortedError(path + " changed while it was being baked");
+  if (info.width != desc.width || info.height != desc.height) {
+    Note(absl::StrFormat("resampled from %d x %d to the material's %d x %d", info.width,
+                         info.height, desc.width, desc.height));
+    RETURN_IF_ERROR(Annotate(HoldIfSmall(open_), path));
+  }
+  LayerPlan plan = plan_;
+  plan.premultiplied = plan.premultiplied && info.alpha == AlphaLabel::kPremultiplied;
+  auto stream =
+      std::make_unique<LayerStream>(path, std::move(open_), std::move(plan), tile.layout, quality);
+  if (const uint32_t kept = stream->kept_levels(); kept > 0) {
+    Note(absl::StrFormat("its own blocks are kept in %d of %d mips", kept, desc.mips));
+  } else if (info.format && InfoOf(*info.format).block_edge > 1) {
+    Note(absl::StrFormat("its %s blocks could not be kept", InfoOf(*info.format).name));
+  }
+  return stream;
+}
+
+absl::Status LayerInput::Open(uint32_t udim) {
+  if (open_ && open_udim_ == udim) return absl::OkStatus();
+  open_.reset();
+  absl::StatusOr<std::unique_ptr<ImageSource>> source = OpenImage(files_.at(udim));
+  RETURN_IF_ERROR(Annotate(source.status(), files_.at(udim)));
+  open_ = *std::move(source);
+  open_udim_ = udim;
+  return absl::OkStatus();
+}
+
+void LayerInput::Note(const std::string& note) {
+  if (std::ranges::count(report_.notes, note) == 0) report_.notes.push_back(note);
+}
+
+}  // namespace tessera::bake

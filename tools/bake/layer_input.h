@@ -1,0 +1,48 @@
+#ifndef TESSERA_TOOLS_BAKE_LAYER_INPUT_H_
+#define TESSERA_TOOLS_BAKE_LAYER_INPUT_H_
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "tools/bake/bake.h"
+#include "tools/bake/layer_stream.h"
+
+namespace tessera::bake {
+
+// The file or UDIM files of one layer, examined and given one plan for them all.
+class LayerInput {
+ public:
+  static absl::StatusOr<LayerInput> Examine(const LayerRequest& request,
+                                            std::map<uint32_t, std::string> files,
+                                            Progress& progress);
+
+  const LayerPlan& plan() const { return plan_; }
+  // By UDIM number.
+  const std::map<uint32_t, ImageInfo>& tiles() const { return tiles_; }
+  const BakedLayer& report() const { return report_; }
+
+  // Once for each tile of the output. One that this layer lacks is filled with a neutral value.
+  absl::StatusOr<std::unique_ptr<LayerStream>> Stream(const PageFileTile& tile, Quality quality);
+
+ private:
+  LayerInput() = default;
+
+  absl::Status Open(uint32_t udim);
+  void Note(const std::string& note);
+
+  std::map<uint32_t, std::string> files_;
+  std::map<uint32_t, ImageInfo> tiles_;
+  // One at a time, as a set may have hundreds.
+  std::unique_ptr<ImageSource> open_;
+  uint32_t open_udim_ = 0;
+  LayerPlan plan_;
+  BakedLayer report_;
+};
+
+}  // namespace tessera::bake
+
+#endif  // TESSERA_TOOLS_BAKE_LAYER_INPUT_H_

@@ -1,0 +1,87 @@
+#include "tools/bake/mips/coverage.h"
+
+#include <array>
+#include <cmath>
+#include <mutex>
+
+#include "common/status.h"
+
+namespace tessera::bake {
+namespace {
+
+constexpr uint32_t kBins = 4096;
+constexpr float kJitter = 1.0F / 64;
+// No alpha is left this near the cutoff, where block compression could push it across.
+constexpr float kGap = 0.04F;
+
+// In a regular pattern such as a fence, many texels have the same alpha, and only some of them
+// should pass. A little low-discrepancy noise puts them in an order.
+uint32_t BinOf(float alpha, uint32_t x, uint32_t y) {
+  const float noise = (x * 0xc13fa9a9U + y * 0x91e10da5U) * 0x1p-32F;
+  return std::min<uint32_t>(alpha * (1 - kJitter * noise) * kBins, kBins - 1);
+}
+
+// Of the bins from which on the count is nearest to `wanted`, the one nearest to the cutoff.
+uint32_t FirstPassingBin(std::span<const uint64_t> histogram, double wanted, float cutoff) {
+  uint32_t best = 0;
+  std::pair<double, float> least_miss = {HUGE_VAL, 0};
+  uint64_t passing = 0;
+  for (uint32_t bin = kBins - 1; bin > 0; --bin) {
+    passing += histogram[bin];
+    const std::pair miss = {std::abs(passing - wanted), std::abs(bin - cutoff * kBins)};
+    if (bin < (1 - kJitter) * kBins && miss < least_miss) {
+      least_miss = miss;
+      best = bin;
+    }
+  }
+  return best;
+}
+
+}  // namespace
+
+absl::StatusOr<Coverage> Coverage::Measure(MipChain chain, const TextureDesc& desc, float cutoff,
+                                           Progress& progress) {
+  std::mutex mutex;
+  uint64_t passing_at_top = 0;
+  std::vector<std::array<uint64_t, kBins>> histograms(chain.levels());
+  const auto count = [&](const MipChain::Row& row) {
+    if (row.mip == 0) {
+      const auto passing =
+          std::ranges::count_if(row.pixels, [&](Pixel p) { return p[3] >= cutoff; });
+      const std::lock_guard lock(mutex);
+      passing_at_top += passing;
+      return;
+    }
+    std::array<uint32_t, kBins> bins{};
+    for (uint32_t x = 0; x < row.pixels.size(); ++x) ++bins[BinOf(row.pixels[x][3], x, row.y)];
+    const std::lock_guard lock(mutex);
+    for (uint32_t bin = 0; bin < kBins; ++bin) histograms[row.mip][bin] += bins[bin];
+  };
+  for (uint32_t top = 0; top < desc.height; top += kStripRows) {
+    ASSIGN_OR_RETURN(const MipChain::Strip strip, chain.ReadStrip());
+    RETURN_IF_ERROR(chain.Advance(strip, count));
+    progress.Advance(uint64_t{desc.width} * (strip.end - top));
+  }
+
+  Coverage coverage(cutoff);
+  const double share = static_cast<double>(passing_at_top) / desc.width / desc.height;
+  for (uint32_t mip = 0; mip < chain.levels(); ++mip) {
+    const double wanted = share * MipSize(desc.width, mip) * MipSize(desc.height, mip);
+    coverage.first_passing_bin_.push_back(FirstPassingBin(histograms[mip], wanted, cutoff));
+  }
+  return coverage;
+}
+
+void Coverage::Restore(uint32_t mip, uint32_t y, std::span<Pixel> pixels) const {
+  if (mip == 0) return;
+  const uint32_t first_passing = first_passing_bin_[mip];
+  const float split = static_cast<float>(first_passing) / kBins;
+  for (uint32_t x = 0; x < pixels.size(); ++x) {
+    const float alpha = pixels[x][3];
+    pixels[x][3] = BinOf(alpha, x, y) >= first_passing
+                       ? std::max(1 - (1 - alpha) * (1 - cutoff_) / (1 - split), cutoff_ + kGap)
+                       : std::min(alpha * cutoff_ / split, cutoff_ - kGap);
+  }
+}
+
+}  // namespace tessera::bake

@@ -1,0 +1,81 @@
+#ifndef TESSERA_TOOLS_BAKE_MIPS_MIP_CHAIN_H_
+#define TESSERA_TOOLS_BAKE_MIPS_MIP_CHAIN_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "tools/bake/mips/pixel_converter.h"
+#include "tools/bake/read/image_source.h"
+
+namespace tessera::bake {
+
+using SharedRow = std::shared_ptr<const std::byte[]>;
+
+// Makes every level of one image, down to 1 x 1, in a single pass from top to bottom, holding a
+// strip's worth of rows.
+//
+// A texel is the mean of the area that it covers in the level above, so odd sizes neither shift nor
+// change the mean, and it is made from unrounded floats. Levels that the source has are taken from
+// it. A source smaller than the texture is magnified bilinearly, as a GPU would sample it.
+class MipChain {
+ public:
+  // The source rows behind the next rows of level 0.
+  struct Strip {
+    uint32_t end = 0;
+    std::map<uint32_t, SharedRow> rows;
+  };
+
+  // A finished row is either the source's own, or filterable pixels that the sink may spoil.
+  struct Row {
+    uint32_t mip;
+    uint32_t y;
+    const std::byte* own;
+    std::span<Pixel> pixels;
+  };
+  using Sink = absl::FunctionRef<void(const Row&)>;
+
+  MipChain(ImageSource& source, const PixelConverter& converter, const TextureDesc& desc);
+
+  uint32_t levels() const { return levels_.size(); }
+  uint32_t own_levels() const { return own_levels_; }
+
+  // How many rows of a level are finished once `end` rows of level 0 are.
+  uint32_t RowsFinished(uint32_t mip, uint32_t end) const;
+
+  // Reads the next kStripRows. May run ahead of Advance(), on another thread.
+  absl::StatusOr<Strip> ReadStrip();
+
+  // Takes the strips in order. Calls `sink` on many threads, for each row that this one finishes.
+  absl::Status Advance(const Strip& strip, Sink sink);
+
+ private:
+  struct Level {
+    uint32_t width;
+    uint32_t height;
+    uint32_t finished = 0;
+    // The last finished rows, already at the next level's width.
+    std::deque<PixelRow> narrowed;
+  };
+
+  absl::Status AdvanceLevel(uint32_t mip, const Strip& strip, Sink sink);
+  void Magnify(const Strip& strip, uint32_t y, std::span<Pixel> pixels) const;
+
+  ImageSource& source_;
+  const PixelConverter& converter_;
+  const Wrap wrap_u_;
+  const Wrap wrap_v_;
+  uint32_t own_levels_;
+  std::vector<Level> levels_;
+  Strip last_read_;
+};
+
+}  // namespace tessera::bake
+
+#endif  // TESSERA_TOOLS_BAKE_MIPS_MIP_CHAIN_H_

@@ -1,0 +1,112 @@
+#include "tools/bake/pipeline.h"
+
+#include <tbb/parallel_pipeline.h>
+
+#include <atomic>
+#include <vector>
+
+#include "common/status.h"
+#include "tools/bake/parallel.h"
+
+namespace tessera::bake {
+namespace {
+
+// Bounds the memory. Each step shares its strip among all threads, so few are enough.
+constexpr size_t kStripsInFlight = 4;
+
+struct PageJob {
+  PageKey key;
+  uint32_t layer;
+  const PageRow* rows;
+  PackedPage packed;
+};
+
+// One strip of every layer, as it goes through the steps.
+struct Work {
+  absl::Status status;
+  uint32_t rows = 0;
+  std::vector<MipChain::Strip> strips;
+  std::vector<std::vector<PageRow>> page_rows;
+  std::vector<PageJob> pages;
+};
+
+using Layers = std::span<const std::unique_ptr<LayerStream>>;
+
+absl::Status Read(Layers layers, Work& work) {
+  work.strips.resize(layers.size());
+  return ParallelTry(layers.size(), [&](size_t i) -> absl::Status {
+    ASSIGN_OR_RETURN(work.strips[i], layers[i]->ReadStrip());
+    return absl::OkStatus();
+  });
+}
+
+absl::Status Filter(Layers layers, Work& work) {
+  for (size_t i = 0; i < layers.size(); ++i) {
+    ASSIGN_OR_RETURN(work.page_rows.emplace_back(), layers[i]->Advance(work.strips[i]));
+  }
+  work.strips.clear();
+  return absl::OkStatus();
+}
+
+void EncodePages(Layers layers, const TextureLayout& layout, Compression compression, Work& work) {
+  for (size_t i = 0; i < work.page_rows[0].size(); ++i) {
+    const PageRow& place = work.page_rows[0][i];
+    for (uint32_t x = 0; x < layout.level(place.mip).pages_x; ++x) {
+      for (uint32_t layer = 0; layer < layers.size(); ++layer)
+        work.pages.push_back({{0, place.mip, x, place.y}, layer, &work.page_rows[layer][i]});
+    }
+  }
+  ParallelFor(work.pages.size(), [&](size_t i) {
+    PageJob& page = work.pages[i];
+    page.packed = PackPage(layers[page.layer]->EncodePage(*page.rows, page.key.x()), compression);
+  });
+  work.page_rows.clear();
+}
+
+}  // namespace
+
+absl::Status WritePages(Layers layers, uint32_t tile, Compression compression,
+                        PageFileWriter& writer, Progress& progress) {
+  using Item = std::shared_ptr<Work>;
+  using tbb::filter_mode;
+  const TextureLayout& layout = writer.header().tiles()[tile].layout;
+  uint32_t rows_left = layout.desc().height;
+  std::atomic<bool> failed = false;
+  absl::Status result;
+
+  const auto read = [&](tbb::flow_control& control) -> Item {
+    if (rows_left == 0 || failed) {
+      control.stop();
+      return nullptr;
+    }
+    Item work = std::make_shared<Work>();
+    work->rows = std::min(rows_left, kStripRows);
+    work->status = Read(layers, *work);
+    rows_left = work->status.ok() ? rows_left - work->rows : 0;
+    return work;
+  };
+  const auto filter = [&](Item work) {
+    if (work->status.ok()) work->status = Filter(layers, *work);
+    return work;
+  };
+  const auto encode = [&](Item work) {
+    if (work->status.ok()) EncodePages(layers, layout, compression, *work);
+    return work;
+  };
+  const auto write = [&](const Item& work) {
+    result.Update(work->status);
+    for (const PageJob& page : work->pages) {
+      if (result.ok()) result = writer.Add(tile, page.key, page.layer, page.packed);
+    }
+    failed = !result.ok();
+    progress.Advance(uint64_t{work->rows} * layout.desc().width);
+  };
+  tbb::parallel_pipeline(kStripsInFlight,
+                         tbb::make_filter<void, Item>(filter_mode::serial_in_order, read) &
+                             tbb::make_filter<Item, Item>(filter_mode::serial_in_order, filter) &
+                             tbb::make_filter<Item, Item>(filter_mode::parallel, encode) &
+                             tbb::make_filter<Item, void>(filter_mode::serial_in_order, write));
+  return result;
+}
+
+}  // namespace tessera::bake

@@ -1,0 +1,55 @@
+// Pixels as floats, and the number formats that they come from and go to.
+#ifndef TESSERA_TOOLS_BAKE_PIXEL_H_
+#define TESSERA_TOOLS_BAKE_PIXEL_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "tools/codec/codec.h"
+
+namespace tessera::bake {
+
+// Red, green, blue and alpha in one vector register.
+using Pixel = float __attribute__((vector_size(16)));
+using PixelRow = std::vector<Pixel>;
+
+inline constexpr float kLargestHalf = 65504;
+
+inline Pixel Min(Pixel a, Pixel b) { return a < b ? a : b; }
+inline Pixel Max(Pixel a, Pixel b) { return a > b ? a : b; }
+inline float LengthSquared(Pixel v) { return v[0] * v[0] + v[1] * v[1] + v[2] * v[2]; }
+inline Pixel WithAlpha(Pixel pixel, float alpha) {
+  pixel[3] = alpha;
+  return pixel;
+}
+
+// NaN becomes 0, and what a half cannot hold becomes the largest that it can.
+inline Pixel Finite(Pixel pixel) {
+  constexpr Pixel kLimit = Pixel{} + kLargestHalf;
+  return Max(Min(pixel == pixel ? pixel : Pixel{}, kLimit), -kLimit);  // NOLINT(misc-redundant-*)
+}
+
+float HalfToFloat(uint16_t half);
+float SrgbToLinear(float encoded);
+// SrgbToLinear(i / 65535), for each i.
+const float* SrgbToLinearTable();
+
+// Texels are the codec's: four channels of one TexelType.
+inline size_t TexelBytes(TexelType type) { return type == TexelType::kHalf ? 8 : 4; }
+void TexelsToPixels(TexelType type, const std::byte* texels, std::span<Pixel> pixels);
+void PixelsToTexels(std::span<const Pixel> pixels, TexelType type, std::byte* texels);
+// Linear light to kUnorm8 texels with the sRGB curve.
+void PixelsToSrgbTexels(std::span<const Pixel> pixels, std::byte* texels);
+
+// What a shader reads from texels of this format.
+void SampleTexels(Format format, const std::byte* texels, std::span<Pixel> pixels);
+
+// The format with or without the sRGB curve; the format itself if it has only one form.
+Format WithSrgb(Format format, bool srgb);
+uint32_t ChannelCount(Format format);
+
+}  // namespace tessera::bake
+
+#endif  // TESSERA_TOOLS_BAKE_PIXEL_H_

@@ -1,0 +1,44 @@
+// What file names say: a map's usage, and UDIM tile numbers.
+#ifndef TESSERA_TOOLS_BAKE_PLAN_FILE_NAMES_H_
+#define TESSERA_TOOLS_BAKE_PLAN_FILE_NAMES_H_
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "tessera/types.h"
+
+namespace tessera::bake {
+
+inline constexpr char kUdimToken[] = "<UDIM>";
+
+struct NameHint {
+  std::optional<Usage> usage;
+  // The word also has an everyday meaning, as in rusty_metal.png, so the pixels must bear it out.
+  bool doubtful = false;
+  // For names such as rock_albedo_height.png: what the colour channels hold if there is alpha.
+  std::optional<Usage> usage_beside_alpha;
+  bool means_opacity = false;
+};
+
+NameHint HintFromName(const std::string& path);
+
+bool HasImageExtension(const std::string& path);
+
+// The files of one layer by UDIM number: those that match a path with <UDIM> in its name, or else
+// the path itself as tile 0.
+absl::StatusOr<std::map<uint32_t, std::string>> FindTiles(const std::string& path);
+
+// For rock.1012.png, tile 1012 of rock.<UDIM>.png.
+struct UdimName {
+  std::string pattern;
+  uint32_t udim;
+  bool after_dot;
+};
+std::optional<UdimName> SplitUdimName(const std::string& path);
+
+}  // namespace tessera::bake
+
+#endif  // TESSERA_TOOLS_BAKE_PLAN_FILE_NAMES_H_

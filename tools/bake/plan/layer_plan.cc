@@ -1,0 +1,210 @@
+#include "tools/bake/plan/layer_plan.h"
+
+#include "absl/strings/str_cat.h"
+#include "common/format.h"
+#include "common/status.h"
+
+namespace tessera::bake {
+namespace {
+
+// Lossy compression and resampling overshoot a range by about this much.
+constexpr float kOvershoot = 0.03F;
+
+bool IsLight(Usage usage) { return usage == Usage::kColor || usage == Usage::kHdr; }
+bool IsSigned(std::optional<Format> format) {
+  return format && TexelTypeOf(*format) == TexelType::kSnorm8;
+}
+float Lowest(const Survey& survey) {
+  return std::min({survey.lowest[0], survey.lowest[1], survey.lowest[2]});
+}
+float Highest(const Survey& survey) {
+  return std::max({survey.highest[0], survey.highest[1], survey.highest[2]});
+}
+bool HasNegatives(const Survey& survey) { return Lowest(survey) < -kOvershoot; }
+bool ExceedsOne(const Survey& survey) { return Highest(survey) > 1 + kOvershoot; }
+
+const Survey::Vectors& VectorsOf(const Survey& survey, const LayerPlan& plan) {
+  return plan.signed_normals ? survey.as_signed : survey.as_unsigned;
+}
+
+// Nearly all clear or solid, with a thin edge between.
+bool LooksCutOut(const Survey& survey) {
+  const uint64_t partial = survey.pixels - survey.clear - survey.solid;
+  return survey.clear > 0 && survey.solid > 0 &&
+         partial <= 2 * std::min(survey.clear, survey.solid);
+}
+
+}  // namespace
+
+ColorSpace LayerPlan::SpaceOf(const ImageInfo& source) const {
+  if (color_space) return *color_space;
+  if (!IsLight(usage)) return ColorSpace::kLinear;
+  return source.color_space.value_or(source.type == SampleType::kFloat ? ColorSpace::kLinear
+                                                                       : ColorSpace::kSrgb);
+}
+
+LayerPlanner::LayerPlanner(const LayerOptions& options, const NameHint& hint, ImageInfo info)
+    : options_(options), hint_(hint), info_(std::move(info)), guess_(GuessUsage()) {}
+
+LayerPlanner::Guess LayerPlanner::GuessUsage() const {
+  if (options_.usage) return {*options_.usage};
+  if (options_.format && ChannelCount(*options_.format) == 1) return {Usage::kMask};
+  if (options_.format && ChannelCount(*options_.format) == 2) return {Usage::kNormal, Usage::kData};
+  if (info_.usage == Usage::kColor) return {Usage::kColor};
+
+  Usage unnamed = info_.type == SampleType::kFloat ? Usage::kHdr : Usage::kColor;
+  if (IsSigned(info_.format) || info_.usage) unnamed = Usage::kData;
+  if (hint_.usage_beside_alpha && info_.has_alpha()) return {*hint_.usage_beside_alpha};
+  if (hint_.usage == Usage::kColor) return {Usage::kColor, unnamed};
+  if (hint_.usage) return {*hint_.usage, hint_.doubtful ? unnamed : Usage::kData};
+  return {info_.usage.value_or(unnamed), unnamed};
+}
+
+bool LayerPlanner::needs_survey() const {
+  return info_.has_alpha() || info_.type == SampleType::kFloat || needs_vectors() ||
+         (guess_.usage == Usage::kMask && info_.channels >= 3);
+}
+
+bool LayerPlanner::IsGrey(const Survey& survey) const {
+  return info_.channels < 3 || survey.greatest_tint <= kOvershoot;
+}
+
+bool LayerPlanner::HasRealAlpha(const Survey& survey) const {
+  const bool padding = info_.alpha == AlphaLabel::kMaybePadding && survey.highest[3] == 0;
+  return info_.has_alpha() && (survey.lowest[3] < 1 || survey.highest[3] > 1) && !padding;
+}
+
+void LayerPlanner::SettleUsage(const Survey& survey, LayerPlan& plan) const {
+  bool looks_it = true;
+  if (guess_.usage == Usage::kNormal) {
+    plan.signed_normals = IsSigned(info_.format) ||
+                          (info_.type == SampleType::kFloat &&
+                           (HasNegatives(survey) || survey.as_signed.unit > survey.pixels * 0.99) &&
+                           survey.as_signed.unit >= survey.as_unsigned.unit);
+    if (survey.lowest[2] == survey.highest[2]) plan.flat_blue = survey.lowest[2];
+    const Survey::Vectors& vectors = VectorsOf(survey, plan);
+    // Black is the unused space of an atlas.
+    const uint64_t used = survey.pixels - survey.black;
+    looks_it = plan.flat_blue ? vectors.xy_in_disc >= used * 0.95
+                              : vectors.unit >= used * (hint_.doubtful ? 0.95 : 0.5);
+  } else if (guess_.usage == Usage::kMask) {
+    looks_it = IsGrey(survey) && !(hint_.doubtful && HasRealAlpha(survey));
+  } else if (guess_.usage == Usage::kColor) {
+    looks_it = !ExceedsOne(survey);
+  }
+  plan.usage = looks_it ? guess_.usage : guess_.otherwise.value_or(guess_.usage);
+  if (hint_.usage == Usage::kNormal && !hint_.doubtful && !options_.usage && !looks_it)
+    plan.notes.emplace_back("named as a normal map, but its pixels are no unit vectors");
+}
+
+void LayerPlanner::SettleAlpha(const Survey& survey, LayerPlan& plan) const {
+  if (!HasRealAlpha(survey) || options_.alpha == AlphaMode::kOpaque) {
+    plan.drops_alpha = info_.has_alpha() && survey.lowest[3] < 1;
+    return;
+  }
+  // Many programs label any fourth channel premultiplied, so the pixels must bear that out. Light
+  // in floats may exceed its alpha, though.
+  const bool labelled = info_.alpha == AlphaLabel::kPremultiplied;
+  const bool fits_under_alpha = survey.brighter_than_alpha <= (survey.pixels - survey.solid) / 1000;
+  const bool named = hint_.usage_beside_alpha.has_value();
+  if (options_.alpha) {
+    plan.alpha = *options_.alpha;
+  } else if (!IsLight(plan.usage) || (named && !hint_.means_opacity)) {
+    plan.alpha = AlphaMode::kData;
+  } else if (LooksCutOut(survey)) {
+    plan.alpha = AlphaMode::kCutout;
+  } else {
+    // Without a sign of opacity, such as an empty background, the colours are left alone.
+    const bool opacity =
+        named || survey.blank > survey.pixels / 20 || (labelled && fits_under_alpha);
+    plan.alpha = opacity ? AlphaMode::kBlend : AlphaMode::kData;
+  }
+  plan.premultiplied =
+      labelled && plan.alpha_is_opacity() && (fits_under_alpha || info_.type == SampleType::kFloat);
+  if (plan.premultiplied) plan.notes.emplace_back("premultiplied; stored with straight alpha");
+}
+
+Format LayerPlanner::DefaultFormat(const Survey& survey, const LayerPlan& plan) const {
+  if (info_.format && (ChannelCount(*info_.format) >= 3 || !IsLight(plan.usage)))
+    return *info_.format;
+  const bool opaque = plan.alpha == AlphaMode::kOpaque;
+  if (plan.usage == Usage::kHdr) {
+    if (!opaque) return Format::kRgba16f;
+    return HasNegatives(survey) ? Format::kBc6hSigned : Format::kBc6h;
+  }
+  if (plan.usage == Usage::kNormal) {
+    // Two channels cannot tell which way z points, as an object-space map must.
+    const bool two_do = opaque && (plan.flat_blue ||
+                                   VectorsOf(survey, plan).unit_facing_away <= survey.pixels / 100);
+    if (plan.signed_normals) return two_do ? Format::kBc5Signed : Format::kRgba8Signed;
+    return two_do ? Format::kBc5 : Format::kBc7;
+  }
+  const bool out_of_range = HasNegatives(survey) || ExceedsOne(survey);
+  if (plan.usage != Usage::kColor && out_of_range) return Format::kRgba16f;
+  if (plan.usage == Usage::kData && info_.type == SampleType::kFloat) return Format::kRgba16f;
+  return plan.usage == Usage::kMask && opaque && IsGrey(survey) ? Format::kBc4 : Format::kBc7;
+}
+
+absl::Status LayerPlanner::SettleFormat(const Survey& survey, LayerPlan& plan) const {
+  Format format = options_.format.value_or(DefaultFormat(survey, plan));
+  const bool asked_for_srgb = options_.format && InfoOf(format).srgb;
+  if (IsLight(plan.usage) && ChannelCount(format) < 3) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(InfoOf(format).name, " has too few channels for colour; use bc7 or bc1"));
+  }
+  if (asked_for_srgb && !plan.color_space && !IsLight(plan.usage) &&
+      info_.type != SampleType::kFloat)
+    plan.color_space = ColorSpace::kSrgb;
+  if (plan.usage == Usage::kNormal && plan.color_space == ColorSpace::kSrgb)
+    return absl::InvalidArgumentError("a normal map cannot be sRGB");
+
+  if (WithSrgb(format, false) == Format::kBc1 &&
+      (plan.alpha == AlphaMode::kCutout ||
+       (info_.format && WithSrgb(*info_.format, false) == Format::kBc1a && !plan.drops_alpha)))
+    format = Format::kBc1a;
+  if (IsSigned(info_.format) || (plan.usage == Usage::kNormal && plan.signed_normals) ||
+      HasNegatives(survey)) {
+    format = FormatNamed(absl::StrCat(InfoOf(format).name, "-signed")).value_or(format);
+  }
+  // Eight linear bits would band the dark tones of floats.
+  const bool float_light = IsLight(plan.usage) && info_.type == SampleType::kFloat;
+  plan.format =
+      WithSrgb(format, asked_for_srgb || float_light || plan.SpaceOf(info_) == ColorSpace::kSrgb);
+  return absl::OkStatus();
+}
+
+void LayerPlanner::NoteLosses(const Survey& survey, LayerPlan& plan) const {
+  const std::string format = InfoOf(plan.format).name;
+  if (plan.alpha != AlphaMode::kOpaque && ChannelCount(plan.format) < 4)
+    plan.notes.push_back(format + " has no alpha, so the image's is lost");
+  if (ChannelCount(plan.format) == 1 && !IsGrey(survey))
+    plan.notes.push_back(format + " keeps only the red channel");
+  const bool half = TexelTypeOf(plan.format) == TexelType::kHalf;
+  const bool keeps_negatives = IsSigned(plan.format) || (half && plan.format != Format::kBc6h);
+  if (plan.usage != Usage::kNormal &&
+      ((ExceedsOne(survey) && !half) || (HasNegatives(survey) && !keeps_negatives))) {
+    plan.notes.push_back(absl::StrCat("values from ", Lowest(survey), " to ", Highest(survey),
+                                      " are clamped to what ", format, " holds"));
+  }
+  if (survey.not_finite > 0) {
+    plan.notes.push_back(absl::StrCat(survey.not_finite,
+                                      " pixels hold NaN (now 0) or values beyond ", kLargestHalf,
+                                      " (now clamped)"));
+  }
+  if (IsLight(plan.usage) && !plan.color_space && !info_.foreign_color_space.empty()) {
+    plan.notes.push_back(absl::StrCat("states ", info_.foreign_color_space,
+                                      "; its values are kept and taken as ",
+                                      kColorSpaceNames[static_cast<size_t>(plan.SpaceOf(info_))]));
+  }
+}
+
+absl::StatusOr<LayerPlan> LayerPlanner::Plan(const Survey& survey) const {
+  LayerPlan plan{.color_space = options_.color_space, .alpha_cutoff = options_.alpha_cutoff};
+  SettleUsage(survey, plan);
+  SettleAlpha(survey, plan);
+  RETURN_IF_ERROR(SettleFormat(survey, plan));
+  NoteLosses(survey, plan);
+  return plan;
+}
+
+}  // namespace tessera::bake

@@ -1,0 +1,90 @@
+#include "tools/bake/plan/survey.h"
+
+#include <cmath>
+#include <vector>
+
+#include "common/status.h"
+#include "tools/bake/parallel.h"
+
+namespace tessera::bake {
+namespace {
+
+// What JPEG noise or block compression may add.
+constexpr float kNoise = 0.02F;
+
+void CountVector(Pixel v, Survey::Vectors& counts) {
+  const float length_squared = LengthSquared(v);
+  const bool unit = length_squared > 0.6F && length_squared < 1.5F;
+  counts.unit += unit;
+  counts.unit_facing_away += unit && v[2] < -0.2F;
+  counts.xy_in_disc += v[0] * v[0] + v[1] * v[1] < 1.1F;
+}
+
+Survey SurveyRow(std::span<const Pixel> row, bool vectors) {
+  Survey found{.pixels = row.size()};
+  Pixel last_hidden = {};
+  for (const Pixel raw : row) {
+    const Pixel pixel = Finite(raw);
+    const auto changed = pixel != raw;
+    found.not_finite += (changed[0] | changed[1] | changed[2] | changed[3]) != 0;
+    found.lowest = Min(found.lowest, pixel);
+    found.highest = Max(found.highest, pixel);
+    const float brightest = std::max({pixel[0], pixel[1], pixel[2]});
+    const float tint = brightest - std::min({pixel[0], pixel[1], pixel[2]});
+    found.greatest_tint = std::max(found.greatest_tint, tint);
+    found.black += brightest < kNoise && tint < kNoise;
+
+    const float alpha = pixel[3];
+    found.clear += alpha <= kNoise;
+    found.solid += alpha >= 1 - kNoise;
+    found.brighter_than_alpha += alpha < 1 - kNoise && brightest > alpha + kNoise;
+    if (alpha == 0) {
+      found.blank += LengthSquared(pixel - last_hidden) == 0;
+      last_hidden = pixel;
+    }
+    if (vectors) {
+      CountVector(pixel * 2 - 1, found.as_unsigned);
+      CountVector(pixel, found.as_signed);
+    }
+  }
+  return found;
+}
+
+void Merge(const Survey::Vectors& part, Survey::Vectors& sum) {
+  sum.unit += part.unit;
+  sum.unit_facing_away += part.unit_facing_away;
+  sum.xy_in_disc += part.xy_in_disc;
+}
+
+void Merge(const Survey& part, Survey& sum) {
+  for (const auto count : {&Survey::pixels, &Survey::not_finite, &Survey::black, &Survey::clear,
+                           &Survey::solid, &Survey::blank, &Survey::brighter_than_alpha})
+    sum.*count += part.*count;
+  sum.lowest = Min(sum.lowest, part.lowest);
+  sum.highest = Max(sum.highest, part.highest);
+  sum.greatest_tint = std::max(sum.greatest_tint, part.greatest_tint);
+  Merge(part.as_unsigned, sum.as_unsigned);
+  Merge(part.as_signed, sum.as_signed);
+}
+
+}  // namespace
+
+absl::Status Survey::Add(ImageSource& source, bool vectors, Progress& progress) {
+  const ImageInfo& info = source.info();
+  std::vector<std::byte> strip;
+  for (uint32_t top = 0; top < info.height; top += kStripRows) {
+    std::vector<Survey> rows(std::min(kStripRows, info.height - top));
+    strip.resize(rows.size() * info.RowBytes(0));
+    RETURN_IF_ERROR(source.Read(0, top, strip));
+    ParallelFor(rows.size(), [&](size_t y) {
+      PixelRow row(info.width);
+      RowToPixels(info, &strip[y * info.RowBytes(0)], false, row);
+      rows[y] = SurveyRow(row, vectors);
+    });
+    for (const Survey& row : rows) Merge(row, *this);
+    progress.Advance(rows.size() * info.width);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace tessera::bake

@@ -1,0 +1,173 @@
+#include "tools/bake/read/image_source.h"
+
+#include <cstring>
+#include <filesystem>
+#include <limits>
+#include <string_view>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_format.h"
+#include "common/file.h"
+#include "common/status.h"
+#include "tools/bake/parallel.h"
+#include "tools/bake/read/container_source.h"
+#include "tools/bake/read/dds.h"
+#include "tools/bake/read/ktx2.h"
+#include "tools/bake/read/oiio_source.h"
+
+namespace tessera::bake {
+namespace {
+
+using namespace std::string_view_literals;  // NOLINT(google-build-using-namespace)
+
+constexpr size_t kSmallImageBytes = 64 << 20;
+
+class MemoryImage : public ImageSource {
+ public:
+  MemoryImage(ImageInfo info, std::vector<std::vector<std::byte>> levels)
+      : levels_(std::move(levels)) {
+    info_ = std::move(info);
+  }
+
+  absl::Status Read(uint32_t level, uint32_t first_row, std::span<std::byte> into) override {
+    std::memcpy(into.data(), &levels_[level][first_row * info_.RowBytes(level)], into.size());
+    return absl::OkStatus();
+  }
+
+ private:
+  std::vector<std::vector<std::byte>> levels_;
+};
+
+// Reads a whole level and undoes its EXIF orientation.
+absl::StatusOr<std::vector<std::byte>> ReadUpright(ImageSource& source, uint32_t level) {
+  const ImageInfo& info = source.info();
+  const size_t width = MipSize(info.width, level);
+  const size_t height = MipSize(info.height, level);
+  std::vector<std::byte> stored(info.RowBytes(level) * height);
+  RETURN_IF_ERROR(source.Read(level, 0, stored));
+  if (info.orientation == 1) return stored;
+
+  const int turn = info.orientation;
+  const bool transposed = turn >= 5;
+  const bool from_right = turn == 2 || turn == 3 || turn == 7 || turn == 8;
+  const bool from_bottom = turn == 3 || turn == 4 || turn == 6 || turn == 7;
+  const size_t bytes = info.pixel_bytes();
+  std::vector<std::byte> upright(stored.size());
+  ParallelFor(height, [&](size_t row) {
+    const size_t y = from_bottom ? height - 1 - row : row;
+    for (size_t column = 0; column < width; ++column) {
+      const size_t x = from_right ? width - 1 - column : column;
+      std::memcpy(&upright[(transposed ? x * height + y : y * width + x) * bytes],
+                  &stored[(row * width + column) * bytes], bytes);
+    }
+  });
+  return upright;
+}
+
+absl::Status Hold(std::unique_ptr<ImageSource>& source) {
+  ImageInfo info = source->info();
+  std::vector<std::vector<std::byte>> levels(info.levels);
+  for (uint32_t level = 0; level < info.levels; ++level) {
+    ASSIGN_OR_RETURN(levels[level], ReadUpright(*source, level));
+  }
+  if (info.orientation >= 5) std::swap(info.width, info.height);
+  if (info.orientation != 1) info.notes.emplace_back("turned upright, as its orientation tag asks");
+  info.orientation = 1;
+  source = std::make_unique<MemoryImage>(std::move(info), std::move(levels));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::unique_ptr<ImageSource>> OpenAsStored(const std::string& path) {
+  std::error_code error;
+  const uint64_t size = std::filesystem::file_size(path, error);
+  if (error) return absl::ErrnoToStatus(error.value(), "cannot open");
+  if (size == 0) return absl::InvalidArgumentError("the file is empty");
+  ASSIGN_OR_RETURN(const UniqueFd file, OpenForReading(path));
+  std::string start(std::min<uint64_t>(size, 32), '\0');
+  RETURN_IF_ERROR(ReadAt(file.get(), 0, std::as_writable_bytes(std::span(start))));
+
+  if (const bool dds = start.starts_with("DDS "); dds || start.starts_with("\xabKTX")) {
+    std::vector<std::byte> bytes(size);
+    RETURN_IF_ERROR(ReadAt(file.get(), 0, bytes));
+    ASSIGN_OR_RETURN(Container container, dds ? ParseDds(bytes) : ParseKtx2(bytes));
+    return MakeContainerSource(std::move(container), std::move(bytes));
+  }
+  for (const auto& [magic, format] : {std::pair{"\x89PNG"sv, "png"},
+                                      {"\xff\xd8\xff"sv, "jpeg"},
+                                      {"II*\0"sv, "tiff"},
+                                      {"MM\0*"sv, "tiff"},
+                                      {"II+\0"sv, "tiff"},
+                                      {"MM\0+"sv, "tiff"},
+                                      {"v/1\x01"sv, "openexr"},
+                                      {"#?"sv, "hdr"}}) {
+    if (start.starts_with(magic)) return OpenWithOiio(path, format);
+  }
+  if (start.starts_with("version https://git-lfs"))
+    return absl::InvalidArgumentError("a Git LFS pointer, not the image; run git lfs pull");
+  if (start.starts_with("\x89TSR"))
+    return absl::InvalidArgumentError("already a page file; --info describes it");
+  if (start.starts_with("sB")) return Unsupported("Basis Universal textures");
+  if (start.starts_with("\x13\xab\xa1\x5c")) return Unsupported("ASTC textures");
+  if (absl::EndsWithIgnoreCase(path, ".tga")) return OpenWithOiio(path, "targa");  // No magic.
+  return absl::InvalidArgumentError("not a PNG, JPEG, TIFF, TGA, EXR, HDR, DDS or KTX2 image");
+}
+
+template <typename Sample, int kChannels>
+void Expand(const std::byte* row, bool decode_srgb, std::span<Pixel> pixels) {
+  constexpr int kGreen = kChannels < 3 ? 0 : 1;
+  constexpr int kBlue = 2 * kGreen;
+  constexpr float kOne = std::is_integral_v<Sample> ? std::numeric_limits<Sample>::max() : 1;
+  const auto* in = reinterpret_cast<const Sample*>(row);
+  const auto alpha = [&in] { return kChannels % 2 == 0 ? in[kChannels - 1] : kOne; };
+  if constexpr (std::is_integral_v<Sample>) {
+    if (decode_srgb) {
+      constexpr int kStep = 65535 / std::numeric_limits<Sample>::max();
+      const float* linear = SrgbToLinearTable();
+      for (Pixel& pixel : pixels) {
+        pixel = Pixel{linear[in[0] * kStep], linear[in[kGreen] * kStep], linear[in[kBlue] * kStep],
+                      alpha() / kOne};
+        in += kChannels;
+      }
+      return;
+    }
+  }
+  for (Pixel& pixel : pixels) {
+    pixel = Pixel{1.0F * in[0], 1.0F * in[kGreen], 1.0F * in[kBlue], alpha()} / kOne;
+    in += kChannels;
+  }
+}
+
+template <typename Sample>
+constexpr std::array kExpanders = {Expand<Sample, 1>, Expand<Sample, 2>, Expand<Sample, 3>,
+                                   Expand<Sample, 4>};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<ImageSource>> OpenImage(const std::string& path) {
+  ASSIGN_OR_RETURN(std::unique_ptr<ImageSource> source, OpenAsStored(path));
+  if (source->info().orientation != 1) RETURN_IF_ERROR(Hold(source));
+  return source;
+}
+
+absl::Status HoldIfSmall(std::unique_ptr<ImageSource>& source) {
+  const ImageInfo& info = source->info();
+  const bool small = info.RowBytes(0) * info.height <= kSmallImageBytes;
+  return small && source->Blocks(0).empty() ? Hold(source) : absl::OkStatus();
+}
+
+std::unique_ptr<ImageSource> SolidImage(Pixel pixel) {
+  const std::span<const std::byte> bytes = std::as_bytes(std::span(&pixel, 1));
+  return std::make_unique<MemoryImage>(
+      ImageInfo{.width = 1, .height = 1, .type = SampleType::kFloat},
+      std::vector<std::vector<std::byte>>{{bytes.begin(), bytes.end()}});
+}
+
+void RowToPixels(const ImageInfo& info, const std::byte* row, bool decode_srgb,
+                 std::span<Pixel> pixels) {
+  const auto& expanders = info.type == SampleType::kUint8    ? kExpanders<uint8_t>
+                          : info.type == SampleType::kUint16 ? kExpanders<uint16_t>
+                                                             : kExpanders<float>;
+  expanders[info.channels - 1](row, decode_srgb, pixels);
+}
+
+}  // namespace tessera::bake

@@ -1,0 +1,334 @@
+#include "tools/bake/read/oiio_source.h"
+
+#include <OpenImageIO/imageio.h>
+
+#include <array>
+#include <cstring>
+#include <fstream>
+#include <limits>
+#include <thread>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "common/status.h"
+#include "tools/bake/parallel.h"
+#include "tools/bake/read/container.h"
+
+namespace tessera::bake {
+namespace {
+
+// Each reader keeps its own copy of the file's tile directory.
+constexpr size_t kMaxTileReaders = 8;
+
+// Values of TIFF's PhotometricInterpretation.
+constexpr int kWhiteIsZero = 0;
+constexpr int kInks = 5;
+constexpr int kYCbCr = 6;
+
+absl::Status Damaged(const std::string& messages) {
+  const std::string first = messages.substr(0, messages.find('\n'));
+  return absl::DataLossError("damaged or truncated" + (first.empty() ? "" : " (" + first + ")"));
+}
+
+// The JPEG and TIFF readers report damage and yet return true, with made-up pixels.
+absl::Status Checked(const OIIO::ImageInput& input, bool succeeded) {
+  return succeeded && !input.has_error() ? absl::OkStatus() : Damaged(input.geterror());
+}
+
+std::string BytesAt(const std::string& path, int offset, std::ios::seekdir from, size_t count) {
+  std::string bytes(count, '\0');
+  std::ifstream(path, std::ios::binary).seekg(offset, from).read(bytes.data(), count);
+  return bytes;
+}
+
+class OiioSource : public ImageSource {
+ public:
+  OiioSource(std::string path, std::string format)
+      : path_(std::move(path)), format_(std::move(format)) {}
+
+  absl::Status Open() {
+    RETURN_IF_ERROR(AddReader());
+    spec_ = readers_[0]->spec();
+    RETURN_IF_ERROR(CheckKind());
+    RETURN_IF_ERROR(ChooseWindow());
+    RETURN_IF_ERROR(ChooseChannels());
+    ChooseSampleType();
+    ReadLabels();
+    if (format_ == "tiff" || format_ == "openexr") {
+      if (readers_[0]->seek_subimage(1, 0))
+        info_.notes.emplace_back("holds several images; the first is used");
+      readers_[0]->seek_subimage(0, 0);
+      readers_[0]->geterror();
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Read(uint32_t /*level*/, uint32_t first_row, std::span<std::byte> into) override {
+    const size_t row_bytes = info_.RowBytes(0);
+    const int64_t left = std::max(0, -window_x_);
+    const int64_t right = std::min<int64_t>(info_.width, int64_t{spec_.width} - window_x_);
+    for (int64_t y = int64_t{window_y_} + first_row; !into.empty();
+         ++y, into = into.subspan(row_bytes)) {
+      const bool has_data = y >= 0 && y < spec_.height && left < right;
+      if (!has_data || right - left < info_.width) std::memset(into.data(), 0, row_bytes);
+      if (!has_data) continue;
+      if (y < band_begin_ || y >= band_end_) RETURN_IF_ERROR(LoadBand(y));
+      const std::byte* from =
+          &band_[((y - band_begin_) * spec_.width + left + window_x_) * StoredPixelBytes()];
+      std::byte* to = &into[left * info_.pixel_bytes()];
+      if (info_.type == SampleType::kUint8) Convert<uint8_t>(from, right - left, to);
+      if (info_.type == SampleType::kUint16) Convert<uint16_t>(from, right - left, to);
+      if (info_.type == SampleType::kFloat) Convert<float>(from, right - left, to);
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  size_t StoredPixelBytes() const { return spec_.nchannels * type_.size(); }
+  int Photometric() const { return spec_.get_int_attribute("tiff:PhotometricInterpretation", -1); }
+
+  absl::Status AddReader() {
+    std::unique_ptr<OIIO::ImageInput> input = OIIO::ImageInput::create(format_);
+    if (!input) return absl::InternalError(OIIO::geterror());
+    OIIO::ImageSpec config;
+    config["oiio:UnassociatedAlpha"] = 1;
+    // Its own conversion of inks overruns the buffer of a tile.
+    if (!readers_.empty() && Photometric() == kInks) config["oiio:RawColor"] = 1;
+    OIIO::ImageSpec spec;
+    if (!input->open(path_, spec, config)) return Damaged(input->geterror());
+    // libjpeg tells only of its first complaint, so after a harmless one we look for the end.
+    if (const std::string complaint = input->geterror(); !complaint.empty()) {
+      const bool harmless =
+          absl::StrContains(complaint, "extraneous bytes") ||
+          !(absl::StrContains(complaint, "Corrupt") || absl::StrContains(complaint, "Premature"));
+      if (format_ != "jpeg" || !harmless || BytesAt(path_, -2, std::ios::end, 2) != "\xff\xd9")
+        return Damaged(complaint);
+    }
+    input->threads(1);
+    readers_.push_back(std::move(input));
+    if (readers_.size() == 1) spec_ = spec;
+    if (readers_.size() == 1 && Photometric() == kInks) {
+      RETURN_IF_ERROR(AddReader());
+      readers_.erase(readers_.begin());
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status CheckKind() const {
+    if (spec_.deep) return Unsupported("deep images");
+    if (spec_.depth > 1 || spec_.tile_depth > 1) return Unsupported("volume textures");
+    if (absl::StartsWith(std::string(spec_.get_string_attribute("textureformat")), "CubeFace"))
+      return Unsupported("cube maps");
+    if (Photometric() > kYCbCr)
+      return Unsupported("TIFF files in Lab, LogLuv or raw sensor colour");
+    if (spec_.format == OIIO::TypeUnknown) return Unsupported("samples of this size");
+    if (format_ == "targa") {
+      // The reader would drop the palette's alpha, and add the offset where it should subtract it.
+      const std::string header = BytesAt(path_, 0, std::ios::beg, 8);
+      if ((header[2] & 7) == 1 && (header[7] == 32 || header[3] != 0 || header[4] != 0))
+        return Unsupported("TGA palettes with alpha or an offset");
+    }
+    return absl::OkStatus();
+  }
+
+  // An EXR picture is its display window. Other formats' offsets only place it on a page.
+  absl::Status ChooseWindow() {
+    const bool display = format_ == "openexr" && spec_.roi() != spec_.roi_full();
+    info_.width = display ? spec_.full_width : spec_.width;
+    info_.height = display ? spec_.full_height : spec_.height;
+    RETURN_IF_ERROR(CheckImageSize(spec_.width, spec_.height));
+    RETURN_IF_ERROR(CheckImageSize(info_.width, info_.height));
+    if (display) {
+      window_x_ = spec_.full_x - spec_.x;
+      window_y_ = spec_.full_y - spec_.y;
+      info_.notes.push_back(
+          absl::StrFormat("its %d x %d data window is cut or padded to the display window",
+                          spec_.width, spec_.height));
+    }
+    return absl::OkStatus();
+  }
+
+  // Takes the first layer, which is the unnamed one if there is one.
+  absl::Status ChooseExrChannels() {
+    const std::string layer = spec_.channelnames[0].substr(0, spec_.channelnames[0].rfind('.') + 1);
+    const auto find = [&](const std::string& letter, const std::string& word) {
+      for (int c = 0; c < spec_.nchannels; ++c) {
+        if (absl::EqualsIgnoreCase(spec_.channelnames[c], layer + letter) ||
+            absl::EqualsIgnoreCase(spec_.channelnames[c], layer + word))
+          return c;
+      }
+      return -1;
+    };
+    if (find("RY", "BY") >= 0) return Unsupported("luminance-chroma EXR files");
+    picks_ = {find("R", "red"), find("G", "green"), find("B", "blue")};
+    if (std::ranges::count(picks_, -1) == 3 && find("X", "U") >= 0)
+      picks_ = {find("X", "U"), find("Y", "V"), find("Z", "W")};
+    if (std::ranges::count(picks_, -1) >= 2) picks_ = {std::max(0, std::ranges::max(picks_))};
+    if (picks_.size() == 1 && find("Y", "luminance") >= 0) picks_ = {find("Y", "luminance")};
+    if (const int alpha = find("A", "alpha"); alpha >= 0 && alpha != picks_[0])
+      picks_.push_back(alpha);
+    return absl::OkStatus();
+  }
+
+  absl::Status ChooseChannels() {
+    inks_ = Photometric() == kInks;
+    if (inks_ && spec_.nchannels != 4 && spec_.nchannels != 5)
+      return Unsupported("inks other than CMYK");
+    if (format_ == "openexr") {
+      RETURN_IF_ERROR(ChooseExrChannels());
+    } else {
+      const bool grey = spec_.nchannels < 3;
+      picks_ = grey ? std::vector{0} : std::vector{0, 1, 2};
+      const int colors = inks_ ? 4 : picks_.size();
+      if (spec_.nchannels > colors) picks_.push_back(std::max(colors, spec_.alpha_channel));
+    }
+    info_.channels = picks_.size();
+    std::vector<std::string> unused;
+    as_stored_ = !inks_ && spec_.nchannels == std::ssize(picks_);
+    for (int c = 0; c < spec_.nchannels && !inks_; ++c) {
+      as_stored_ = as_stored_ && picks_[c] == c;
+      if (std::ranges::count(picks_, c) == 0) unused.emplace_back(spec_.channel_name(c));
+    }
+    if (!unused.empty()) info_.notes.push_back("channels left out: " + absl::StrJoin(unused, ", "));
+    return absl::OkStatus();
+  }
+
+  void ChooseSampleType() {
+    if (spec_.format.is_floating_point() || spec_.format.is_signed() || format_ == "openexr") {
+      info_.type = SampleType::kFloat;
+      type_ = OIIO::TypeFloat;
+    } else if (spec_.format.size() > 1) {
+      info_.type = SampleType::kUint16;
+      type_ = OIIO::TypeUInt16;
+    }
+    // The reader inverts bytes only, and then their alpha too.
+    if (Photometric() == kWhiteIsZero) {
+      if (spec_.format != OIIO::TypeUInt8) inverted_channel_ = 0;
+      if (spec_.format == OIIO::TypeUInt8 && info_.has_alpha()) inverted_channel_ = 1;
+      as_stored_ = as_stored_ && inverted_channel_ < 0;
+    }
+  }
+
+  void ReadLabels() {
+    const int orientation = spec_.get_int_attribute("Orientation", 1);
+    if (orientation >= 1 && orientation <= 8) info_.orientation = orientation;
+
+    const bool straight = spec_.get_int_attribute("tiff:UnassociatedAlpha") != 0;
+    if (format_ == "openexr" || spec_.get_int_attribute("targa:alpha_type") == 4 ||
+        (format_ == "tiff" && spec_.alpha_channel >= 0 && !straight)) {
+      info_.alpha = AlphaLabel::kPremultiplied;
+    } else if (format_ == "targa" || (format_ == "tiff" && !straight)) {
+      info_.alpha = AlphaLabel::kMaybePadding;
+    }
+
+    // "sRGB" is also the reader's word for a file that says nothing, so it proves nothing.
+    const std::string space = spec_.get_string_attribute("oiio:ColorSpace");
+    const std::string profile = spec_.get_string_attribute("ICCProfile:profile_description");
+    const std::string lower_profile = absl::AsciiStrToLower(profile);
+    const float gamma = spec_.get_float_attribute("oiio:Gamma", 2.2F);
+    if (absl::StrContains(lower_profile, "linear") || absl::StrContains(lower_profile, "-g10") ||
+        (profile.empty() && absl::EqualsIgnoreCase(space, "linear"))) {
+      info_.color_space = ColorSpace::kLinear;
+    } else if (!profile.empty() && !absl::StrContains(lower_profile, "srgb")) {
+      info_.foreign_color_space = "the colour profile \"" + profile + "\"";
+    } else if (profile.empty() && std::abs(gamma - 2.2F) > 0.1F) {
+      info_.foreign_color_space = absl::StrFormat("a gamma of %.2f", gamma);
+    }
+  }
+
+  // Decodes the rows around `y` that the file stores together.
+  absl::Status LoadBand(int y) {
+    const bool planar_strips = spec_.get_string_attribute("planarconfig") == "separate";
+    int rows = spec_.tile_height > 0 ? spec_.tile_height : kStripRows;
+    if (planar_strips && spec_.tile_height == 0)
+      rows = spec_.get_int_attribute("tiff:RowsPerStrip", spec_.height);
+    band_begin_ = y / rows * rows;
+    band_end_ = band_begin_ + std::min(rows, spec_.height - band_begin_);
+    const size_t row_bytes = spec_.width * StoredPixelBytes();
+    if (!band_) band_.reset(new std::byte[std::min(rows, spec_.height) * row_bytes]);
+    if (spec_.tile_height > 0) return LoadTiles();
+
+    OIIO::ImageInput& input = *readers_[0];
+    if (format_ != "tiff" || planar_strips) {
+      return Checked(input, input.read_scanlines(0, 0, spec_.y + band_begin_, spec_.y + band_end_,
+                                                 0, 0, spec_.nchannels, type_, band_.get()));
+    }
+    // Asked for several rows, the TIFF reader inflates strips itself and ignores failures.
+    for (int row = band_begin_; row < band_end_; ++row) {
+      RETURN_IF_ERROR(Checked(input, input.read_scanline(spec_.y + row, 0, type_,
+                                                         &band_[(row - band_begin_) * row_bytes])));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status LoadTiles() {
+    const size_t columns = (spec_.width + spec_.tile_width - 1) / spec_.tile_width;
+    while (readers_.size() < std::min<size_t>({kMaxTileReaders, (columns + 7) / 8,
+                                               std::thread::hardware_concurrency()}))
+      RETURN_IF_ERROR(AddReader());
+    const size_t bytes = StoredPixelBytes();
+    return ParallelTry(readers_.size(), [&](size_t reader) {
+      OIIO::ImageInput& input = *readers_[reader];
+      const std::unique_ptr<std::byte[]> tile(new std::byte[spec_.tile_pixels() * bytes]);
+      for (size_t column = reader; column < columns; column += readers_.size()) {
+        const size_t x = column * spec_.tile_width;
+        RETURN_IF_ERROR(Checked(
+            input, input.read_tile(spec_.x + x, spec_.y + band_begin_, 0, type_, tile.get())));
+        for (int64_t row = 0; row < band_end_ - band_begin_; ++row) {
+          std::memcpy(&band_[(row * spec_.width + x) * bytes],
+                      &tile[row * spec_.tile_width * bytes],
+                      std::min<size_t>(spec_.tile_width, spec_.width - x) * bytes);
+        }
+      }
+      return absl::OkStatus();
+    });
+  }
+
+  template <typename Sample>
+  void Convert(const std::byte* from, size_t count, std::byte* to) const {
+    if (as_stored_) {
+      std::memcpy(to, from, count * info_.pixel_bytes());
+      return;
+    }
+    constexpr bool kInteger = std::is_integral_v<Sample>;
+    constexpr float kOne = kInteger ? std::numeric_limits<Sample>::max() : 1;
+    const auto* in = reinterpret_cast<const Sample*>(from);
+    auto* out = reinterpret_cast<Sample*>(to);
+    for (; count > 0; --count, in += spec_.nchannels) {
+      for (int c = 0; c < std::ssize(picks_); ++c) {
+        float value = picks_[c] < 0 ? 0 : in[picks_[c]];
+        if (c == inverted_channel_) value = kOne - value;
+        if (inks_ && c < 3) value = (kOne - value) * (kOne - in[3]) / kOne + (kInteger ? 0.5F : 0);
+        *out++ = static_cast<Sample>(value);
+      }
+    }
+  }
+
+  const std::string path_;
+  const std::string format_;
+  std::vector<std::unique_ptr<OIIO::ImageInput>> readers_;
+  OIIO::ImageSpec spec_;
+  OIIO::TypeDesc type_ = OIIO::TypeUInt8;
+  int window_x_ = 0;  // Where our first pixel lies among the stored ones.
+  int window_y_ = 0;
+  std::vector<int> picks_;  // The stored channel behind each of ours; -1 reads as 0.
+  bool inks_ = false;
+  int inverted_channel_ = -1;
+  bool as_stored_ = false;
+  std::unique_ptr<std::byte[]> band_;
+  int band_begin_ = 0;
+  int band_end_ = 0;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<ImageSource>> OpenWithOiio(const std::string& path,
+                                                          const std::string& format) {
+  auto source = std::make_unique<OiioSource>(path, format);
+  RETURN_IF_ERROR(source->Open());
+  return source;
+}
+
+}  // namespace tessera::bake
