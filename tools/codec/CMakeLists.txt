@@ -1,2 +1,17 @@
-add_library(tessera_codec STATIC block_decoders.cc box_encoders.cc codec.cc)
-target_link_libraries(tessera_codec PUBLIC tessera_common)
+pkg_check_modules(highway REQUIRED IMPORTED_TARGET GLOBAL libhwy)
+
+add_library(tessera_codec STATIC
+  bc1_to_bc5_encoder.cc
+  bc6h_encoder.cc
+  bc7_encoder.cc
+  block_decoders.cc
+  codec.cc
+  palette.cc)
+target_link_libraries(tessera_codec PUBLIC tessera_common PRIVATE PkgConfig::highway)
+# What remains is plain C++, AVX2, AVX-512 and NEON.
+target_compile_definitions(tessera_codec PUBLIC
+  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+# Fused multiply-adds would round differently from one CPU to the next. Loops over channels must be
+# unrolled for their vectors to stay in registers.
+target_compile_options(tessera_codec PRIVATE -ffp-contract=off -fno-math-errno -O3
+  $<$<CXX_COMPILER_ID:GNU>:--param=max-completely-peel-times=8>)

@@ -8,6 +8,7 @@
 #include "tools/codec/bc6h_modes.h"
 #include "tools/codec/bc7_modes.h"
 #include "tools/codec/bptc.h"
+#include "tools/codec/palette.h"
 
 namespace tessera::codec {
 namespace {
@@ -29,19 +30,7 @@ class BitReader {
   __uint128_t bits_ = 0;
 };
 
-// Widens to eight bits by repeating the top ones.
-int Widen(int value, int bits) { return (value << (8 - bits)) | (value >> (2 * bits - 8)); }
-
 int SignExtend(int value, int bits) { return (value << (32 - bits)) >> (32 - bits); }
-
-// The point `step` of `steps` from `first` to `second`, to the nearest integer.
-int Between(int first, int second, int step, int steps) {
-  const int sum = first * (steps - step) + second * step;
-  return (sum + (sum < 0 ? -steps : steps) / 2) / steps;
-}
-
-// What the fourth index means when the endpoints are in ascending order.
-enum class FourthColor : uint8_t { kInterpolated, kBlack, kTransparent };
 
 ByteTexels DecodeColors(const std::byte* block, FourthColor fourth) {
   BitReader reader(block, 8);

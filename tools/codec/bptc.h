@@ -4,6 +4,7 @@
 #define TESSERA_TOOLS_CODEC_BPTC_H_
 
 #include <array>
+#include <bit>
 #include <cstdint>
 
 namespace tessera::codec {
@@ -53,6 +54,29 @@ constexpr bool IsAnchor(int subsets, int partition, int texel) {
   return subsets == 3 &&
          (texel == kSecondAnchorOfThree[partition] || texel == kThirdAnchorOfThree[partition]);
 }
+
+// One of the subsets, in each of the 64 partitions.
+struct Shapes {
+  std::array<uint32_t, 64> texels;  // A bit for each.
+  std::array<uint32_t, 64> anchor;
+  std::array<float, 64> per_texel;  // One over their number.
+};
+
+// By the number of subsets less two, then by subset.
+inline constexpr auto kShapes = [] {
+  std::array<std::array<Shapes, 3>, 2> all{};
+  for (int subsets = 2; subsets <= 3; ++subsets) {
+    for (int partition = 0; partition < 64; ++partition) {
+      for (int texel = 0; texel < 16; ++texel) {
+        Shapes& shapes = all[subsets - 2][SubsetOf(subsets, partition, texel)];
+        shapes.texels[partition] |= 1U << texel;
+        shapes.per_texel[partition] = 1.0F / std::popcount(shapes.texels[partition]);
+        if (IsAnchor(subsets, partition, texel)) shapes.anchor[partition] = texel;
+      }
+    }
+  }
+  return all;
+}();
 
 // The share of the second endpoint, in 64ths. The specification's tables are this rounding.
 constexpr int WeightOf(int index_bits, int index) {

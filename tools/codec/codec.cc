@@ -1,5 +1,6 @@
 #include "tools/codec/codec.h"
 
+#include <array>
 #include <cstring>
 
 #include "common/format.h"
@@ -58,6 +59,33 @@ void CopyRows(const std::byte* from, size_t from_pitch, size_t row_bytes, uint32
   }
 }
 
+void EncodeList(Format format, Quality quality, const codec::TaskList& list) {
+  using codec::FourthColor;
+  switch (FamilyOf(format)) {
+    case Family::kPlain:
+      return;
+    case Family::kBc1:
+      return EncodeColorPart(list, quality, FourthColor::kBlack, /*offset=*/0);
+    case Family::kBc1a:
+      return EncodeColorPart(list, quality, FourthColor::kTransparent, /*offset=*/0);
+    case Family::kBc2:
+      EncodeExplicitAlphaPart(list);
+      return EncodeColorPart(list, quality, FourthColor::kInterpolated, /*offset=*/8);
+    case Family::kBc3:
+      EncodeChannelPart(list, quality, /*channel=*/3, /*is_signed=*/false, /*offset=*/0);
+      return EncodeColorPart(list, quality, FourthColor::kInterpolated, /*offset=*/8);
+    case Family::kBc5:
+      EncodeChannelPart(list, quality, /*channel=*/1, IsSigned(format), /*offset=*/8);
+      [[fallthrough]];
+    case Family::kBc4:
+      return EncodeChannelPart(list, quality, /*channel=*/0, IsSigned(format), /*offset=*/0);
+    case Family::kBc6h:
+      return EncodeBc6h(list, quality, IsSigned(format));
+    case Family::kBc7:
+      return EncodeBc7(list, quality);
+  }
+}
+
 }  // namespace
 
 TexelType TexelTypeOf(Format format) {
@@ -77,28 +105,26 @@ TexelType TexelTypeOf(Format format) {
 
 void Encode(Format format, Quality quality, const std::byte* texels, size_t texel_pitch,
             uint32_t width, uint32_t height, std::byte* blocks, size_t block_pitch) {
-  const codec::Job job = {quality, texels, texel_pitch, blocks, block_pitch, width / 4, height / 4};
-  switch (FamilyOf(format)) {
-    case Family::kPlain:
-      return CopyRows(texels, texel_pitch, ImageBytes(format, width, 1), height, blocks,
-                      block_pitch);
-    case Family::kBc1:
-      return codec::EncodeBc1(job, /*has_alpha=*/false);
-    case Family::kBc1a:
-      return codec::EncodeBc1(job, /*has_alpha=*/true);
-    case Family::kBc2:
-      return codec::EncodeBc2(job);
-    case Family::kBc3:
-      return codec::EncodeBc3(job);
-    case Family::kBc4:
-      return codec::EncodeBc4(job, IsSigned(format));
-    case Family::kBc5:
-      return codec::EncodeBc5(job, IsSigned(format));
-    case Family::kBc6h:
-      return codec::EncodeBc6h(job, IsSigned(format));
-    case Family::kBc7:
-      return codec::EncodeBc7(job);
+  if (FamilyOf(format) == Family::kPlain) {
+    return CopyRows(texels, texel_pitch, ImageBytes(format, width, 1), height, blocks, block_pitch);
   }
+  const size_t block_bytes = InfoOf(format).block_bytes;
+  const size_t row_bytes = TexelTypeOf(format) == TexelType::kHalf ? 32 : 16;
+  std::array<codec::Task, codec::TaskList::kCapacity> tasks;
+  codec::TaskList list(texel_pitch);
+  for (size_t row = 0; row < height / 4; ++row) {
+    for (size_t column = 0; column < width / 4; ++column) {
+      codec::Task& task = tasks[list.tasks().size()];
+      task.texels = texels + 4 * row * texel_pitch + column * row_bytes;
+      task.block = blocks + row * block_pitch + column * block_bytes;
+      list.Add(&task);
+      if (list.tasks().size() == tasks.size()) {
+        EncodeList(format, quality, list);
+        list.Clear();
+      }
+    }
+  }
+  EncodeList(format, quality, list);
 }
 
 void Decode(Format format, const std::byte* blocks, size_t block_pitch, uint32_t width,

@@ -1,32 +1,21 @@
-// The encoders behind Encode().
+// The encoders behind Encode(). Each runs on the best instruction set that the CPU has.
 #ifndef TESSERA_TOOLS_CODEC_ENCODERS_H_
 #define TESSERA_TOOLS_CODEC_ENCODERS_H_
 
-#include <cstddef>
-#include <cstdint>
-
 #include "tools/codec/codec.h"
+#include "tools/codec/palette.h"
+#include "tools/codec/task.h"
 
 namespace tessera::codec {
 
-// A rectangle of blocks to encode.
-struct Job {
-  Quality quality;
-  const std::byte* texels;
-  size_t texel_pitch;
-  std::byte* blocks;
-  size_t block_pitch;
-  uint32_t columns;  // Of blocks.
-  uint32_t rows;
-};
+// BC1 to BC5 are made of these 8-byte parts, each written `offset` bytes into the block.
+void EncodeColorPart(const TaskList& list, Quality quality, FourthColor fourth, int offset);
+void EncodeChannelPart(const TaskList& list, Quality quality, int channel, bool is_signed,
+                       int offset);
+void EncodeExplicitAlphaPart(const TaskList& list);
 
-void EncodeBc1(const Job& job, bool has_alpha);
-void EncodeBc2(const Job& job);
-void EncodeBc3(const Job& job);
-void EncodeBc4(const Job& job, bool is_signed);
-void EncodeBc5(const Job& job, bool is_signed);
-void EncodeBc6h(const Job& job, bool is_signed);
-void EncodeBc7(const Job& job);
+void EncodeBc6h(const TaskList& list, Quality quality, bool is_signed);
+void EncodeBc7(const TaskList& list, Quality quality);
 
 }  // namespace tessera::codec
 
