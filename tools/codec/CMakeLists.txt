@@ -12,6 +12,11 @@ target_link_libraries(tessera_codec PUBLIC tessera_common PRIVATE PkgConfig::hig
 target_compile_definitions(tessera_codec PUBLIC
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
 # Fused multiply-adds would round differently from one CPU to the next. Loops over channels must be
-# unrolled for their vectors to stay in registers.
+# unrolled for their vectors to stay in registers; the linter does not know that parameter.
 target_compile_options(tessera_codec PRIVATE -ffp-contract=off -fno-math-errno -O3
-  $<$<CXX_COMPILER_ID:GNU>:--param=max-completely-peel-times=8>)
+  $<$<CXX_COMPILER_ID:GNU>:--param=max-completely-peel-times=8 -Wno-unused-command-line-argument>)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
+  # Highway's NEON vectors carry this attribute, and GCC does not give it to the implicit
+  # constructors of structures that hold them. No cryptographic instruction is used.
+  target_compile_options(tessera_codec PRIVATE -march=armv8-a+crypto)
+endif()

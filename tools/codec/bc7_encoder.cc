@@ -117,17 +117,18 @@ TaskList WorseThan(const TaskList& list, float error) {
   return list.Where([error](const Task& task) { return task.error > error; });
 }
 
-// The blocks whose split is expected to leave at most `ratio` times their present error.
-TaskList Splittable(const TaskList& list, float ratio) {
-  return WorseThan(list, kWorthSplitting).Where([ratio](const Task& task) {
+// Splits off red, green or blue where that is expected to leave at most `ratio` times the present
+// error, less a margin. `ways` is 1 for the chosen split alone, or 3 for all of its channel's.
+void TryChosenSplits(const TaskList& list, bool opaque, float ratio, size_t ways, int refinements) {
+  const TaskList hopeful = WorseThan(list, kWorthSplitting).Where([ratio](const Task& task) {
     return task.promise < ratio * (task.error - 8);
   });
-}
-
-// The blocks whose choice of split is one of `count` from `first` on.
-TaskList Choosing(const TaskList& list, size_t first, size_t count) {
-  return list.Where(
-      [=](const Task& task) { return static_cast<uint32_t>(task.choice) - first < count; });
+  for (size_t first = 0; first < 3 * kSplits.size(); first += ways) {
+    const TaskList chosen = hopeful.Where(
+        [=](const Task& task) { return static_cast<uint32_t>(task.choice) - first < ways; });
+    TrySplit(chosen, first / kSplits.size(), opaque,
+             std::span(kSplits).subspan(first % kSplits.size(), ways), refinements);
+  }
 }
 
 template <size_t kChannels>
@@ -135,11 +136,7 @@ void EncodeQuickly(const TaskList& list) {
   constexpr bool kOpaque = kChannels == 3;
   constexpr int kRefinements = 0;
   TryOneLine<kChannels>(list, kRefinements);
-  const TaskList splittable = Splittable(list, 1);
-  for (size_t choice = 0; choice < 3 * kSplits.size(); ++choice) {
-    TrySplit(Choosing(splittable, choice, 1), choice / kSplits.size(), kOpaque,
-             {&kSplits[choice % kSplits.size()], 1}, kRefinements);
-  }
+  TryChosenSplits(list, kOpaque, /*ratio=*/1, /*ways=*/1, kRefinements);
   if constexpr (kOpaque) {
     TryPartitions<3>(WorseThan(list, 80), 1, /*searched=*/32, /*tried=*/1, kRefinements);
   } else {
@@ -154,11 +151,7 @@ void EncodeThoroughly(const TaskList& list) {
   constexpr bool kOpaque = kChannels == 3;
   constexpr int kRefinements = 1;
   TryOneLine<kChannels>(list, kRefinements);
-  const TaskList splittable = Splittable(list, 3);
-  for (size_t lone = 0; lone < 3; ++lone) {
-    TrySplit(Choosing(splittable, lone * kSplits.size(), kSplits.size()), lone, kOpaque, kSplits,
-             kRefinements);
-  }
+  TryChosenSplits(list, kOpaque, /*ratio=*/3, /*ways=*/3, kRefinements);
   // A mode is not tried where the rounding of its endpoints alone would make it lose.
   if constexpr (kOpaque) {
     TryPartitions<3>(WorseThan(list, 16), 1, /*searched=*/64, /*tried=*/2, kRefinements);

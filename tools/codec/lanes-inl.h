@@ -60,6 +60,14 @@ HWY_INLINE Floats Nearest(Floats v) { return Floor(v + Splat(0.5F)); }
 // a * b + c, which some CPUs round once and others twice: only for where that cannot matter.
 HWY_INLINE Floats FusibleMulAdd(Floats a, Floats b, Floats c) { return MulAdd(a, b, c); }
 
+// Braces would leave NEON's vectors uninitialised.
+template <size_t kChannels>
+HWY_INLINE Color<kChannels> Black() {
+  Color<kChannels> color;
+  for (Floats& value : color) value = Splat(0);
+  return color;
+}
+
 template <size_t kChannels>
 HWY_INLINE Floats Dot(const Color<kChannels>& a, const Color<kChannels>& b) {
   Floats sum = a[0] * b[0];

@@ -84,13 +84,14 @@ template <size_t kChannels, typename Members>
 Cloud<kChannels> Measure(const Texels<kChannels>& texels, const Members& members) {
   Cloud<kChannels> cloud;
   const Floats count = members.Count();
-  Color<kChannels> mean{};
+  Color<kChannels> mean = Black<kChannels>();
   for (int i = 0; i < 16; ++i) {
     for (size_t c = 0; c < kChannels; ++c) mean[c] += members.Keep(i, texels[c][i]);
   }
   cloud.count = Max(count, Splat(1));
   for (size_t c = 0; c < kChannels; ++c) cloud.mean[c] = mean[c] = mean[c] / cloud.count;
-  Matrix<kChannels> scatter{};
+  Matrix<kChannels> scatter;
+  for (Color<kChannels>& row : scatter) row = Black<kChannels>();
   for (int i = 0; i < 16; ++i) {
     Color<kChannels> offset;
     for (size_t c = 0; c < kChannels; ++c) {
@@ -128,7 +129,7 @@ template <size_t kChannels>
 Line<kChannels> Regress(const Cloud<kChannels>& cloud, const Plane& steps, int last_step) {
   Floats sum = Splat(0);
   Floats squares = Splat(0);
-  Color<kChannels> slope{};
+  Color<kChannels> slope = Black<kChannels>();
   for (int i = 0; i < 16; ++i) {
     sum += steps[i];
     squares = FusibleMulAdd(steps[i], steps[i], squares);
