@@ -1,6 +1,6 @@
 find_package(TBB REQUIRED)
 find_package(nlohmann_json REQUIRED)
-pkg_check_modules(image_files REQUIRED IMPORTED_TARGET OpenImageIO)
+pkg_check_modules(image_files REQUIRED IMPORTED_TARGET OpenImageIO libtiff-4 zlib)
 pkg_check_modules(ktx2_compression REQUIRED IMPORTED_TARGET libzstd zlib)
 
 # The DDS and KTX2 readers. They stand apart from OpenImageIO so that they can be fuzzed.

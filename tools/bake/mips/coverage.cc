@@ -9,7 +9,7 @@
 namespace tessera::bake {
 namespace {
 
-constexpr uint32_t kBins = 4096;
+constexpr uint32_t kBins = 1 << 15;
 constexpr float kJitter = 1.0F / 64;
 // No alpha is left this near the cutoff, where block compression could push it across.
 constexpr float kGap = 0.04F;
@@ -52,10 +52,10 @@ absl::StatusOr<Coverage> Coverage::Measure(MipChain chain, const TextureDesc& de
       passing_at_top += passing;
       return;
     }
-    std::array<uint32_t, kBins> bins{};
-    for (uint32_t x = 0; x < row.pixels.size(); ++x) ++bins[BinOf(row.pixels[x][3], x, row.y)];
+    std::vector<uint16_t> bins(row.pixels.size());
+    for (uint32_t x = 0; x < bins.size(); ++x) bins[x] = BinOf(row.pixels[x][3], x, row.y);
     const std::lock_guard lock(mutex);
-    for (uint32_t bin = 0; bin < kBins; ++bin) histograms[row.mip][bin] += bins[bin];
+    for (const uint16_t bin : bins) ++histograms[row.mip][bin];
   };
   for (uint32_t top = 0; top < desc.height; top += kStripRows) {
     ASSIGN_OR_RETURN(const MipChain::Strip strip, chain.ReadStrip());

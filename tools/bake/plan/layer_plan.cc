@@ -81,8 +81,10 @@ void LayerPlanner::SettleUsage(const Survey& survey, LayerPlan& plan) const {
                           (info_.type == SampleType::kFloat &&
                            (HasNegatives(survey) || survey.as_signed.unit > survey.pixels * 0.99) &&
                            survey.as_signed.unit >= survey.as_unsigned.unit);
-    if (survey.lowest[2] == survey.highest[2]) plan.flat_blue = survey.lowest[2];
     const Survey::Vectors& vectors = VectorsOf(survey, plan);
+    const float blue = survey.lowest[2];
+    const bool is_z = blue > (plan.signed_normals ? 0 : 0.51F) && vectors.unit == survey.pixels;
+    if (blue == survey.highest[2] && !is_z) plan.flat_blue = blue;
     // Black is the unused space of an atlas.
     const uint64_t used = survey.pixels - survey.black;
     looks_it = plan.flat_blue ? vectors.xy_in_disc >= used * 0.95

@@ -1,12 +1,15 @@
 #include "tools/bake/read/image_source.h"
 
+#include <endian.h>
+#include <zlib.h>
+
+#include <array>
 #include <cstring>
 #include <filesystem>
 #include <limits>
 #include <string_view>
 
 #include "absl/strings/match.h"
-#include "absl/strings/str_format.h"
 #include "common/file.h"
 #include "common/status.h"
 #include "tools/bake/parallel.h"
@@ -77,6 +80,33 @@ absl::Status Hold(std::unique_ptr<ImageSource>& source) {
   return absl::OkStatus();
 }
 
+// Finds damage before libpng does, which would print a message of its own beside ours.
+absl::Status CheckPngChunks(int fd) {
+  struct {
+    uint32_t size;
+    std::array<char, 4> type;
+  } chunk{};
+  std::vector<std::byte> data(64 << 10);
+  for (uint64_t offset = 8; std::string_view(chunk.type.data(), 4) != "IEND";) {
+    RETURN_IF_ERROR(ReadAt(fd, offset, std::as_writable_bytes(std::span(&chunk, 1))));
+    offset += sizeof chunk;
+    uLong checksum = crc32(0, reinterpret_cast<const Bytef*>(chunk.type.data()), 4);
+    for (const uint64_t end = offset + be32toh(chunk.size); offset < end;) {
+      const size_t count = std::min<uint64_t>(data.size(), end - offset);
+      RETURN_IF_ERROR(ReadAt(fd, offset, {data.data(), count}));
+      checksum = crc32(checksum, reinterpret_cast<const Bytef*>(data.data()), count);
+      offset += count;
+    }
+    uint32_t stored = 0;
+    RETURN_IF_ERROR(ReadAt(fd, offset, std::as_writable_bytes(std::span(&stored, 1))));
+    offset += sizeof stored;
+    const bool ancillary = (chunk.type[0] & 0x20) != 0;
+    if (be32toh(stored) != checksum && !ancillary)
+      return absl::DataLossError("damaged: a checksum does not match");
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<std::unique_ptr<ImageSource>> OpenAsStored(const std::string& path) {
   std::error_code error;
   const uint64_t size = std::filesystem::file_size(path, error);
@@ -92,8 +122,11 @@ absl::StatusOr<std::unique_ptr<ImageSource>> OpenAsStored(const std::string& pat
     ASSIGN_OR_RETURN(Container container, dds ? ParseDds(bytes) : ParseKtx2(bytes));
     return MakeContainerSource(std::move(container), std::move(bytes));
   }
-  for (const auto& [magic, format] : {std::pair{"\x89PNG"sv, "png"},
-                                      {"\xff\xd8\xff"sv, "jpeg"},
+  if (start.starts_with("\x89PNG\r\n\x1a\n")) {
+    RETURN_IF_ERROR(CheckPngChunks(file.get()));
+    return OpenWithOiio(path, "png");
+  }
+  for (const auto& [magic, format] : {std::pair{"\xff\xd8\xff"sv, "jpeg"},
                                       {"II*\0"sv, "tiff"},
                                       {"MM\0*"sv, "tiff"},
                                       {"II+\0"sv, "tiff"},

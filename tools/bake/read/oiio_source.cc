@@ -1,13 +1,16 @@
 #include "tools/bake/read/oiio_source.h"
 
 #include <OpenImageIO/imageio.h>
+#include <tiffio.h>
 
 #include <array>
 #include <cstring>
 #include <fstream>
 #include <limits>
+#include <mutex>
 #include <thread>
 
+#include "absl/functional/function_ref.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
@@ -22,19 +25,36 @@ namespace {
 // Each reader keeps its own copy of the file's tile directory.
 constexpr size_t kMaxTileReaders = 8;
 
-// Values of TIFF's PhotometricInterpretation.
-constexpr int kWhiteIsZero = 0;
-constexpr int kInks = 5;
-constexpr int kYCbCr = 6;
+// OpenImageIO swallows what libtiff says while it decodes JPEG and YCbCr data.
+thread_local std::string tiff_complaint;
+
+void KeepTiffError(thandle_t /*file*/, const char* /*module*/, const char* format, va_list values) {
+  std::array<char, 256> text;
+  std::vsnprintf(text.data(), text.size(), format, values);
+  if (tiff_complaint.empty()) tiff_complaint = text.data();
+}
+
+void KeepJpegWarning(thandle_t file, const char* module, const char* format, va_list values) {
+  if (module != nullptr && std::strcmp(module, "JPEGLib") == 0)
+    KeepTiffError(file, module, format, values);
+}
+
+void SetUpLibraries() {
+  TIFFSetErrorHandlerExt(KeepTiffError);
+  TIFFSetWarningHandlerExt(KeepJpegWarning);
+  OIIO::attribute("limits:imagesize_MB", 0);  // It guards readers that hold the whole image.
+}
 
 absl::Status Damaged(const std::string& messages) {
   const std::string first = messages.substr(0, messages.find('\n'));
   return absl::DataLossError("damaged or truncated" + (first.empty() ? "" : " (" + first + ")"));
 }
 
-// The JPEG and TIFF readers report damage and yet return true, with made-up pixels.
-absl::Status Checked(const OIIO::ImageInput& input, bool succeeded) {
-  return succeeded && !input.has_error() ? absl::OkStatus() : Damaged(input.geterror());
+// The JPEG and TIFF readers meet damage and yet return true, with made-up pixels.
+absl::Status Checked(const OIIO::ImageInput& input, absl::FunctionRef<bool()> read) {
+  tiff_complaint.clear();
+  if (read() && !input.has_error() && tiff_complaint.empty()) return absl::OkStatus();
+  return Damaged(input.has_error() ? input.geterror() : tiff_complaint);
 }
 
 std::string BytesAt(const std::string& path, int offset, std::ios::seekdir from, size_t count) {
@@ -51,6 +71,12 @@ class OiioSource : public ImageSource {
   absl::Status Open() {
     RETURN_IF_ERROR(AddReader());
     spec_ = readers_[0]->spec();
+    if (Photometric() == PHOTOMETRIC_SEPARATED) {  // Again, now that AddReader() knows of the inks.
+      readers_.clear();
+      RETURN_IF_ERROR(AddReader());
+      spec_ = readers_[0]->spec();
+    }
+    comes_as_rgba_ = ComesAsRgba();
     RETURN_IF_ERROR(CheckKind());
     RETURN_IF_ERROR(ChooseWindow());
     RETURN_IF_ERROR(ChooseChannels());
@@ -89,13 +115,20 @@ class OiioSource : public ImageSource {
   size_t StoredPixelBytes() const { return spec_.nchannels * type_.size(); }
   int Photometric() const { return spec_.get_int_attribute("tiff:PhotometricInterpretation", -1); }
 
+  // For these the reader has libtiff make premultiplied RGBA.
+  bool ComesAsRgba() const {
+    const int compression = spec_.get_int_attribute("tiff:Compression");
+    const bool jpeg = compression == COMPRESSION_JPEG || compression == COMPRESSION_OJPEG;
+    return (jpeg && spec_.nchannels != 3) || Photometric() == PHOTOMETRIC_YCBCR;
+  }
+
   absl::Status AddReader() {
     std::unique_ptr<OIIO::ImageInput> input = OIIO::ImageInput::create(format_);
     if (!input) return absl::InternalError(OIIO::geterror());
     OIIO::ImageSpec config;
     config["oiio:UnassociatedAlpha"] = 1;
     // Its own conversion of inks overruns the buffer of a tile.
-    if (!readers_.empty() && Photometric() == kInks) config["oiio:RawColor"] = 1;
+    if (Photometric() == PHOTOMETRIC_SEPARATED) config["oiio:RawColor"] = 1;
     OIIO::ImageSpec spec;
     if (!input->open(path_, spec, config)) return Damaged(input->geterror());
     // libjpeg tells only of its first complaint, so after a harmless one we look for the end.
@@ -108,28 +141,39 @@ class OiioSource : public ImageSource {
     }
     input->threads(1);
     readers_.push_back(std::move(input));
-    if (readers_.size() == 1) spec_ = spec;
-    if (readers_.size() == 1 && Photometric() == kInks) {
-      RETURN_IF_ERROR(AddReader());
-      readers_.erase(readers_.begin());
-    }
     return absl::OkStatus();
   }
 
-  absl::Status CheckKind() const {
+  absl::Status CheckKind() {
     if (spec_.deep) return Unsupported("deep images");
     if (spec_.depth > 1 || spec_.tile_depth > 1) return Unsupported("volume textures");
     if (absl::StartsWith(std::string(spec_.get_string_attribute("textureformat")), "CubeFace"))
       return Unsupported("cube maps");
-    if (Photometric() > kYCbCr)
-      return Unsupported("TIFF files in Lab, LogLuv or raw sensor colour");
-    if (spec_.format == OIIO::TypeUnknown) return Unsupported("samples of this size");
+    if (format_ == "tiff") return CheckTiffKind();
     if (format_ == "targa") {
       // The reader would drop the palette's alpha, and add the offset where it should subtract it.
-      const std::string header = BytesAt(path_, 0, std::ios::beg, 8);
+      const std::string header = BytesAt(path_, 0, std::ios::beg, 18);
       if ((header[2] & 7) == 1 && (header[7] == 32 || header[3] != 0 || header[4] != 0))
         return Unsupported("TGA palettes with alpha or an offset");
+      if ((header[2] & 7) == 2 && header[16] == 16 && (header[17] & 1) != 0)
+        info_.notes.emplace_back("the attribute bit of a 16-bit TGA is not read as alpha");
     }
+    return absl::OkStatus();
+  }
+
+  // Each of these the reader would get wrong without a word.
+  absl::Status CheckTiffKind() const {
+    const int bits = spec_.get_int_attribute("oiio:BitsPerSample");
+    if (Photometric() > PHOTOMETRIC_YCBCR)
+      return Unsupported("TIFF files in Lab, LogLuv or raw sensor colour");
+    if (bits == 24) return Unsupported("TIFF files with 24-bit samples");
+    if (Photometric() == PHOTOMETRIC_PALETTE && spec_.alpha_channel >= 0)
+      return Unsupported("TIFF files with both a palette and alpha");
+    if (!comes_as_rgba_) return absl::OkStatus();
+    if (spec_.nchannels == 2 || spec_.nchannels > 4)
+      return Unsupported("JPEG-compressed TIFF files with alpha beside grey or CMYK");
+    if (spec_.get_int_attribute("Orientation", 1) != 1)
+      return Unsupported("rotated TIFF files of JPEG or YCbCr data");
     return absl::OkStatus();
   }
 
@@ -173,11 +217,13 @@ class OiioSource : public ImageSource {
   }
 
   absl::Status ChooseChannels() {
-    inks_ = Photometric() == kInks;
+    inks_ = Photometric() == PHOTOMETRIC_SEPARATED;
     if (inks_ && spec_.nchannels != 4 && spec_.nchannels != 5)
       return Unsupported("inks other than CMYK");
     if (format_ == "openexr") {
       RETURN_IF_ERROR(ChooseExrChannels());
+    } else if (inks_ && comes_as_rgba_) {
+      picks_ = {0, 1, 2};
     } else {
       const bool grey = spec_.nchannels < 3;
       picks_ = grey ? std::vector{0} : std::vector{0, 1, 2};
@@ -204,7 +250,7 @@ class OiioSource : public ImageSource {
       type_ = OIIO::TypeUInt16;
     }
     // The reader inverts bytes only, and then their alpha too.
-    if (Photometric() == kWhiteIsZero) {
+    if (Photometric() == PHOTOMETRIC_MINISWHITE && !comes_as_rgba_) {
       if (spec_.format != OIIO::TypeUInt8) inverted_channel_ = 0;
       if (spec_.format == OIIO::TypeUInt8 && info_.has_alpha()) inverted_channel_ = 1;
       as_stored_ = as_stored_ && inverted_channel_ < 0;
@@ -215,7 +261,7 @@ class OiioSource : public ImageSource {
     const int orientation = spec_.get_int_attribute("Orientation", 1);
     if (orientation >= 1 && orientation <= 8) info_.orientation = orientation;
 
-    const bool straight = spec_.get_int_attribute("tiff:UnassociatedAlpha") != 0;
+    const bool straight = spec_.get_int_attribute("tiff:UnassociatedAlpha") != 0 && !comes_as_rgba_;
     if (format_ == "openexr" || spec_.get_int_attribute("targa:alpha_type") == 4 ||
         (format_ == "tiff" && spec_.alpha_channel >= 0 && !straight)) {
       info_.alpha = AlphaLabel::kPremultiplied;
@@ -252,13 +298,17 @@ class OiioSource : public ImageSource {
 
     OIIO::ImageInput& input = *readers_[0];
     if (format_ != "tiff" || planar_strips) {
-      return Checked(input, input.read_scanlines(0, 0, spec_.y + band_begin_, spec_.y + band_end_,
-                                                 0, 0, spec_.nchannels, type_, band_.get()));
+      return Checked(input, [&] {
+        return input.read_scanlines(0, 0, spec_.y + band_begin_, spec_.y + band_end_, 0, 0,
+                                    spec_.nchannels, type_, band_.get());
+      });
     }
     // Asked for several rows, the TIFF reader inflates strips itself and ignores failures.
     for (int row = band_begin_; row < band_end_; ++row) {
-      RETURN_IF_ERROR(Checked(input, input.read_scanline(spec_.y + row, 0, type_,
-                                                         &band_[(row - band_begin_) * row_bytes])));
+      RETURN_IF_ERROR(Checked(input, [&] {
+        return input.read_scanline(spec_.y + row, 0, type_,
+                                   &band_[(row - band_begin_) * row_bytes]);
+      }));
     }
     return absl::OkStatus();
   }
@@ -274,8 +324,9 @@ class OiioSource : public ImageSource {
       const std::unique_ptr<std::byte[]> tile(new std::byte[spec_.tile_pixels() * bytes]);
       for (size_t column = reader; column < columns; column += readers_.size()) {
         const size_t x = column * spec_.tile_width;
-        RETURN_IF_ERROR(Checked(
-            input, input.read_tile(spec_.x + x, spec_.y + band_begin_, 0, type_, tile.get())));
+        RETURN_IF_ERROR(Checked(input, [&] {
+          return input.read_tile(spec_.x + x, spec_.y + band_begin_, 0, type_, tile.get());
+        }));
         for (int64_t row = 0; row < band_end_ - band_begin_; ++row) {
           std::memcpy(&band_[(row * spec_.width + x) * bytes],
                       &tile[row * spec_.tile_width * bytes],
@@ -292,6 +343,7 @@ class OiioSource : public ImageSource {
       std::memcpy(to, from, count * info_.pixel_bytes());
       return;
     }
+    const bool mixes_inks = inks_ && !comes_as_rgba_;
     constexpr bool kInteger = std::is_integral_v<Sample>;
     constexpr float kOne = kInteger ? std::numeric_limits<Sample>::max() : 1;
     const auto* in = reinterpret_cast<const Sample*>(from);
@@ -300,7 +352,8 @@ class OiioSource : public ImageSource {
       for (int c = 0; c < std::ssize(picks_); ++c) {
         float value = picks_[c] < 0 ? 0 : in[picks_[c]];
         if (c == inverted_channel_) value = kOne - value;
-        if (inks_ && c < 3) value = (kOne - value) * (kOne - in[3]) / kOne + (kInteger ? 0.5F : 0);
+        if (mixes_inks && c < 3)
+          value = (kOne - value) * (kOne - in[3]) / kOne + (kInteger ? 0.5F : 0);
         *out++ = static_cast<Sample>(value);
       }
     }
@@ -314,6 +367,7 @@ class OiioSource : public ImageSource {
   int window_x_ = 0;  // Where our first pixel lies among the stored ones.
   int window_y_ = 0;
   std::vector<int> picks_;  // The stored channel behind each of ours; -1 reads as 0.
+  bool comes_as_rgba_ = false;
   bool inks_ = false;
   int inverted_channel_ = -1;
   bool as_stored_ = false;
@@ -326,6 +380,8 @@ class OiioSource : public ImageSource {
 
 absl::StatusOr<std::unique_ptr<ImageSource>> OpenWithOiio(const std::string& path,
                                                           const std::string& format) {
+  static std::once_flag once;
+  std::call_once(once, SetUpLibraries);
   auto source = std::make_unique<OiioSource>(path, format);
   RETURN_IF_ERROR(source->Open());
   return source;
