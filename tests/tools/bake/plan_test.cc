@@ -1,0 +1,116 @@
+#include <cmath>
+
+#include "common/format.h"
+#include "tests/tools/bake/fixture.h"
+
+namespace tessera::bake {
+namespace {
+
+using ::testing::Each;
+using ::testing::FloatNear;
+using ::testing::HasSubstr;
+using ::testing::Pointwise;
+
+// Unit vectors within `reach` radians of +z, scaled and moved into a range.
+Image Normals(float reach, float scale, float offset, float alpha) {
+  return {16, 16, [=](uint32_t x, uint32_t y) {
+            const float tilt = reach * y / 15;
+            return Color{std::sin(tilt) * std::cos(1.0F * x) * scale + offset,
+                         std::sin(tilt) * std::sin(1.0F * x) * scale + offset,
+                         std::cos(tilt) * scale + offset, alpha};
+          }};
+}
+
+TEST(FileNames, TheUsualEndingsGiveTheUsage) {
+  const std::vector<std::pair<const char*, std::optional<Usage>>> cases = {
+      {"wall_normal.png", Usage::kNormal},      {"Bricks076_2K-JPG_NormalGL.JPG", Usage::kNormal},
+      {"rock_nor_gl_4k.exr", Usage::kNormal},   {"T_Rock_N.tga", Usage::kNormal},
+      {"mur é-NORMAL MAP.png", Usage::kNormal}, {"chair_MAT_Height.<UDIM>.tif", Usage::kMask},
+      {"a_roughness.1001.png", Usage::kMask},   {"rock_arm_1k.png", Usage::kData},
+      {"crate_MaskMap.png", Usage::kData},      {"metal_plate_diff_2k.jpg", Usage::kColor},
+      {"robot_arm.png", std::nullopt},          {"abnormal.png", std::nullopt},
+      {"normal_street.png", std::nullopt},      {"maps_normal/wall.png", std::nullopt}};
+  for (const auto& [name, usage] : cases) EXPECT_EQ(HintFromName(name).usage, usage) << name;
+}
+
+using Plan = BakeTest;
+
+TEST_F(Plan, NameAndPixelsTogetherChooseTheFormat) {
+  const Image grey = Solid(8, 8, {90, 90, 90, 255});
+  const Image rust = Solid(8, 8, {140, 70, 40, 255});
+  const Image tangent = Normals(1, 127.5, 127.5, 255);
+  const std::vector<std::tuple<const char*, Image, Usage, Format>> cases = {
+      {"wall.tga", grey, Usage::kColor, Format::kBc7Srgb},
+      {"wall_roughness.tga", grey, Usage::kMask, Format::kBc4},
+      {"wall_metal.tga", grey, Usage::kMask, Format::kBc4},
+      {"rusty_metal.tga", rust, Usage::kColor, Format::kBc7Srgb},
+      {"wall_occlusionRoughnessMetallic.tga", rust, Usage::kData, Format::kBc7},
+      {"wall_normal.tga", tangent, Usage::kNormal, Format::kBc5},
+      {"height_in_alpha_normal.tga", Normals(1, 127.5, 127.5, 9), Usage::kNormal, Format::kBc7},
+      {"object_space_normal.tga", Normals(3, 127.5, 127.5, 255), Usage::kNormal, Format::kBc7},
+      {"letter_n.tga", Noise(8, 8), Usage::kColor, Format::kBc7Srgb}};
+  for (const auto& [name, image, usage, format] : cases) {
+    ASSERT_OK(BakeImage(image, name));
+    EXPECT_EQ(layer().usage, usage) << name;
+    EXPECT_STREQ(InfoOf(layer().format).name, InfoOf(format).name) << name;
+  }
+}
+
+TEST_F(Plan, AGreyImageOfColourSamplesAsThatGrey) {
+  std::string grey_tga = Tga(Solid(8, 8, {})).substr(0, 18) + std::string(64, '\xbc');
+  grey_tga[2] = 3;
+  grey_tga[16] = 8;
+  ASSERT_OK(BakeFiles({Save("grey.tga", grey_tga)}));
+  EXPECT_EQ(layer().format, Format::kBc7Srgb);
+  EXPECT_THAT(Level(0).colors, Each(Pointwise(FloatNear(1), Color{188, 188, 188, 255})));
+
+  options_ = {.usage = Usage::kColor, .format = Format::kBc4};
+  EXPECT_ERROR(BakeFiles({dir_ / "grey.tga"}), "too few channels");
+}
+
+TEST_F(Plan, NegativeValuesGetTheSignedForm) {
+  options_.format = Format::kBc6h;
+  ASSERT_OK(BakeImage(Solid(8, 8, {-2, 1, 30, 1}), "field.dds"));
+  EXPECT_EQ(layer().format, Format::kBc6hSigned);
+  EXPECT_NEAR(Level(1).Mean(0), -2, 0.1);
+
+  options_.format = Format::kBc5;
+  ASSERT_OK(BakeImage(Normals(1, 1, 0, 1), "wall_normal.dds"));
+  EXPECT_EQ(layer().format, Format::kBc5Signed);
+  EXPECT_NEAR(Level(0).at(3, 15)[0], 127 * std::sin(1) * std::cos(3), 8);
+}
+
+TEST_F(Plan, SignedNormalsMoveIntoAnUnsignedFormat) {
+  options_.format = Format::kBc7;
+  ASSERT_OK(BakeImage(Solid(8, 8, {-0.6, 0, 0.8, 1}), "wall_normal.dds"));
+  EXPECT_THAT(Level(1).colors, Each(Pointwise(FloatNear(2), Color{51, 127.5, 229.5, 255})));
+}
+
+TEST_F(Plan, WhatAChosenFormatLosesIsSaid) {
+  options_.format = Format::kBc4;
+  ASSERT_OK(BakeImage(Noise(8, 8, true)));
+  EXPECT_THAT(Notes(), HasSubstr("only the red channel"));
+  EXPECT_THAT(Notes(), HasSubstr("no alpha"));
+  options_.format = Format::kBc7;
+  ASSERT_OK(BakeImage(Solid(4, 4, {5, 1, 0, 1}), "sun.dds"));
+  EXPECT_THAT(Notes(), HasSubstr("clamped"));
+}
+
+TEST_F(Plan, ATgaWhoseAlphaIsAllZeroIsOpaque) {
+  options_.format = Format::kRgba8;
+  ASSERT_OK(BakeImage(Solid(4, 4, {10, 20, 30, 0})));
+  EXPECT_EQ(GreatestDifference(Level(0), Solid(4, 4, {10, 20, 30, 255})), 0);
+}
+
+TEST_F(Plan, SoftAlphaOnAnEmptyBackgroundIsOpacity) {
+  options_.format = Format::kRgba8;
+  const Image smoke(
+      64, 4, [](uint32_t x, uint32_t) { return x < 9 ? Color{} : Color{200, 200, 200, 3.0F * x}; });
+  ASSERT_OK(BakeImage(smoke));
+  EXPECT_EQ(result_.layers[0].alpha, AlphaMode::kBlend);
+  EXPECT_EQ(Level(1).at(4, 0)[0], 200);
+  EXPECT_NEAR(Level(3).Mean(3), smoke.Mean(3), 0.5);
+}
+
+}  // namespace
+}  // namespace tessera::bake

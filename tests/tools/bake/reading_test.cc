@@ -1,0 +1,183 @@
+// Files that other programs wrote: oiiotool's, and the formats' public test files.
+#include <filesystem>
+
+#include "absl/strings/str_split.h"
+#include "tests/support/programs.h"
+#include "tests/tools/bake/fixture.h"
+#include "tools/bake/extract.h"
+
+namespace tessera::bake {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::FloatNear;
+using ::testing::HasSubstr;
+using ::testing::Pointwise;
+
+class Reading : public BakeTest {
+ protected:
+  Reading() { options_.format = Format::kRgba8; }
+
+  // Runs oiiotool on `image`. An @ in the arguments stands for the scratch folder.
+  void Convert(const Image& image, const std::string& arguments) {
+    std::vector<std::string> command = {"oiiotool", "--no-autopremult", Save("in.tga", Tga(image))};
+    for (const absl::string_view word : absl::StrSplit(arguments, ' '))
+      command.push_back(word[0] == '@' ? dir_ / std::string(word.substr(1)) : std::string(word));
+    const test::Outcome outcome = test::RunProgram(command);
+    ASSERT_EQ(outcome.exit_code, 0) << outcome.err;
+  }
+
+  static std::string Sample(const std::string& name) {
+    return test::SharedPath("data/formats/" + name);
+  }
+};
+
+TEST_F(Reading, OrdinaryFormsGiveTheSamePixels) {
+  options_.usage = Usage::kData;
+  const Image image = Noise(300, 70, true);
+  Convert(image,
+          "-o @a.png -o @rle.TGA -o @strips.tif -d uint16 -o @16.png --planarconfig separate -o "
+          "@planar.tif --planarconfig contig --tile 16 32 -o @tiled.tif -d float -o @tiled.exr "
+          "--scanline -d half -o @half.exr");
+  std::filesystem::copy(dir_ / "a.png", dir_ / "péché mignon.JPG");
+  for (const char* name : {"a.png", "rle.TGA", "strips.tif", "16.png", "planar.tif", "tiled.tif",
+                           "tiled.exr", "half.exr", "péché mignon.JPG"}) {
+    ASSERT_OK(BakeFiles({dir_ / name}));
+    EXPECT_EQ(GreatestDifference(Level(0), image), 0) << name;
+  }
+}
+
+TEST_F(Reading, EveryOrientationIsTurnedUpright) {
+  const Image stored = Noise(3, 2);
+  std::string arguments = "--ch R,G,B";
+  for (const char turn : std::string("2345678"))
+    arguments += std::string(" --orientation ") + turn + " -o @" + turn + ".tif";
+  Convert(stored, arguments);
+  // The stored pixels that come to lie at the top left, and to the right of that.
+  const std::vector<std::array<uint32_t, 4>> first_two = {{2, 0, 1, 0}, {2, 1, 1, 1}, {0, 1, 1, 1},
+                                                          {0, 0, 0, 1}, {0, 1, 0, 0}, {2, 1, 2, 0},
+                                                          {2, 0, 2, 1}};
+  for (size_t turn = 2; turn <= 8; ++turn) {
+    ASSERT_OK(BakeFiles({dir_ / (std::to_string(turn) + ".tif")}));
+    const auto [x0, y0, x1, y1] = first_two[turn - 2];
+    EXPECT_EQ(Level(0).width, turn < 5 ? 3 : 2);
+    EXPECT_EQ(Level(0).at(0, 0), stored.at(x0, y0)) << turn;
+    EXPECT_EQ(Level(0).at(1, 0), stored.at(x1, y1)) << turn;
+  }
+}
+
+TEST_F(Reading, AnExrIsItsDisplayWindow) {
+  options_.usage = Usage::kData;
+  const Image data = Noise(8, 8);
+  Convert(data, "--ch R,G,B -d float --origin +3-2 --fullsize 9x9+0+0 -o @a.exr");
+  ASSERT_OK(BakeFiles({dir_ / "a.exr"}));
+  const Image expected(9, 9, [&](uint32_t x, uint32_t y) {
+    return x >= 3 && y < 6 ? data.at(x - 3, y + 2) : Color{0, 0, 0, 255};
+  });
+  EXPECT_EQ(GreatestDifference(Level(0), expected), 0);
+}
+
+TEST_F(Reading, ExrChannelsAreFoundByName) {
+  options_.usage = Usage::kData;
+  Convert(Solid(2, 2, {10, 20, 30, 40}), "--chnames c.B,c.R,c.G,depth.Z -d float -o @a.exr");
+  ASSERT_OK(BakeFiles({dir_ / "a.exr"}));
+  EXPECT_THAT(Level(0).at(0, 0), ElementsAre(20, 30, 10, 255));
+  EXPECT_THAT(Notes(), HasSubstr("left out: depth.Z"));
+}
+
+TEST_F(Reading, FloatsChooseAFormatByTheirRange) {
+  options_.format.reset();
+  Convert(Noise(8, 8),
+          "--ch R,G,B -d half -o @a_diffuse.exr --mulc 9 -o @sky.hdr --subc 1 -o "
+          "@field.exr --ch R -o @a_height.exr");
+  for (const auto& [name, format] : {std::pair{"a_diffuse.exr", Format::kBc7Srgb},
+                                     {"sky.hdr", Format::kBc6h},
+                                     {"field.exr", Format::kBc6hSigned},
+                                     {"a_height.exr", Format::kRgba16f}}) {
+    ASSERT_OK(BakeFiles({dir_ / name}));
+    EXPECT_EQ(layer().format, format) << name;
+  }
+}
+
+TEST_F(Reading, PremultipliedAlphaIsUndoneOnlyWhereItIsTrue) {
+  Convert(Solid(4, 4, {200, 100, 50, 128}),
+          "--eraseattrib oiio:UnassociatedAlpha -o @labelled.tif --premult -o @real.tif");
+  for (const char* name : {"labelled.tif", "real.tif"}) {
+    ASSERT_OK(BakeFiles({dir_ / name}));
+    EXPECT_THAT(Level(0).at(0, 0), Pointwise(FloatNear(1), Color{200, 100, 50, 128})) << name;
+    EXPECT_EQ(Notes().empty(), name[0] == 'l');
+  }
+}
+
+TEST_F(Reading, ATruncatedOrOverwrittenFileIsAnErrorThatNamesIt) {
+  Convert(Noise(200, 200),
+          "--ch R,G,B -o @a.png -o @a.jpg -o @a.tga -o @a.hdr -o @a.exr -o @a.tif --compression "
+          "jpeg -o @jpeg.tif --compression zip --tile 64 64 -o @tiled.tif");
+  for (const std::string name :
+       {"a.png", "a.jpg", "a.tga", "a.hdr", "a.exr", "a.tif", "jpeg.tif", "tiled.tif"}) {
+    const std::string whole = test::ReadFile(dir_ / name);
+    for (const size_t size : {size_t{0}, size_t{12}, whole.size() / 2, whole.size() * 9 / 10})
+      EXPECT_ERROR(BakeFiles({Save("cut" + name, whole.substr(0, size))}), "cut" + name) << size;
+    if (name == "a.tga" || name == "a.hdr" || name == "a.exr") continue;  // No checksums here.
+    const std::string hit = std::string(whole).replace(whole.size() / 2, 4, "\xff\xd9\xff\xd9");
+    EXPECT_ERROR(BakeFiles({Save("hit" + name, hit)}), "damaged") << name;
+  }
+  EXPECT_ERROR(BakeFiles({Save("page.png", "<html>")}), "not a PNG");
+  EXPECT_FALSE(std::filesystem::exists(request_.output));
+}
+
+TEST_F(Reading, WhatIsExtractedBakesBackToTheSameValues) {
+  const Image image = Noise(150, 133, true);
+  for (const std::string name : {"out.png", "out.EXR", "out.dds"}) {
+    options_.usage = Usage::kData;
+    ASSERT_OK(BakeImage(image));
+    const Image mip = Level(1);
+    ASSERT_OK(Extract(*file_, {.mip = 1, .output = dir_ / name}));
+    ASSERT_OK(BakeFiles({dir_ / name}));
+    EXPECT_EQ(GreatestDifference(Level(0), mip), 0) << name;
+  }
+}
+
+TEST_F(Reading, PublicTestFilesMatchTheirExpectedImages) {
+  SKIP_WITHOUT_SHARED_DATA();
+  options_.color_space = ColorSpace::kLinear;
+  options_.usage = Usage::kData;
+  std::vector<std::pair<std::string, std::string>> cases = {
+      {"tga/200x32_l_bl_rle.tga", "tga/200x32_l.png"},
+      {"tga/200x32_rgb_bl_rle.tga", "tga/200x32_rgb.png"},
+      {"tga/200x32_rgba_bl_raw.tga", "tga/200x32_rgba.png"},
+      {"tga/200x32_rgba_tl_rle.tga", "tga/200x32_rgba.png"},
+      {"png/basi6a16.png", "png/basn6a16.png"},
+      {"tiff/flower-rgb-planar-08.tif", "tiff/flower-rgb-contig-32.tif"}};
+  for (const std::string name : {"bc4_unorm", "bc5_unorm", "bc6h", "bc7-argb-8bpp_MipMaps-1",
+                                 "dxt1-rgb-4bbp-noalpha_MipMaps-1"})
+    cases.emplace_back("dds/" + name + ".dds", "dds/" + name + ".png");
+  for (const auto& [file, expected] : cases) {
+    ASSERT_OK(BakeFiles({Sample(file), Sample(expected)}));
+    EXPECT_LE(GreatestDifference(Level(0, 0), Level(0, 1)), 1) << file;
+  }
+}
+
+TEST_F(Reading, EveryPublicTestFileBakesOrIsRefusedByName) {
+  SKIP_WITHOUT_SHARED_DATA();
+  options_ = {};
+  const std::map<std::string, std::string> refused = {
+      {"2d_astc4x4.ktx2", "ASTC"},
+      {"2d_etc1s.ktx2", "Basis"},
+      {"2d_uastc.ktx2", "Basis"},
+      {"kodim23.ktx2", "Basis"},
+      {"valid_R8G8B8A8_SRGB_2D_UASTC_ZSTD_1.ktx2", "Basis"},
+      {"Ryfjallet_cubemap_bc7.ktx2", "cube maps"},
+      {"data1_BC6H_UFLOAT_BLOCK_2D.ktx2", "cube maps"}};
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(Sample(""))) {
+    if (entry.is_directory()) continue;
+    if (const auto cause = refused.find(entry.path().filename()); cause != refused.end()) {
+      EXPECT_ERROR(BakeFiles({entry.path()}), cause->second);
+    } else {
+      EXPECT_OK(BakeFiles({entry.path()}));
+    }
+  }
+}
+
+}  // namespace
+}  // namespace tessera::bake
