@@ -23,3 +23,6 @@ find_package(CLI11 REQUIRED)
 add_library(tessera_command_line STATIC command_line.cc)
 target_compile_definitions(tessera_command_line PRIVATE TESSERA_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tessera_command_line PUBLIC tessera_common PRIVATE CLI11::CLI11)
+
+add_subdirectory(ipc)
+add_subdirectory(vulkan)

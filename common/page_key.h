@@ -40,6 +40,15 @@ class PageKey {
   uint64_t bits_ = 0;
 };
 
+// A rectangle of one mip's pages, ends excluded.
+struct PageRect {
+  uint32_t mip = 0;
+  uint32_t x0 = 0;
+  uint32_t y0 = 0;
+  uint32_t x1 = 0;
+  uint32_t y1 = 0;
+};
+
 }  // namespace tessera
 
 #endif  // TESSERA_COMMON_PAGE_KEY_H_

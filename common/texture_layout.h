@@ -72,6 +72,24 @@ class TextureLayout {
                    std::min(page.y() / 2, above.pages_y - 1));
   }
 
+  // Visits each page of the next mip that shows some of the same place. At odd sizes the grids
+  // slip against each other, and there are up to four.
+  template <typename Visit>
+  void ForEachPageAbove(PageKey page, Visit visit) const {
+    if (page.mip() + 1 >= mips()) return;
+    const Level& own = level(page.mip());
+    const Level& above = level(page.mip() + 1);
+    const auto range = [](uint64_t at, uint64_t size, uint64_t size_above, uint64_t pages_above) {
+      return std::pair(at * size_above / size,
+                       std::min(((at + 1) * size_above - 1) / size, pages_above - 1));
+    };
+    const auto [x0, x1] = range(page.x(), own.width, above.width, above.pages_x);
+    const auto [y0, y1] = range(page.y(), own.height, above.height, above.pages_y);
+    for (uint32_t y = y0; y <= y1; ++y) {
+      for (uint32_t x = x0; x <= x1; ++x) visit(PageKey(page.texture(), page.mip() + 1, x, y));
+    }
+  }
+
   SlotShape ShapeOf(uint32_t mip, uint32_t layer) const {
     return {desc_.layers[layer].format, level(mip).edge};
   }

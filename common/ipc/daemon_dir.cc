@@ -1,0 +1,123 @@
+#include "common/ipc/daemon_dir.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <filesystem>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "common/status.h"
+
+namespace tessera {
+namespace {
+
+const char* NameOf(DaemonDir::Socket socket) {
+  return socket == DaemonDir::Socket::kGrpc ? "grpc.sock" : "side.sock";
+}
+
+UniqueFd MakeSocket(DaemonDir::Socket kind) {
+  return UniqueFd(socket(AF_UNIX,
+                         (kind == DaemonDir::Socket::kGrpc ? SOCK_STREAM : SOCK_SEQPACKET) |
+                             SOCK_CLOEXEC | SOCK_NONBLOCK,
+                         0));
+}
+
+sockaddr_un AddressIn(int folder, DaemonDir::Socket socket) {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  absl::SNPrintF(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/%s", folder,
+                 NameOf(socket));
+  return address;
+}
+
+absl::Status NoDaemon(const std::string& path) {
+  return absl::UnavailableError("no tesserad is running in " + path);
+}
+
+}  // namespace
+
+std::string DaemonDir::Resolve(const std::string& given) {
+  const auto variable = [](const char* name) {
+    return std::string(absl::NullSafeStringView(std::getenv(name)));
+  };
+  if (!given.empty()) return given;
+  if (std::string dir = variable("TESSERA_DIR"); !dir.empty()) return dir;
+  if (const std::string runtime = variable("XDG_RUNTIME_DIR"); !runtime.empty())
+    return runtime + "/tessera";
+  return absl::StrCat("/tmp/tessera-", geteuid());
+}
+
+absl::StatusOr<DaemonDir> DaemonDir::Open(const std::string& path, std::optional<uid_t> owner) {
+  DaemonDir dir;
+  dir.path_ = path;
+  dir.fd_ = UniqueFd(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (!dir.fd_.valid()) return errno == ENOENT ? NoDaemon(path) : ErrnoError("cannot open " + path);
+  struct stat facts{};
+  if (fstat(dir.fd_.get(), &facts) != 0) return ErrnoError("cannot examine " + path);
+  if (const uid_t expected = owner.value_or(geteuid()); facts.st_uid != expected) {
+    return absl::PermissionDeniedError(absl::StrCat(path, " belongs to user ", facts.st_uid,
+                                                    ", not to the expected user ", expected));
+  }
+  return dir;
+}
+
+absl::StatusOr<DaemonDir> DaemonDir::Claim(const std::string& path, std::optional<gid_t> group) {
+  std::error_code error;
+  std::filesystem::create_directories(path, error);
+  if (error) return absl::ErrnoToStatus(error.value(), "cannot create " + path);
+  ASSIGN_OR_RETURN(DaemonDir dir, Open(path));
+  // Closing a folder such as /tmp to everyone else would break the machine.
+  if ((std::filesystem::status(path, error).permissions() & std::filesystem::perms::sticky_bit) !=
+      std::filesystem::perms::none) {
+    return absl::PermissionDeniedError(
+        path + " is a folder for all users; give the daemon one of its own inside it");
+  }
+  dir.group_ = group;
+  dir.lock_ =
+      UniqueFd(openat(dir.fd_.get(), "lock", O_CREAT | O_RDWR | O_CLOEXEC | O_NOFOLLOW, 0600));
+  if (!dir.lock_.valid()) return ErrnoError("cannot write in " + path);
+  if (flock(dir.lock_.get(), LOCK_EX | LOCK_NB) != 0)
+    return absl::AlreadyExistsError("another tesserad is running in " + path);
+  if ((group && fchown(dir.fd_.get(), -1, *group) != 0) ||
+      fchmod(dir.fd_.get(), group ? 0750 : 0700) != 0) {
+    return ErrnoError("cannot set the permissions of " + path);
+  }
+  return dir;
+}
+
+absl::StatusOr<UniqueFd> DaemonDir::Connect(Socket socket) const {
+  UniqueFd fd = MakeSocket(socket);
+  const sockaddr_un address = AddressIn(fd_.get(), socket);
+  if (!fd.valid() ||
+      connect(fd.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
+    return errno == ENOENT || errno == ECONNREFUSED
+               ? NoDaemon(path_)
+               : ErrnoError("cannot reach the daemon in " + path_);
+  }
+  return fd;
+}
+
+absl::StatusOr<UniqueFd> DaemonDir::Listen(Socket socket) const {
+  UniqueFd fd = MakeSocket(socket);
+  const sockaddr_un address = AddressIn(fd_.get(), socket);
+  unlinkat(fd_.get(), NameOf(socket), 0);
+  if (!fd.valid() ||
+      bind(fd.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 ||
+      (group_ && fchownat(fd_.get(), NameOf(socket), -1, *group_, 0) != 0) ||
+      fchmodat(fd_.get(), NameOf(socket), group_ ? 0660 : 0600, 0) != 0 ||
+      listen(fd.get(), SOMAXCONN) != 0) {
+    return ErrnoError("cannot listen in " + path_);
+  }
+  return fd;
+}
+
+void DaemonDir::RemoveSockets() const {
+  for (const Socket socket : {Socket::kGrpc, Socket::kSide}) unlinkat(fd_.get(), NameOf(socket), 0);
+}
+
+}  // namespace tessera

@@ -1,0 +1,47 @@
+#ifndef TESSERA_COMMON_IPC_DAEMON_DIR_H_
+#define TESSERA_COMMON_IPC_DAEMON_DIR_H_
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "common/file.h"
+
+namespace tessera {
+
+// The folder with a daemon's sockets. It is held open, so that what was checked is what is used,
+// and so that its path may be longer than a socket address.
+class DaemonDir {
+ public:
+  enum class Socket : uint8_t { kGrpc, kSide };
+
+  // `given` if it is not empty, else $TESSERA_DIR, else a folder for this user alone.
+  static std::string Resolve(const std::string& given);
+
+  // For a client. Refuses a folder that `owner`, by default this user, does not own. A missing one
+  // is Unavailable.
+  static absl::StatusOr<DaemonDir> Open(const std::string& path,
+                                        std::optional<uid_t> owner = std::nullopt);
+
+  // For the daemon: creates the folder if need be, and locks it against a second daemon.
+  static absl::StatusOr<DaemonDir> Claim(const std::string& path, std::optional<gid_t> group);
+
+  const std::string& path() const { return path_; }
+
+  // Both give sockets that do not block. Listen() replaces a stale socket.
+  absl::StatusOr<UniqueFd> Connect(Socket socket) const;
+  absl::StatusOr<UniqueFd> Listen(Socket socket) const;
+  void RemoveSockets() const;
+
+ private:
+  std::string path_;
+  UniqueFd fd_;
+  UniqueFd lock_;
+  std::optional<gid_t> group_;
+};
+
+}  // namespace tessera
+
+#endif  // TESSERA_COMMON_IPC_DAEMON_DIR_H_

@@ -1,0 +1,70 @@
+#include "common/ipc/wire.h"
+
+#include <algorithm>
+
+#include "common/text.h"
+
+namespace tessera {
+namespace {
+
+// A number too large for the enumeration stays invalid.
+template <typename Enumeration>
+Enumeration Narrow(uint32_t number) {
+  return static_cast<Enumeration>(std::min<uint32_t>(number, UINT8_MAX));
+}
+
+}  // namespace
+
+std::string ToWireName(const std::string& name) {
+  const std::string whole = Printable(name);
+  // A cut can split a character into up to three bytes, of which each then takes four.
+  return whole.size() <= kMaxNameBytes ? whole : Printable(whole.substr(0, kMaxNameBytes - 9));
+}
+
+v1::Refusal ToWire(const absl::Status& status) {
+  v1::Refusal refusal;
+  refusal.set_code(status.raw_code());
+  refusal.set_message(ToWireName(std::string(status.message())));
+  return refusal;
+}
+
+absl::Status FromWire(const v1::Refusal& refusal) {
+  return {static_cast<absl::StatusCode>(refusal.code()), refusal.message()};
+}
+
+v1::Layout ToWire(const TextureDesc& desc) {
+  v1::Layout layout;
+  layout.set_width(desc.width);
+  layout.set_height(desc.height);
+  layout.set_mips(desc.mips);
+  layout.set_page_size(desc.page_size);
+  layout.set_border(desc.border);
+  layout.set_wrap_u(static_cast<uint32_t>(desc.wrap_u));
+  layout.set_wrap_v(static_cast<uint32_t>(desc.wrap_v));
+  for (const Layer& layer : desc.layers) {
+    v1::Layout::Layer& added = *layout.add_layers();
+    added.set_format(static_cast<uint32_t>(layer.format));
+    added.set_usage(static_cast<uint32_t>(layer.usage));
+    added.mutable_fallback()->Add(layer.fallback.begin(), layer.fallback.end());
+  }
+  return layout;
+}
+
+absl::StatusOr<TextureLayout> FromWire(const v1::Layout& layout) {
+  TextureDesc desc{layout.width(),
+                   layout.height(),
+                   layout.mips(),
+                   layout.page_size(),
+                   layout.border(),
+                   Narrow<Wrap>(layout.wrap_u()),
+                   Narrow<Wrap>(layout.wrap_v())};
+  for (const v1::Layout::Layer& layer : layout.layers()) {
+    Layer& added =
+        desc.layers.emplace_back(Narrow<Format>(layer.format()), Narrow<Usage>(layer.usage()));
+    std::copy_n(layer.fallback().begin(), std::min(layer.fallback_size(), 4),
+                added.fallback.begin());
+  }
+  return TextureLayout::Create(std::move(desc));
+}
+
+}  // namespace tessera

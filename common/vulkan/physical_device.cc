@@ -1,0 +1,133 @@
+#include "common/vulkan/physical_device.h"
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+
+namespace tessera {
+namespace {
+
+constexpr std::array<const char*, 1> kExtensions = {VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME};
+
+void ForEachNeededFeature(auto& features, auto& features12, auto visit) {
+  visit("shaderSampledImageArrayNonUniformIndexing",
+        features12.shaderSampledImageArrayNonUniformIndexing);
+  visit("shaderSampledImageArrayDynamicIndexing", features.shaderSampledImageArrayDynamicIndexing);
+  visit("timelineSemaphore", features12.timelineSemaphore);
+  visit("textureCompressionBC", features.textureCompressionBC);
+  visit("fragmentStoresAndAtomics", features.fragmentStoresAndAtomics);
+  visit("samplerAnisotropy", features.samplerAnisotropy);
+}
+
+int Preference(const PhysicalDevice& device) {
+  switch (device.properties.deviceType) {
+    case VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU:
+      return 0;
+    case VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU:
+      return 1;
+    case VK_PHYSICAL_DEVICE_TYPE_CPU:
+      return 3;
+    default:
+      return 2;
+  }
+}
+
+bool Matches(const PhysicalDevice& device, size_t index, const std::string& wanted) {
+  // Larger numbers are taken for part of a name, as in "4090".
+  if (size_t number = 0; absl::SimpleAtoi(wanted, &number) && number < 64) return number == index;
+  const std::string lower = absl::AsciiStrToLower(wanted);
+  return absl::StrContains(absl::AsciiStrToLower(device.name()), lower) ||
+         absl::StrReplaceAll(lower, {{"gpu-", ""}, {"-", ""}}) ==
+             absl::BytesToHexString(device.device_uuid) ||
+         (lower == "lavapipe" && absl::StartsWith(device.name(), "llvmpipe"));
+}
+
+}  // namespace
+
+PhysicalDevice PhysicalDevice::Describe(const InstanceApi& api, VkPhysicalDevice handle) {
+  PhysicalDevice device{
+      .handle = handle,
+      .features12 = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES}};
+  VkPhysicalDeviceIDProperties ids{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ID_PROPERTIES};
+  VkPhysicalDeviceProperties2 properties{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
+                                         .pNext = &ids};
+  api.GetPhysicalDeviceProperties2(handle, &properties);
+  device.properties = properties.properties;
+  device.device_uuid.assign(std::begin(ids.deviceUUID), std::end(ids.deviceUUID));
+  device.driver_uuid.assign(std::begin(ids.driverUUID), std::end(ids.driverUUID));
+
+  VkPhysicalDeviceFeatures2 features{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2};
+  if (device.properties.apiVersion >= VK_API_VERSION_1_2) features.pNext = &device.features12;
+  api.GetPhysicalDeviceFeatures2(handle, &features);
+  device.features = features.features;
+
+  uint32_t count = 0;
+  api.EnumerateDeviceExtensionProperties(handle, nullptr, &count, nullptr);
+  std::vector<VkExtensionProperties> extensions(count);
+  api.EnumerateDeviceExtensionProperties(handle, nullptr, &count, extensions.data());
+  for (const VkExtensionProperties& extension : extensions)
+    device.extensions.emplace_back(extension.extensionName);
+  return device;
+}
+
+std::vector<PhysicalDevice> PhysicalDevice::All(const InstanceApi& api) {
+  uint32_t count = 0;
+  api.EnumeratePhysicalDevices(api.instance, &count, nullptr);
+  std::vector<VkPhysicalDevice> handles(count);
+  api.EnumeratePhysicalDevices(api.instance, &count, handles.data());
+  std::vector<PhysicalDevice> devices;
+  devices.reserve(count);
+  for (VkPhysicalDevice handle : handles) devices.push_back(Describe(api, handle));
+  std::ranges::stable_sort(devices, {}, Preference);
+  return devices;
+}
+
+bool PhysicalDevice::HasExtension(const std::string& extension) const {
+  return std::ranges::count(extensions, extension) > 0;
+}
+
+absl::Status PhysicalDevice::CheckCapable() const {
+  const char* missing = properties.apiVersion < VK_API_VERSION_1_2 ? "Vulkan 1.2" : nullptr;
+  ForEachNeededFeature(features, features12, [&](const char* feature, VkBool32 supported) {
+    if (missing == nullptr && supported == VK_FALSE) missing = feature;
+  });
+  for (const char* extension : kExtensions) {
+    if (missing == nullptr && !HasExtension(extension)) missing = extension;
+  }
+  return missing == nullptr
+             ? absl::OkStatus()
+             : absl::FailedPreconditionError(absl::StrCat(name(), " lacks ", missing));
+}
+
+absl::StatusOr<PhysicalDevice> PickPhysicalDevice(const std::vector<PhysicalDevice>& devices,
+                                                  const std::string& wanted) {
+  if (devices.empty())
+    return absl::NotFoundError("there is no Vulkan device; is a driver installed?");
+  absl::Status refusal;
+  std::string names;
+  for (size_t index = 0; index < devices.size(); ++index) {
+    absl::StrAppend(&names, index == 0 ? "" : "; ", index, ": ", devices[index].name());
+    if (!Matches(devices[index], index, wanted)) continue;
+    const absl::Status capable = devices[index].CheckCapable();
+    if (capable.ok()) return devices[index];
+    refusal.Update(capable);
+  }
+  return refusal.ok() ? absl::NotFoundError(absl::StrCat("no Vulkan device matches '", wanted,
+                                                         "'; there are ", names))
+                      : refusal;
+}
+
+std::span<const char* const> NeededExtensions() { return kExtensions; }
+
+void EnableNeededFeatures(VkPhysicalDeviceFeatures& features,
+                          VkPhysicalDeviceVulkan12Features& features12) {
+  ForEachNeededFeature(features, features12,
+                       [](const char* /*name*/, VkBool32& enabled) { enabled = VK_TRUE; });
+}
+
+}  // namespace tessera

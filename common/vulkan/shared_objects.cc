@@ -1,0 +1,135 @@
+#include "common/vulkan/shared_objects.h"
+
+#include "common/format.h"
+#include "common/status.h"
+
+namespace tessera {
+namespace {
+
+constexpr VkExternalMemoryHandleTypeFlagBits kHandleType =
+    VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT;
+
+absl::StatusOr<Owned<VkImage>> MakeImage(const DeviceApi& api, const AtlasPlan& plan) {
+  const VkExternalMemoryImageCreateInfo external{
+      .sType = VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_IMAGE_CREATE_INFO, .handleTypes = kHandleType};
+  // No storage or attachment usage, which would let a driver compress the image as a whole.
+  const VkImageCreateInfo info{
+      .sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
+      .pNext = &external,
+      .imageType = VK_IMAGE_TYPE_2D,
+      .format = static_cast<VkFormat>(InfoOf(plan.shape.format).vulkan_format),
+      .extent = {plan.width(), plan.height(), 1},
+      .mipLevels = 1,
+      .arrayLayers = 1,
+      .samples = VK_SAMPLE_COUNT_1_BIT,
+      .tiling = VK_IMAGE_TILING_OPTIMAL,
+      .usage = VK_IMAGE_USAGE_SAMPLED_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT};
+  return api.Make(api.CreateImage, api.DestroyImage, info, "an atlas");
+}
+
+template <typename Handle>
+absl::Status GiveMemory(const DeviceApi& api, const VkMemoryRequirements& requirements,
+                        VkMemoryDedicatedAllocateInfo dedicated, ExportedMemory memory,
+                        SharedObject<Handle>& shared) {
+  dedicated.sType = VK_STRUCTURE_TYPE_MEMORY_DEDICATED_ALLOCATE_INFO;
+  const VkExportMemoryAllocateInfo to_export{.sType = VK_STRUCTURE_TYPE_EXPORT_MEMORY_ALLOCATE_INFO,
+                                             .handleTypes = kHandleType};
+  const VkImportMemoryFdInfoKHR to_import{.sType = VK_STRUCTURE_TYPE_IMPORT_MEMORY_FD_INFO_KHR,
+                                          .handleType = kHandleType,
+                                          .fd = memory.fd.get()};
+  if (memory.fd.valid()) {
+    dedicated.pNext = &to_import;
+  } else {
+    dedicated.pNext = &to_export;
+    memory.bytes = requirements.size;
+    ASSIGN_OR_RETURN(memory.type_index, api.MemoryType(requirements.memoryTypeBits, 0,
+                                                       VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT));
+  }
+  ASSIGN_OR_RETURN(shared.memory, api.Allocate(memory.bytes, memory.type_index, &dedicated));
+  memory.fd.Release();  // A successful import has consumed it.
+  shared.bytes = memory.bytes;
+  shared.type_index = memory.type_index;
+  return absl::OkStatus();
+}
+
+VkImageMemoryBarrier AtlasBarrier(VkImage image, uint32_t from, uint32_t to, VkAccessFlags before,
+                                  VkAccessFlags after) {
+  return {VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
+          nullptr,
+          before,
+          after,
+          VK_IMAGE_LAYOUT_GENERAL,
+          VK_IMAGE_LAYOUT_GENERAL,
+          from,
+          to,
+          image,
+          kWholeImage};
+}
+
+}  // namespace
+
+template <typename Handle>
+absl::StatusOr<ExportedMemory> SharedObject<Handle>::Export(const DeviceApi& api) const {
+  const VkMemoryGetFdInfoKHR info{.sType = VK_STRUCTURE_TYPE_MEMORY_GET_FD_INFO_KHR,
+                                  .memory = memory.get(),
+                                  .handleType = kHandleType};
+  int fd = -1;
+  RETURN_IF_ERROR(VulkanStatus(api.GetMemoryFdKHR(api.device, &info, &fd), "cannot export memory"));
+  return ExportedMemory{UniqueFd(fd), bytes, type_index};
+}
+
+template struct SharedObject<VkImage>;
+template struct SharedObject<VkBuffer>;
+
+absl::StatusOr<uint64_t> MeasureAtlas(const DeviceApi& api, const AtlasPlan& plan) {
+  ASSIGN_OR_RETURN(const Owned<VkImage> image, MakeImage(api, plan));
+  VkMemoryRequirements requirements;
+  api.GetImageMemoryRequirements(api.device, image.get(), &requirements);
+  return requirements.size;
+}
+
+absl::StatusOr<SharedObject<VkImage>> MakeAtlas(const DeviceApi& api, const AtlasPlan& plan,
+                                                ExportedMemory memory) {
+  SharedObject<VkImage> atlas;
+  ASSIGN_OR_RETURN(atlas.object, MakeImage(api, plan));
+  VkMemoryRequirements requirements;
+  api.GetImageMemoryRequirements(api.device, atlas.object.get(), &requirements);
+  RETURN_IF_ERROR(
+      GiveMemory(api, requirements, {.image = atlas.object.get()}, std::move(memory), atlas));
+  RETURN_IF_ERROR(
+      VulkanStatus(api.BindImageMemory(api.device, atlas.object.get(), atlas.memory.get(), 0),
+                   "cannot bind an atlas"));
+  return atlas;
+}
+
+absl::StatusOr<SharedObject<VkBuffer>> MakeLeaseBuffer(const DeviceApi& api,
+                                                       ExportedMemory memory) {
+  const VkExternalMemoryBufferCreateInfo external{
+      .sType = VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, .handleTypes = kHandleType};
+  const VkBufferCreateInfo info{
+      .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
+      .pNext = &external,
+      .size = kLeaseWords * sizeof(uint32_t),
+      .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT};
+  SharedObject<VkBuffer> leases;
+  ASSIGN_OR_RETURN(leases.object,
+                   api.Make(api.CreateBuffer, api.DestroyBuffer, info, "the lease buffer"));
+  VkMemoryRequirements requirements;
+  api.GetBufferMemoryRequirements(api.device, leases.object.get(), &requirements);
+  RETURN_IF_ERROR(
+      GiveMemory(api, requirements, {.buffer = leases.object.get()}, std::move(memory), leases));
+  RETURN_IF_ERROR(
+      VulkanStatus(api.BindBufferMemory(api.device, leases.object.get(), leases.memory.get(), 0),
+                   "cannot bind the lease buffer"));
+  return leases;
+}
+
+VkImageMemoryBarrier AcquireAtlas(VkImage image, uint32_t queue_family, VkAccessFlags access) {
+  return AtlasBarrier(image, VK_QUEUE_FAMILY_EXTERNAL, queue_family, 0, access);
+}
+
+VkImageMemoryBarrier ReleaseAtlas(VkImage image, uint32_t queue_family, VkAccessFlags access) {
+  return AtlasBarrier(image, queue_family, VK_QUEUE_FAMILY_EXTERNAL, access, 0);
+}
+
+}  // namespace tessera

@@ -1,0 +1,51 @@
+// The Vulkan objects that the daemon exports and clients import. An opaque-fd import needs the very
+// same object on both sides, so both make theirs here.
+#ifndef TESSERA_COMMON_VULKAN_SHARED_OBJECTS_H_
+#define TESSERA_COMMON_VULKAN_SHARED_OBJECTS_H_
+
+#include <cstdint>
+
+#include "common/atlas_plan.h"
+#include "common/file.h"
+#include "common/vulkan/api.h"
+
+namespace tessera {
+
+// The lease buffer has a word for each client.
+inline constexpr uint32_t kLeaseWords = 1024;
+
+inline constexpr VkImageSubresourceRange kWholeImage = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, 1};
+
+struct ExportedMemory {
+  UniqueFd fd;
+  uint64_t bytes = 0;
+  uint32_t type_index = 0;
+};
+
+// An image or buffer with its dedicated, shareable memory.
+template <typename Handle>
+struct SharedObject {
+  absl::StatusOr<ExportedMemory> Export(const DeviceApi& api) const;
+
+  Owned<VkDeviceMemory> memory;
+  Owned<Handle> object;
+  uint64_t bytes = 0;
+  uint32_t type_index = 0;
+};
+
+absl::StatusOr<uint64_t> MeasureAtlas(const DeviceApi& api, const AtlasPlan& plan);
+
+// These import `memory`, or allocate anew if it has no fd.
+absl::StatusOr<SharedObject<VkImage>> MakeAtlas(const DeviceApi& api, const AtlasPlan& plan,
+                                                ExportedMemory memory = {});
+absl::StatusOr<SharedObject<VkBuffer>> MakeLeaseBuffer(const DeviceApi& api,
+                                                       ExportedMemory memory = {});
+
+// An atlas stays in GENERAL for life. Whoever uses it acquires it first, and a writer releases it
+// afterwards.
+VkImageMemoryBarrier AcquireAtlas(VkImage image, uint32_t queue_family, VkAccessFlags access);
+VkImageMemoryBarrier ReleaseAtlas(VkImage image, uint32_t queue_family, VkAccessFlags access);
+
+}  // namespace tessera
+
+#endif  // TESSERA_COMMON_VULKAN_SHARED_OBJECTS_H_
