@@ -15,7 +15,7 @@ constexpr uint64_t kMaxAtlasBytes = 256 << 20;
 constexpr uint64_t kMinAtlasSlots = 4;
 // How long pages may take to move out of a draining atlas before they are unmapped instead.
 constexpr Time kDrainTime = 2s;
-constexpr Time kAllocationRetry = 1s;
+constexpr Time kAllocationRetry = std::chrono::milliseconds(200);
 
 }  // namespace
 

@@ -233,11 +233,12 @@ void Core::SetAtlasStuck(AtlasId atlas, bool stuck) {
   NoteRequest();
 }
 
-bool Core::under_pressure() const {
-  return short_of_slots_ || atlases_.allocated() > atlases_.budget() ||
-         std::ranges::any_of(views_.all(),
-                             [](const View* client) { return client->waiting_bytes > 0; }) ||
-         guarantees_.anyone_queued();
+bool Core::under_pressure(std::optional<ClientId> except) const {
+  return atlases_.allocated() > atlases_.budget() ||
+         std::ranges::any_of(views_.all(), [&](const View* client) {
+           return client->id != except && (client->waiting_bytes > 0 || client->short_of_slots ||
+                                           guarantees_.IsQueued(client->id));
+         });
 }
 
 }  // namespace tessera

@@ -37,15 +37,6 @@ struct Fill {
   ClientId client{};  // On whose turn it was started.
 };
 
-// A rectangle of one mip's pages, ends excluded.
-struct PageRect {
-  uint32_t mip = 0;
-  uint32_t x0 = 0;
-  uint32_t y0 = 0;
-  uint32_t x1 = 0;
-  uint32_t y1 = 0;
-};
-
 // The residency state machine. One thread gives it events, calls Schedule(), and carries out the
 // fills and batches that result. It knows nothing of Vulkan, gRPC, threads or the clock.
 //
@@ -109,8 +100,8 @@ class Core {
     return guarantees_.TakeAnswer(client);
   }
 
-  // Whether some client waits for room or for a slot that another holds.
-  bool under_pressure() const;
+  // Whether the budget is exceeded, or some client but `except` waits for room or for a slot.
+  bool under_pressure(std::optional<ClientId> except = std::nullopt) const;
 
   const SlotPool& pool() const { return pool_; }
   const Ledger& ledger() const { return ledger_; }
@@ -165,7 +156,6 @@ class Core {
   std::optional<Time> idle_at_;
   uint64_t fills_under_way_ = 0;
   size_t next_turn_ = 0;
-  bool short_of_slots_ = false;
 };
 
 }  // namespace tessera

@@ -49,7 +49,6 @@ std::optional<Time> Core::NextDeadline() const {
 }
 
 void Core::StartFills(std::vector<Fill>& fills) {
-  short_of_slots_ = false;
   const std::vector<View*>& clients = views_.all();
   // Goes round until every client in a row has had nothing to start.
   for (size_t idle = 0; idle < clients.size();) {
@@ -61,6 +60,7 @@ void Core::StartFills(std::vector<Fill>& fills) {
 }
 
 bool Core::StartBestFill(View& client, std::vector<Fill>& fills) {
+  client.short_of_slots = false;
   if (client.fillable.empty() || client.filling_bytes >= options_.client_window_bytes) return false;
   const uint32_t want = views_.binding(client.fillable.rbegin()->second).to_fill.best();
   const uint32_t index = views_.want(want).page;
@@ -78,7 +78,7 @@ bool Core::StartBestFill(View& client, std::vector<Fill>& fills) {
       views_.Displace(index);
       admission_.Run();
     }
-    short_of_slots_ = true;
+    client.short_of_slots = true;
     return false;
   }
   views_.DequeueFill(want);

@@ -1,6 +1,7 @@
 #ifndef TESSERA_SERVER_RESIDENCY_GUARANTEES_H_
 #define TESSERA_SERVER_RESIDENCY_GUARANTEES_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <deque>
 #include <optional>
@@ -51,7 +52,7 @@ class Guarantees {
   // Replaces the client's exact set. The answer comes when all of it is resident, or cannot be.
   void RequestExact(ClientId client, uint64_t id, std::vector<BoundPage> pages);
   void AdmitExactSets();
-  bool anyone_queued() const { return !queue_.empty(); }
+  bool IsQueued(ClientId client) const { return std::ranges::count(queue_, client) > 0; }
   // The page's source keeps failing.
   void FailExactSetsWith(uint32_t page, const absl::Status& cause);
   std::optional<ExactAnswer> TakeAnswer(ClientId client);

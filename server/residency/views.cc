@@ -316,6 +316,7 @@ void Views::TakeBatch(ClientId client, DeltaBatch& batch) {
   receiver.unmapped.clear();
   batch.mapped.clear();
   batch.requests.clear();
+  batch.layer_counts.clear();
   batch.layers.clear();
   for (const uint32_t index : receiver.unsent) {
     Want& want = wants_[index];
@@ -325,6 +326,7 @@ void Views::TakeBatch(ClientId client, DeltaBatch& batch) {
     const Page& page = ledger_.page(want.page);
     batch.mapped.push_back(page.key.In(bindings_[want.binding].handle));
     batch.requests.push_back(page.committed);
+    batch.layer_counts.push_back(ledger_.ShapesOf(page.key).size());
     ledger_.ForEachSlot(page, [&](SlotId slot) {
       batch.layers.push_back({slot, pool_[slot].generation, pool_[slot].hash});
     });

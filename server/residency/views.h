@@ -67,6 +67,7 @@ struct DeltaBatch {
   std::vector<PageKey> unmapped;
   std::vector<PageKey> mapped;
   std::vector<RequestNumber> requests;  // One for each mapped page.
+  std::vector<uint8_t> layer_counts;    // Likewise.
   std::vector<Placement> layers;        // For each mapped page, one for each of its layers.
 };
 
@@ -94,6 +95,7 @@ struct View {
 
   absl::btree_set<std::pair<Rank, uint32_t>> fillable;  // Unpaused bindings, by their best page.
   uint64_t filling_bytes = 0;
+  bool short_of_slots = false;  // Its next fill waits for a slot to be retired.
 
   std::vector<uint32_t> unsent;  // May also list wants that are gone.
   std::vector<PageKey> unmapped;

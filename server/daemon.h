@@ -1,0 +1,14 @@
+#ifndef TESSERA_SERVER_DAEMON_H_
+#define TESSERA_SERVER_DAEMON_H_
+
+#include "absl/status/status.h"
+#include "server/config.h"
+
+namespace tessera {
+
+// Serves until SIGTERM or SIGINT. To be called before the process has other threads.
+absl::Status RunDaemon(Config config);
+
+}  // namespace tessera
+
+#endif  // TESSERA_SERVER_DAEMON_H_

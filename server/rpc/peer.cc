@@ -1,0 +1,111 @@
+#include "server/rpc/peer.h"
+
+#include "absl/strings/str_cat.h"
+#include "common/ipc/wire.h"
+#include "common/status.h"
+#include "server/rpc/listener.h"
+
+namespace tessera {
+namespace {
+
+constexpr size_t kMaxUnopenedFiles = 1024;
+// So that a peer which never stops sending does not keep the loop.
+constexpr int kMaxPacketsAtOnce = kMaxUnopenedFiles + 8;
+
+}  // namespace
+
+Peer::Peer(UniqueFd socket, const DeviceApi& api, AtlasStore& atlases, const SlotPool& pool)
+    : pid(Access::PeerOf(socket.get()).pid),
+      channel_(std::move(socket)),
+      api_(api),
+      atlases_(atlases),
+      pool_(pool) {}
+
+std::string Peer::Describe() const {
+  return absl::StrCat(label.empty() ? "a client" : label, " (pid ", pid, ")");
+}
+
+absl::Status Peer::Greet(v1::Greeting greeting, int lease_fd) const {
+  greeting.set_token(token);
+  greeting.set_lease_index(lease_index);
+  greeting.set_lease_stamp(lease_stamp);
+  v1::SideMessage message;
+  *message.mutable_greeting() = std::move(greeting);
+  return channel_.Send(message, lease_fd);
+}
+
+absl::Status Peer::Serve() {
+  for (int served = 0; served < kMaxPacketsAtOnce; ++served) {
+    ASSIGN_OR_RETURN(std::optional<SideChannel::Packet> packet, channel_.Receive());
+    if (!packet) break;
+    if (!ended_) RETURN_IF_ERROR(Answer(*std::move(packet)));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Peer::Answer(SideChannel::Packet packet) {
+  switch (packet.message.kind_case()) {
+    case v1::SideMessage::kFile:
+      if (files_.size() >= kMaxUnopenedFiles) {
+        return absl::ResourceExhaustedError(
+            absl::StrCat("more than ", kMaxUnopenedFiles, " files were passed and not opened"));
+      }
+      files_[packet.message.file()] = std::move(packet.fd);
+      return absl::OkStatus();
+    case v1::SideMessage::kRequestAtlas:
+      return GrantAtlas(packet.message.request_atlas());
+    case v1::SideMessage::kRequestStaging: {
+      if (!producer)
+        return absl::FailedPreconditionError(
+            "staging was requested by a client that produces nothing");
+      v1::SideMessage grant;
+      grant.set_staging_bytes(producer->staging().size());
+      return channel_.Send(grant, producer->staging().fd());
+    }
+    default:
+      return absl::InvalidArgumentError(
+          "a packet on the side socket is not one that a client may send");
+  }
+}
+
+absl::Status Peer::GrantAtlas(uint32_t id) {
+  const SlotPool::AtlasState state =
+      id < kMaxAtlases ? pool_.atlas(AtlasId{id}).state : SlotPool::AtlasState::kAbsent;
+  if (!token.empty() ||
+      (state != SlotPool::AtlasState::kLive && state != SlotPool::AtlasState::kDraining)) {
+    return absl::NotFoundError(
+        absl::StrCat("atlas ", id, " is not one that this client was told of"));
+  }
+  const AtlasStore::Atlas& atlas = atlases_[AtlasId{id}];
+  ASSIGN_OR_RETURN(const ExportedMemory memory, atlas.image.Export(api_));
+  v1::SideMessage message;
+  v1::Atlas& grant = *message.mutable_atlas();
+  grant.set_format(static_cast<uint32_t>(atlas.plan.shape.format));
+  grant.set_edge(atlas.plan.shape.edge);
+  grant.set_columns(atlas.plan.columns);
+  grant.set_rows(atlas.plan.rows);
+  grant.mutable_memory()->set_bytes(memory.bytes);
+  grant.mutable_memory()->set_type_index(memory.type_index);
+  imports.set(id);
+  return channel_.Send(message, memory.fd.get());
+}
+
+void Peer::End(const absl::Status& cause) {
+  if (std::exchange(ended_, true)) return;
+  token.clear();
+  files_.clear();
+  v1::SideMessage message;
+  *message.mutable_ended() = ToWire(cause);
+  // A client that follows the protocol has at most one answer unread, so there is room.
+  channel_.Send(message).IgnoreError();
+}
+
+absl::StatusOr<UniqueFd> Peer::TakeFile(uint64_t ticket) {
+  // It was sent before the command that names it, but the two sockets are read in any order.
+  if (!files_.contains(ticket)) RETURN_IF_ERROR(Serve());
+  auto file = files_.extract(ticket);
+  if (!file) return absl::NotFoundError(absl::StrCat("no file was passed with ticket ", ticket));
+  return std::move(file.mapped());
+}
+
+}  // namespace tessera

@@ -1,0 +1,76 @@
+// Pages that a client writes into its own staging memory.
+#ifndef TESSERA_SERVER_SOURCES_PRODUCER_H_
+#define TESSERA_SERVER_SOURCES_PRODUCER_H_
+
+#include <chrono>
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "server/sources/fill_job.h"
+#include "tessera/v1/residency.pb.h"
+
+namespace tessera {
+
+// The daemon's end of one client's producing. The daemon chooses every staging offset and reads
+// none of the bytes, so nothing that the client writes there can harm it.
+class Producer {
+ public:
+  Producer(std::shared_ptr<StagingArea> staging, JobSink sink)
+      : staging_(std::move(staging)), sink_(std::move(sink)) {}
+  // Fails what is still under way.
+  ~Producer();
+
+  const StagingArea& staging() const { return *staging_; }
+
+  // `handle` is the producing client's number for the texture.
+  void Order(uint32_t handle, std::unique_ptr<FillJob> job) {
+    waiting_.push_back({handle, std::move(job)});
+  }
+  void AddOrders(v1::DaemonMessage& message);
+  absl::Status OnProduced(const v1::Produced& produced);
+
+  std::optional<std::chrono::steady_clock::time_point> oldest_order() const;
+
+ private:
+  struct Waiting {
+    uint32_t handle;
+    std::unique_ptr<FillJob> job;
+  };
+  struct Ordered {
+    std::chrono::steady_clock::time_point when;
+    std::unique_ptr<FillJob> job;
+  };
+
+  std::shared_ptr<StagingArea> staging_;
+  JobSink sink_;
+  std::deque<Waiting> waiting_;  // For room in staging.
+  std::map<uint64_t, Ordered> ordered_;
+  uint64_t last_order_ = 0;
+};
+
+// A texture whose producer can come and go. The core starts no fills while it has none.
+class ProducedSource final : public Source {
+ public:
+  ProducedSource(TextureLayout layout, std::string name)
+      : layout_(std::move(layout)), name_(std::move(name)) {}
+
+  const TextureLayout& layout() const override { return layout_; }
+  const std::string& name() const override { return name_; }
+  uint32_t parallelism() const override { return 8; }
+  void Start(std::unique_ptr<FillJob> job) override { producer->Order(handle, std::move(job)); }
+
+  Producer* producer = nullptr;
+  uint32_t handle = 0;
+
+ private:
+  TextureLayout layout_;
+  std::string name_;
+};
+
+}  // namespace tessera
+
+#endif  // TESSERA_SERVER_SOURCES_PRODUCER_H_

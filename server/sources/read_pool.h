@@ -1,0 +1,86 @@
+#ifndef TESSERA_SERVER_SOURCES_READ_POOL_H_
+#define TESSERA_SERVER_SOURCES_READ_POOL_H_
+
+#include <atomic>
+#include <condition_variable>
+#include <cstdint>
+#include <deque>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "common/page_file_reader.h"
+#include "server/sources/fill_job.h"
+
+namespace tessera {
+
+struct OpenPageFile {
+  PageFileReader reader;
+  std::string name;
+  std::atomic<bool> failure_logged = false;
+  uint32_t busy_threads = 0;  // Guarded by the ReadPool.
+};
+
+// The threads that read page files into staging, unpack them and check them. Files and clients take
+// turns, and one file occupies only a third of the threads, so a slow one does not hold up the
+// rest.
+class ReadPool {
+ public:
+  ReadPool(std::shared_ptr<StagingArea> staging, uint32_t threads_per_file, JobSink sink)
+      : staging_(std::move(staging)), threads_per_file_(threads_per_file), sink_(std::move(sink)) {}
+  ~ReadPool();
+
+  uint32_t threads_per_file() const { return threads_per_file_; }
+  void Read(std::shared_ptr<OpenPageFile> file, uint32_t tile, std::unique_ptr<FillJob> job);
+
+ private:
+  struct Lane {
+    std::shared_ptr<OpenPageFile> file;
+    uint32_t tile;
+    std::deque<std::unique_ptr<FillJob>> jobs;  // Never empty, and all for one client.
+  };
+  using LaneKey = std::tuple<const OpenPageFile*, uint32_t, ClientId>;
+
+  void Work();
+  // Returns false if it would have had to wait, and may not.
+  bool ReadJob(OpenPageFile& file, uint32_t tile, FillJob& job, bool may_wait);
+
+  const std::shared_ptr<StagingArea> staging_;
+  const uint32_t threads_per_file_;
+  const JobSink sink_;
+
+  std::mutex mutex_;
+  std::condition_variable work_to_do_;
+  std::list<Lane> lanes_;  // Whose turn is next comes first.
+  absl::flat_hash_map<LaneKey, std::list<Lane>::iterator> lane_of_;
+  uint32_t unfinished_jobs_ = 0;
+
+  bool stopping_ = false;
+  std::vector<std::thread> threads_;
+};
+
+// One tile of a page file.
+class FileSource final : public Source {
+ public:
+  FileSource(ReadPool& pool, std::shared_ptr<OpenPageFile> file, uint32_t tile)
+      : pool_(pool), file_(std::move(file)), tile_(tile) {}
+
+  const TextureLayout& layout() const override {
+    return file_->reader.header().tiles()[tile_].layout;
+  }
+  const std::string& name() const override { return file_->name; }
+  uint32_t parallelism() const override { return pool_.threads_per_file(); }
+  void Start(std::unique_ptr<FillJob> job) override { pool_.Read(file_, tile_, std::move(job)); }
+
+ private:
+  ReadPool& pool_;
+  std::shared_ptr<OpenPageFile> file_;
+  uint32_t tile_;
+};
+
+}  // namespace tessera
+
+#endif  // TESSERA_SERVER_SOURCES_READ_POOL_H_
