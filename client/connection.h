@@ -1,0 +1,81 @@
+#ifndef TESSERA_CLIENT_CONNECTION_H_
+#define TESSERA_CLIENT_CONNECTION_H_
+
+#include <chrono>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "common/ipc/event_loop.h"
+#include "common/ipc/side_channel.h"
+#include "common/vulkan/physical_device.h"
+#include "tessera/tessera.h"
+
+namespace tessera {
+
+// A daemon that has greeted us.
+struct FoundDaemon {
+  std::shared_ptr<SideChannel> side;
+  UniqueFd grpc_socket;
+  v1::Greeting greeting;
+  UniqueFd lease_fd;
+};
+
+// Looks in the folder and then in its subfolders for a daemon on one of `devices`, or on any if
+// there are none. Unavailable means that no daemon runs there at all.
+absl::StatusOr<FoundDaemon> FindDaemon(const DaemonAddress& address,
+                                       std::span<const PhysicalDevice> devices);
+bool RunsOn(const v1::Greeting& greeting, const PhysicalDevice& device);
+
+// One session with the daemon, on the loop's thread.
+class Connection {
+ public:
+  // Why a session is over.
+  struct Loss {
+    absl::Status cause;
+    bool daemon_died;  // Then nothing will rewrite its slots. Otherwise its mappings are void.
+  };
+
+  Connection(EventLoop& loop, FoundDaemon daemon, const std::string& label,
+             std::function<void(const v1::DaemonMessage&)> on_message);
+  ~Connection();
+
+  const v1::Greeting& greeting() const { return daemon_.greeting; }
+  UniqueFd TakeLeaseFd() { return std::move(daemon_.lease_fd); }
+  const std::shared_ptr<SideChannel>& side() const { return daemon_.side; }
+
+  // Commands go out in order, from the next Flush() on. `bytes` is about the size that it will
+  // have.
+  v1::Command& Add(size_t bytes = 0);
+  void Flush();
+  // Whether the daemon is far behind in reading.
+  bool congested() const;
+
+  // These wait for the daemon, briefly. If one fails, the session is lost.
+  absl::Status SendFile(uint64_t ticket, int fd);
+  absl::StatusOr<SideChannel::Packet> Ask(const v1::SideMessage& request);
+
+  // Gives up the session for a cause on this side.
+  void Fail(const absl::Status& cause);
+  // Set once the session is over. No message is delivered after that.
+  const std::optional<Loss>& loss() const { return loss_; }
+
+ private:
+  class Stream;
+
+  // Learns from the side socket how the session ended.
+  void Lose(const absl::Status& cause, std::chrono::milliseconds patience);
+  absl::StatusOr<SideChannel::Packet> Receive(std::chrono::milliseconds patience);
+
+  FoundDaemon daemon_;
+  std::function<void(const v1::DaemonMessage&)> on_message_;
+  std::shared_ptr<Stream> stream_;
+  std::deque<v1::ClientMessage> outgoing_;
+  size_t last_message_bytes_ = 0;
+  std::optional<Loss> loss_;
+};
+
+}  // namespace tessera
+
+#endif  // TESSERA_CLIENT_CONNECTION_H_

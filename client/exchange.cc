@@ -1,0 +1,100 @@
+#include "client/exchange.h"
+
+#include <algorithm>
+#include <bit>
+#include <glm/packing.hpp>
+#include <glm/vec2.hpp>
+
+namespace tessera {
+namespace {
+
+constexpr uint32_t CellOfTexture(uint32_t index) {
+  return TESSERA_FIRST_TEXTURE_CELL + index * TESSERA_CELLS_PER_TEXTURE;
+}
+
+Cell FirstCell(const TextureRecord& record) {
+  if (record.layout == nullptr)
+    return {0, 0, uint32_t{record.pending} << TESSERA_SHAPE_PENDING, record.udim_rows};
+  const TextureDesc& desc = record.layout->desc();
+  return {desc.width, desc.height,
+          desc.mips << TESSERA_SHAPE_MIPS |
+              std::countr_zero(desc.page_size) << TESSERA_SHAPE_PAGE_SHIFT |
+              desc.border << TESSERA_SHAPE_BORDER |
+              static_cast<uint32_t>(desc.wrap_u) << TESSERA_SHAPE_WRAP_U |
+              static_cast<uint32_t>(desc.wrap_v) << TESSERA_SHAPE_WRAP_V |
+              record.layout->layer_count() << TESSERA_SHAPE_LAYERS,
+          0};
+}
+
+}  // namespace
+
+void Changes::Absorb(Changes& newer) {
+  records.Absorb(newer.records);
+  table.Absorb(newer.table);
+  written_atlases |= std::exchange(newer.written_atlases, {});
+}
+
+void Changes::Clear() {
+  records.Clear();
+  table.Clear();
+  written_atlases.reset();
+}
+
+Exchange::Exchange()
+    : records_(TESSERA_TARGET_RECORDS, CellOfTexture(256)), imports_(std::make_shared<Imports>()) {}
+
+void Exchange::SetTexture(uint32_t index, const TextureRecord& record) {
+  std::array<Cell, TESSERA_CELLS_PER_TEXTURE> cells{FirstCell(record)};
+  for (size_t word = 0; word < record.layers.size() * 2; ++word) {
+    const float* pair = &record.layers[word / 2].fallback[word % 2 * 2];
+    cells[1 + word / 4][word % 4] = glm::packHalf2x16({pair[0], pair[1]});
+  }
+  const std::lock_guard lock(mutex_);
+  if (CellOfTexture(index) >= records_.size()) {
+    const std::vector<Cell> old = records_.Reset(CellOfTexture(std::bit_ceil(index + 1)));
+    for (uint32_t cell = 0; cell < old.size(); ++cell) records_.Set(cell, old[cell]);
+  }
+  for (uint32_t cell = 0; cell < cells.size(); ++cell)
+    records_.Set(CellOfTexture(index) + cell, cells[cell]);
+}
+
+void Exchange::Publish(CellChanges& table, std::bitset<TESSERA_MAX_ATLASES> written_atlases,
+                       std::shared_ptr<const Imports> imports) {
+  const std::lock_guard lock(mutex_);
+  ++version_;
+  pending_.table.Absorb(table);
+  pending_.written_atlases |= written_atlases;
+  if (!imports) return;
+  for (uint32_t index = 0; index < imports->atlases.size(); ++index) {
+    if (const ImportedAtlas* atlas = imports->atlases[index].get()) {
+      const auto inverse = [](uint32_t size) {
+        return std::bit_cast<uint32_t>(1.0F / static_cast<float>(size));
+      };
+      records_.Set(TESSERA_FIRST_ATLAS_CELL + index,
+                   {atlas->descriptor_index(), atlas->plan().shape.edge,
+                    inverse(atlas->plan().width()), inverse(atlas->plan().height())});
+    }
+  }
+  imports_.swap(imports);  // The old ones are freed after the lock is.
+}
+
+uint64_t Exchange::oldest_visible_version() const {
+  const std::lock_guard lock(mutex_);
+  return in_flight_.empty() ? version_ : in_flight_.front().second;
+}
+
+Exchange::FrameStart Exchange::BeginFrame(uint64_t number, Changes& changes) {
+  const std::lock_guard lock(mutex_);
+  changes.Absorb(pending_);
+  changes.records.Absorb(records_.changes());
+  in_flight_.emplace_back(number, version_);
+  return {version_, imports_,
+          (records_.size() - TESSERA_FIRST_TEXTURE_CELL) / TESSERA_CELLS_PER_TEXTURE};
+}
+
+void Exchange::EndOfFrame(uint64_t number) {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(in_flight_, [number](const auto& frame) { return frame.first == number; });
+}
+
+}  // namespace tessera

@@ -1,0 +1,40 @@
+#include "client/imports.h"
+
+#include <atomic>
+
+#include "common/format.h"
+#include "common/status.h"
+
+namespace tessera {
+
+absl::StatusOr<Owned<VkImageView>> MakeView(const DeviceApi& api, VkImage image, VkFormat format) {
+  const VkImageViewCreateInfo info{.sType = VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO,
+                                   .image = image,
+                                   .viewType = VK_IMAGE_VIEW_TYPE_2D,
+                                   .format = format,
+                                   .subresourceRange = kWholeImage};
+  return api.Make(api.CreateImageView, api.DestroyImageView, info, "an image view");
+}
+
+absl::StatusOr<std::shared_ptr<ImportedAtlas>> ImportedAtlas::Import(
+    const DeviceApi& api, AtlasRegistry* registry, uint32_t index, const AtlasPlan& plan,
+    ExportedMemory memory, std::shared_ptr<void> tie) {
+  static std::atomic<uint64_t> last_serial = 0;
+  auto atlas = std::make_shared<ImportedAtlas>();
+  atlas->tie_ = std::move(tie);
+  atlas->plan_ = plan;
+  atlas->serial_ = ++last_serial;
+  ASSIGN_OR_RETURN(atlas->image_, MakeAtlas(api, plan, std::move(memory)));
+  ASSIGN_OR_RETURN(atlas->view_,
+                   MakeView(api, atlas->image(),
+                            static_cast<VkFormat>(InfoOf(plan.shape.format).vulkan_format)));
+  atlas->registry_ = registry;
+  atlas->descriptor_index_ = registry != nullptr ? registry->Register(atlas->view()) : index;
+  return atlas;
+}
+
+ImportedAtlas::~ImportedAtlas() {
+  if (registry_ != nullptr) registry_->Unregister(descriptor_index_);
+}
+
+}  // namespace tessera

@@ -1,0 +1,293 @@
+// libtessera: virtual textures from a shared pool, in the application's own Vulkan device.
+//
+//   auto client = tessera::Client::Connect({.label = "viewer", .vulkan = {...}});
+//   auto earth = (*client)->OpenTexture("earth.tsr");
+//   each frame:
+//     auto frame = (*client)->BeginFrame(commands);
+//     ... bind frame->descriptor_set, draw with earth->index and <tessera/tessera.glsl> ...
+//     (*client)->EndFrame(commands, timeline, value);   // the submission signals `value`
+//
+// Threads. BeginFrame(), EndFrame() and AbandonFrame() go one at a time, from any thread. All else
+// may be called from any thread at any time. Only the calls that take a timeout wait for the daemon
+// or the GPU, and those must not be made from a callback. The library never submits to a queue.
+#ifndef TESSERA_TESSERA_H_
+#define TESSERA_TESSERA_H_
+
+#include <vulkan/vulkan_core.h>
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "tessera/allocator.h"
+#include "tessera/status.h"
+#include "tessera/types.h"
+
+#define TESSERA_API __attribute__((visibility("default")))
+
+namespace tessera {
+
+// ---- Making a device that Tessera can use ----
+
+struct DaemonAddress {
+  // Empty: $TESSERA_DIR, else this user's default. With several GPUs, each daemon has a folder of
+  // its own inside this one, and the client finds that of its device.
+  std::string dir;
+  // The user that runs the daemon, if it is another.
+  std::optional<uint32_t> owner;
+};
+
+// The daemon's GPU or, with no daemon, the one that it would pick. The instance needs Vulkan 1.2.
+TESSERA_API Result<VkPhysicalDevice> ChoosePhysicalDevice(PFN_vkGetInstanceProcAddr loader,
+                                                          VkInstance instance,
+                                                          const DaemonAddress& daemon = {});
+TESSERA_API std::span<const char* const> RequiredDeviceExtensions();
+// Sets what Tessera needs and leaves the rest.
+TESSERA_API void EnableRequiredFeatures(VkPhysicalDeviceFeatures& features,
+                                        VkPhysicalDeviceVulkan12Features& features12);
+
+// ---- Textures and pages ----
+
+struct Texture {
+  uint32_t index = 0;   // What shaders take. 0 is no texture, and samples as transparent black.
+  uint32_t serial = 0;  // Tells it from earlier textures with this index.
+
+  bool operator==(const Texture&) const = default;
+};
+
+struct TextureInfo {
+  TextureDesc desc;  // Of a UDIM set: its first tile's.
+  struct Tile {
+    uint32_t udim;
+    Texture texture;  // Names the tile's pages. It closes with its set.
+  };
+  std::vector<Tile> tiles;  // Empty but for a UDIM set.
+};
+
+struct Page {
+  Texture texture;
+  uint32_t mip = 0;
+  uint32_t x = 0;
+  uint32_t y = 0;
+
+  bool operator==(const Page&) const = default;
+};
+
+// A rectangle in texture coordinates, at `finest_mip` and every coarser one.
+struct Region {
+  Texture texture;
+  float u0 = 0;
+  float v0 = 0;
+  float u1 = 1;
+  float v1 = 1;
+  uint32_t finest_mip = 0;
+};
+
+// A page for a producer to fill. Texel (i, j) of each layer is the mip's texel (left + i, top + j),
+// taken through the texture's wrap mode where that lies outside the mip.
+struct PageToFill {
+  Page page;
+  uint32_t mip_width = 0;
+  uint32_t mip_height = 0;
+  int32_t left = 0;
+  int32_t top = 0;
+  uint32_t edge = 0;  // The page is edge x edge texels, border included.
+  // Tightly packed rows of texels or blocks, in shared memory that the GPU copies from.
+  std::span<const std::span<std::byte>> layers;
+};
+
+// Runs on several of the library's threads at once, also for a while after CloseTexture(). If it
+// returns false or throws, the page is asked for again later.
+using PageProducer = std::function<bool(const PageToFill&)>;
+
+struct ProducerOptions {
+  std::string name;        // Publishes the texture for OpenNamed() in any process. Empty: private.
+  bool take_over = false;  // Replaces a live producer of that name.
+};
+
+// ---- Deltas ----
+
+struct SlotInfo {
+  uint32_t atlas = 0;  // The daemon's number for it, in its epoch.
+  uint32_t slot = 0;
+  uint32_t generation = 0;
+  ContentHash hash;
+};
+
+struct Delta {
+  Page page;
+  uint64_t request = 0;
+  std::span<const SlotInfo> layers;  // Empty if the page was unmapped.
+};
+
+// A frame sees a batch wholly or not at all. Every frame begun after the callback starts sees it.
+struct Batch {
+  uint64_t epoch = 0;   // Differs for each run of the daemon.
+  uint64_t number = 0;  // From 1 in each session. 0 for mappings that the library itself dropped.
+  std::span<const Delta> deltas;
+};
+
+// ---- Frames ----
+
+enum class Feedback : uint8_t {
+  kStream,  // The pages that shaders sample are requested, and arrive over the next frames.
+  kExact,   // They are kept for FinishExactFrame().
+  kNone,    // Shaders ask for nothing, and what was requested stays so.
+};
+
+struct Frame {
+  uint64_t number = 0;
+  // Bind this for every draw or dispatch of the frame that samples.
+  VkDescriptorSet descriptor_set = VK_NULL_HANDLE;
+
+  // For a render graph. BeginFrame() writes all three by transfer and compute. The application's
+  // shaders read the first two and write `marks`; EndFrame() reads and writes `marks` by compute.
+  VkBuffer records = VK_NULL_HANDLE;
+  VkBuffer page_table = VK_NULL_HANDLE;
+  VkBuffer marks = VK_NULL_HANDLE;
+  // What BeginFrame() sent to the GPU.
+  uint64_t page_table_bytes = 0;
+};
+
+struct FrameReport {
+  uint64_t frame = 0;     // 0 until one with feedback has retired.
+  bool degraded = false;  // Some sample was coarser than it asked to be.
+  uint32_t pages_seen = 0;
+};
+
+// ---- The client ----
+
+// Puts atlases into the engine's own bindless array, which the shader names by
+// TESSERA_ATLAS(index). Called on any thread. The views are 2D, in VK_IMAGE_LAYOUT_GENERAL.
+class AtlasRegistry {
+ public:
+  virtual ~AtlasRegistry() = default;
+  virtual uint32_t Register(VkImageView view) = 0;
+  // No frame uses it any more.
+  virtual void Unregister(uint32_t index) = 0;
+};
+
+// These, and the frames' timeline semaphores, must outlive the client.
+struct VulkanOptions {
+  PFN_vkGetInstanceProcAddr loader = nullptr;
+  VkInstance instance = VK_NULL_HANDLE;
+  VkPhysicalDevice physical_device = VK_NULL_HANDLE;
+  VkDevice device = VK_NULL_HANDLE;  // Null: no frames, only explicit pages and their deltas.
+  uint32_t queue_family = 0;         // Of the frames' command buffers.
+  MemoryAllocator* allocator = nullptr;
+  AtlasRegistry* atlas_registry = nullptr;
+  // False if a render graph orders the library's passes against the application's; see Frame.
+  bool record_barriers = true;
+};
+
+enum class WithoutDaemon : uint8_t {
+  kAttachLater,  // Draw fallbacks until one runs.
+  kStartOne,     // It is shared with other processes, and ends soon after its last client.
+  kFail,
+};
+
+struct ClientOptions {
+  std::string label;  // Keys the daemon's weights and reports. Empty: the program's name.
+  VulkanOptions vulkan;
+  DaemonAddress daemon;
+  WithoutDaemon without_daemon = WithoutDaemon::kAttachLater;
+  bool reload_changed_files = true;
+  uint32_t linger_frames = 8;  // A page stays mapped for so many frames after it was last seen.
+  std::chrono::milliseconds fade_in{0};  // Over which new detail blends in.
+  uint32_t producer_threads = 0;         // 0: half the cores.
+
+  // These run on the library's thread, which keeps the session alive: they must be brief.
+  std::function<void(const Batch&)> on_batch;
+  // What goes wrong after a call has returned: a refused texture or pin, a lost session. Unset, it
+  // is printed to standard error.
+  std::function<void(const Status&)> on_error;
+};
+
+struct ClientStats {
+  bool connected = false;
+  uint64_t sessions = 0;  // So far. A lost one is replaced without the application's help.
+  uint32_t mip_bias = 0;  // The mips of detail that may be missing for want of room in the pool.
+  uint64_t mapped_pages = 0;
+  uint64_t device_bytes = 0;  // The library's own buffers, without the shared atlases.
+  FrameReport last_frame;
+};
+
+class TESSERA_API Client {
+ public:
+  using Timeout = std::chrono::milliseconds;
+
+  static Result<std::unique_ptr<Client>> Connect(ClientOptions options);
+  // The GPU must be done with this client's frames.
+  ~Client();
+
+  // A page file, which is followed when it is baked again. The handle is good at once, and samples
+  // as the texture's fallback until pages arrive.
+  Result<Texture> OpenTexture(const std::string& path);
+  // A page file inside an archive; `length` 0 is up to the end. The fd is duplicated.
+  Result<Texture> OpenTexture(int fd, uint64_t offset, uint64_t length);
+  Result<Texture> CreateTexture(const TextureDesc& desc, PageProducer producer,
+                                const ProducerOptions& options = {});
+  // Another process's texture. It attaches when the name is published.
+  Result<Texture> OpenNamed(const std::string& name);
+  // Frames in flight may still use it.
+  Status CloseTexture(Texture texture);
+  // Unavailable for a named texture that has not attached yet; the cause, for a refused one.
+  Result<TextureInfo> Describe(Texture texture) const;
+
+  // Has a created texture's pages produced anew, at every mip from region.finest_mip. The old ones
+  // stay until then.
+  Status Invalidate(const Region& region);
+
+  // Wants pages, beside those that frames ask for, until they are released. Coarser mips come
+  // first, then higher importance, 1 to 7.
+  Status Request(std::span<const Page> pages, uint32_t importance = 4);
+  Status Release(std::span<const Page> pages);
+  // Loads a region into the pool's cache if there is room.
+  Status Prefetch(const Region& region);
+  // Keeps a region mapped whatever the pressure. One that cannot fit is refused whole.
+  Status Pin(const Region& region);
+  Status Unpin(const Region& region);
+
+  // Waits until the daemon has answered every call so far. Returns the first refusal of a texture
+  // or a pin since the last Sync().
+  Status Sync(Timeout timeout);
+
+  // For pipeline layouts. It never changes.
+  VkDescriptorSetLayout descriptor_set_layout() const;
+
+  // Both record a compute pass, outside any render pass, and leave the compute pipeline and its
+  // descriptor sets changed. All that samples must execute between the two, and frames in the order
+  // in which they were begun.
+  Result<Frame> BeginFrame(VkCommandBuffer commands, Feedback feedback = Feedback::kStream);
+  // The frame is over when `timeline` reaches `value`. Without a timeline, call RetireFrame() then.
+  Status EndFrame(VkCommandBuffer commands, VkSemaphore timeline = VK_NULL_HANDLE,
+                  uint64_t value = 0);
+  void RetireFrame(uint64_t number);
+  // The frame that was begun last, ended or not, will not be submitted.
+  void AbandonFrame();
+
+  // Returns when every page is mapped, and keeps them so until the next exact set. A set that
+  // cannot fit is refused and changes nothing. An empty one only releases.
+  Status RequireExact(std::span<const Page> pages, Timeout timeout);
+  // For the last frame with Feedback::kExact, once it is submitted. True if it had every page that
+  // it sampled. Otherwise they are mapped now, and the frame is to be rendered again.
+  Result<bool> FinishExactFrame(Timeout timeout);
+
+  ClientStats stats() const;
+
+ private:
+  class Impl;
+  explicit Client(std::unique_ptr<Impl> impl);
+
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace tessera
+
+#endif  // TESSERA_TESSERA_H_

@@ -1,0 +1,154 @@
+#include "client/texture_registry.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_format.h"
+#include "common/status.h"
+
+namespace tessera {
+namespace {
+
+constexpr uint32_t kMaxIndices = 1 << 20;
+
+uint32_t UdimRows(std::span<const PageFileTile> tiles) {
+  return tiles.empty() || tiles[0].udim == 0
+             ? 0
+             : (tiles.back().udim - kFirstUdim) / TESSERA_UDIM_COLUMNS + 1;
+}
+
+}  // namespace
+
+absl::StatusOr<Texture> TextureRegistry::Add(std::span<const PageFileTile> tiles,
+                                             bool produced_here) {
+  const std::lock_guard lock(mutex_);
+  const uint32_t rows = UdimRows(tiles);
+  Texture texture{static_cast<uint32_t>(entries_.size()), ++last_serial_};
+  if (std::vector<uint32_t>& free = free_runs_[rows]; !free.empty()) {
+    texture.index = free.back();
+    free.pop_back();
+  } else if (entries_.size() >= kMaxIndices) {
+    return absl::ResourceExhaustedError(
+        absl::StrFormat("a client has at most %d textures and UDIM tiles", kMaxIndices));
+  } else {
+    entries_.resize(entries_.size() + 1 + rows * TESSERA_UDIM_COLUMNS);
+  }
+  entries_[texture.index] = {.udim_rows = rows, .produced_here = produced_here};
+  Fill(texture, tiles);
+  return texture;
+}
+
+absl::Status TextureRegistry::CanReplace(Texture texture,
+                                         std::span<const PageFileTile> tiles) const {
+  const std::lock_guard lock(mutex_);
+  ASSIGN_OR_RETURN(const Entry* entry, Find(texture));
+  if (UdimRows(tiles) > entry->udim_rows || (UdimRows(tiles) == 0) != (entry->udim_rows == 0)) {
+    return absl::FailedPreconditionError("its UDIM rows have changed; close it and open it again");
+  }
+  return absl::OkStatus();
+}
+
+void TextureRegistry::Replace(Texture texture, std::span<const PageFileTile> tiles) {
+  const std::lock_guard lock(mutex_);
+  if (Find(texture).ok()) Fill(texture, tiles);
+}
+
+void TextureRegistry::Fill(Texture texture, std::span<const PageFileTile> tiles) {
+  const std::span<const Layer> layers =
+      tiles.empty() ? std::span<const Layer>() : tiles[0].layout.desc().layers;
+  auto tile = tiles.begin();
+  for (uint32_t index = texture.index; index < texture.index + RunLength(texture.index); ++index) {
+    Entry& entry = entries_[index];
+    entry.serial = texture.serial;
+    entry.set = texture.index;
+    const bool present = tile != tiles.end() && IndexOfTile(texture, tile->udim) == index;
+    entry.layout = present ? std::make_shared<TextureLayout>((tile++)->layout) : nullptr;
+    exchange_.SetTexture(index, {entry.layout.get(), layers, entry.udim_rows, tiles.empty()});
+  }
+}
+
+void TextureRegistry::SetRefusal(Texture texture, const absl::Status& refusal) {
+  const std::lock_guard lock(mutex_);
+  if (Find(texture).ok()) entries_[texture.index].refusal = refusal;
+}
+
+absl::Status TextureRegistry::Close(Texture texture) {
+  const std::lock_guard lock(mutex_);
+  ASSIGN_OR_RETURN(const Entry* entry, Find(texture));
+  if (entry->set != texture.index)
+    return absl::InvalidArgumentError("a UDIM tile closes with its set");
+  for (uint32_t i = 0; i < RunLength(texture.index); ++i) entries_[texture.index + i].serial = 0;
+  return absl::OkStatus();
+}
+
+void TextureRegistry::Free(Texture texture) {
+  const std::lock_guard lock(mutex_);
+  const uint32_t length = RunLength(texture.index);
+  free_runs_[entries_[texture.index].udim_rows].push_back(texture.index);
+  for (uint32_t index = texture.index; index < texture.index + length; ++index) {
+    entries_[index] = {};
+    exchange_.SetTexture(index, {});
+  }
+}
+
+absl::StatusOr<const TextureRegistry::Entry*> TextureRegistry::Find(Texture texture) const {
+  if (texture.serial != 0 && texture.index < entries_.size() &&
+      entries_[texture.index].serial == texture.serial)
+    return &entries_[texture.index];
+  return absl::NotFoundError(absl::StrFormat("texture %d is not open", texture.index));
+}
+
+absl::StatusOr<const TextureRegistry::Entry*> TextureRegistry::FindWithPages(
+    Texture texture) const {
+  ASSIGN_OR_RETURN(const Entry* entry, Find(texture));
+  if (entry->layout) return entry;
+  if (entry->udim_rows > 0)
+    return absl::InvalidArgumentError(
+        "a UDIM set has no pages of its own; name one of the tiles that Describe() lists");
+  return absl::UnavailableError(
+      absl::StrFormat("texture %d has not been published yet", texture.index));
+}
+
+absl::StatusOr<TextureInfo> TextureRegistry::Describe(Texture texture) const {
+  const std::lock_guard lock(mutex_);
+  ASSIGN_OR_RETURN(const Entry* entry, Find(texture));
+  RETURN_IF_ERROR(entries_[entry->set].refusal);
+  TextureInfo info;
+  for (uint32_t tile = 0; tile < entry->udim_rows * TESSERA_UDIM_COLUMNS; ++tile) {
+    if (entries_[texture.index + 1 + tile].layout)
+      info.tiles.push_back({kFirstUdim + tile, {texture.index + 1 + tile, texture.serial}});
+  }
+  ASSIGN_OR_RETURN(entry, FindWithPages(info.tiles.empty() ? texture : info.tiles[0].texture));
+  info.desc = entry->layout->desc();
+  return info;
+}
+
+absl::StatusOr<std::vector<PageKey>> TextureRegistry::Resolve(std::span<const Page> pages) const {
+  std::vector<PageKey> keys;
+  keys.reserve(pages.size());
+  Texture last;
+  Layout layout;
+  for (const Page& page : pages) {
+    if (!layout || page.texture != last) {
+      ASSIGN_OR_RETURN(layout, LayoutOf(last = page.texture));
+    }
+    if (page.mip >= layout->mips() || page.x >= layout->level(page.mip).pages_x ||
+        page.y >= layout->level(page.mip).pages_y) {
+      return absl::OutOfRangeError(
+          absl::StrFormat("InvalidPage: texture %d has no page %d, %d at mip %d",
+                          page.texture.index, page.x, page.y, page.mip));
+    }
+    keys.emplace_back(page.texture.index, page.mip, page.x, page.y);
+  }
+  return keys;
+}
+
+absl::StatusOr<TextureRegistry::Layout> TextureRegistry::LayoutOf(
+    Texture texture, bool must_be_produced_here) const {
+  const std::lock_guard lock(mutex_);
+  ASSIGN_OR_RETURN(const Entry* entry, FindWithPages(texture));
+  if (must_be_produced_here && !entry->produced_here)
+    return absl::FailedPreconditionError("only a texture from CreateTexture() can be invalidated");
+  return entry->layout;
+}
+
+}  // namespace tessera

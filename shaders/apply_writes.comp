@@ -1,0 +1,31 @@
+// Brings the GPU's buffers up to date at the start of a frame. No two writes name one cell.
+#version 450
+#extension GL_GOOGLE_include_directive : require
+#include "tessera/layout.inc"
+
+layout(local_size_x = TESSERA_WORKGROUP_SIZE) in;
+
+struct Write {
+  uint target;
+  uint words[4];
+};
+
+layout(push_constant) uniform Constants { uint count; };
+layout(binding = TESSERA_BINDING_WRITES) readonly buffer Writes { Write writes[]; };
+layout(binding = TESSERA_BINDING_RECORDS) writeonly buffer Records { uvec4 records[]; };
+layout(binding = TESSERA_BINDING_TABLE) writeonly buffer Table { uvec4 table[]; };
+layout(binding = TESSERA_BINDING_MARKS) writeonly buffer Marks { uvec4 marks[]; };
+
+void main() {
+  const uint stride = gl_NumWorkGroups.x * TESSERA_WORKGROUP_SIZE;
+  for (uint i = gl_GlobalInvocationID.x; i < count; i += stride) {
+    const Write write = writes[i];
+    const uvec4 value = uvec4(write.words[0], write.words[1], write.words[2], write.words[3]);
+    const uint cell = write.target & ((1u << TESSERA_TARGET_SHIFT) - 1u);
+    switch (write.target >> TESSERA_TARGET_SHIFT) {
+      case TESSERA_TARGET_RECORDS: records[cell] = value; break;
+      case TESSERA_TARGET_TABLE: table[cell] = value; break;
+      default: marks[cell] = value; break;
+    }
+  }
+}

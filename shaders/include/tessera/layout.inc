@@ -1,0 +1,64 @@
+// What the library's buffers hold. GLSL, HLSL and the library's C++ all include this file.
+//
+// Every buffer is an array of cells of four 32-bit words. A zero cell is an empty one.
+//
+// RECORDS
+//   cell 0                table mask | marks mask (0: no feedback) | salt | time in ms
+//   cell 1                lease index | lease stamp | number of textures | fade time in ms
+//   an atlas              descriptor index | slot edge | 1 / width | 1 / height (floats)
+//   a texture, cell 0     width | height | shape (below) | rows of UDIM tiles, which follow it
+//              cells 1-4  each layer's fallback, as four halves in two words
+//
+// TABLE, a hash table with linear probing, in three planes of (table mask + 1) cells
+//   plane 0               key low | key high | layer 0 | time of arrival in ms
+//   plane 1               layers 1 to 4
+//   plane 2               layers 5 to 7
+//   key low = y << 16 | x        key high = texture << 5 | mip        (texture 0 is never used)
+//   a layer = atlas << 22 | row << 11 | column
+//
+// MARKS, a hash table of the pages that a frame wants
+//   cell 0                overflowed | degraded | pages compacted | 0
+//   from cell 1           key low + 1 | key high | coverage | 0
+
+#ifndef TESSERA_FUNCTION
+#define TESSERA_FUNCTION
+#endif
+
+#define TESSERA_BINDING_RECORDS 0
+#define TESSERA_BINDING_TABLE 1
+#define TESSERA_BINDING_MARKS 2
+#define TESSERA_BINDING_LEASES 3
+#define TESSERA_BINDING_SAMPLER 4
+#define TESSERA_BINDING_ATLASES 5
+// Only for the library's own passes.
+#define TESSERA_BINDING_WRITES 6
+#define TESSERA_BINDING_READBACK 7
+
+// Twice what one daemon makes, so that a dead daemon's atlases can be replaced one by one.
+#define TESSERA_MAX_ATLASES 1024u
+#define TESSERA_FIRST_ATLAS_CELL 2u
+#define TESSERA_FIRST_TEXTURE_CELL (TESSERA_FIRST_ATLAS_CELL + TESSERA_MAX_ATLASES)
+#define TESSERA_CELLS_PER_TEXTURE 5u
+#define TESSERA_UDIM_COLUMNS 10u
+#define TESSERA_WORKGROUP_SIZE 64u
+
+// The fields of a texture's shape word. A texture with no mips has no pages, only fallbacks.
+#define TESSERA_SHAPE_MIPS 0u         // 5 bits
+#define TESSERA_SHAPE_PAGE_SHIFT 5u   // 4 bits
+#define TESSERA_SHAPE_BORDER 9u       // 5 bits
+#define TESSERA_SHAPE_WRAP_U 14u      // 2 bits
+#define TESSERA_SHAPE_WRAP_V 16u      // 2 bits
+#define TESSERA_SHAPE_LAYERS 18u      // 4 bits
+#define TESSERA_SHAPE_PENDING 22u     // 1 bit: its layout is not known yet
+
+// The top two bits of a write's target.
+#define TESSERA_TARGET_SHIFT 30u
+#define TESSERA_TARGET_RECORDS 0u
+#define TESSERA_TARGET_TABLE 1u
+#define TESSERA_TARGET_MARKS 2u
+
+TESSERA_FUNCTION uint tessera_hash(uint low, uint high) {
+  uint mixed = low * 0x9e3779b1u + high * 0x85ebca77u;
+  mixed = (mixed ^ (mixed >> 15u)) * 0x2c1b3c6du;
+  return mixed ^ (mixed >> 13u);
+}
