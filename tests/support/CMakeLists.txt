@@ -2,3 +2,15 @@ add_library(tessera_test_support STATIC files.cc programs.cc)
 target_compile_definitions(tessera_test_support PRIVATE
   TESSERA_SOURCE_DIR="${PROJECT_SOURCE_DIR}" TESSERA_BINARY_DIR="${PROJECT_BINARY_DIR}")
 target_link_libraries(tessera_test_support PUBLIC tessera_common GTest::gmock)
+
+add_executable(faulty-tesserad faulty_daemon.cc)
+set_target_properties(faulty-tesserad PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+target_link_libraries(faulty-tesserad PRIVATE tessera_server)
+
+# Without libtessera, so that tests of the protocol itself can use it.
+add_library(tessera_test_daemon STATIC daemon.cc labelled_texture.cc)
+target_link_libraries(tessera_test_daemon PUBLIC tessera_test_support tessera_inspect)
+add_dependencies(tessera_test_daemon tesserad faulty-tesserad)
+
+add_library(tessera_test_renderer STATIC renderer.cc)
+target_link_libraries(tessera_test_renderer PUBLIC tessera_test_daemon tessera_gpu_tools)

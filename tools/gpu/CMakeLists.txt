@@ -1,0 +1,3 @@
+add_library(tessera_gpu_tools STATIC context.cc probe.cc)
+tessera_embed_shaders(tessera_gpu_tools probe.comp)
+target_link_libraries(tessera_gpu_tools PUBLIC tessera tessera_vulkan_device)

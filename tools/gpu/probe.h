@@ -1,0 +1,57 @@
+#ifndef TESSERA_TOOLS_GPU_PROBE_H_
+#define TESSERA_TOOLS_GPU_PROBE_H_
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "common/vulkan/buffer.h"
+#include "common/vulkan/descriptor_set.h"
+#include "tools/gpu/context.h"
+
+namespace tessera {
+
+// Samples virtual textures in a compute shader and reads the results back: a frame with no picture.
+// One probe has one frame in flight; several probes can share a client.
+class Probe {
+ public:
+  struct Sample {
+    uint32_t texture = 0;  // Texture::index.
+    uint32_t layer = 0;
+    float u = 0;
+    float v = 0;
+    float lod = 0;
+  };
+  using Color = std::array<float, 4>;
+
+  static absl::StatusOr<std::unique_ptr<Probe>> Create(GpuContext& gpu, Client& client,
+                                                       uint32_t max_samples);
+
+  // The three steps of a frame. Nothing else may use the context's commands between the first two.
+  absl::Status Record(std::span<const Sample> samples, Feedback feedback);
+  absl::Status Submit();
+  absl::StatusOr<std::vector<Color>> Read() const;
+
+  absl::StatusOr<std::vector<Color>> Run(std::span<const Sample> samples, Feedback feedback);
+
+ private:
+  Probe(GpuContext& gpu, Client& client) : gpu_(gpu), client_(client) {}
+  absl::Status CreateSet();
+
+  GpuContext& gpu_;
+  Client& client_;
+  Buffer samples_;
+  Buffer results_;
+  Owned<VkDescriptorSetLayout> set_layout_;
+  DescriptorSet set_;
+  Owned<VkPipelineLayout> layout_;
+  Owned<VkPipeline> pipeline_;
+  uint32_t count_ = 0;
+  uint64_t done_at_ = 0;
+};
+
+}  // namespace tessera
+
+#endif  // TESSERA_TOOLS_GPU_PROBE_H_

@@ -1,0 +1,60 @@
+#include "tools/inspect/private_daemon.h"
+
+#include <csignal>
+#include <cstdlib>
+#include <filesystem>
+
+#include "absl/strings/str_cat.h"
+#include "common/status.h"
+
+namespace tessera {
+namespace {
+
+constexpr std::chrono::milliseconds kRetryInterval(5);
+constexpr std::chrono::seconds kPatience(60);
+
+}  // namespace
+
+absl::StatusOr<InspectorClient> AwaitDaemon(Subprocess& process, const std::string& dir) {
+  for (const auto end = std::chrono::steady_clock::now() + kPatience;
+       std::chrono::steady_clock::now() < end;) {
+    absl::StatusOr<InspectorClient> inspector = InspectorClient::Connect({dir});
+    if (inspector.ok() && inspector->GetStatus().ok()) return inspector;
+    if (const std::optional<int> exit_code = process.WaitFor(kRetryInterval))
+      return absl::UnavailableError(
+          absl::StrCat("tesserad did not start (exit code ", *exit_code, ")"));
+  }
+  return absl::DeadlineExceededError("tesserad does not answer");
+}
+
+absl::StatusOr<std::unique_ptr<PrivateDaemon>> PrivateDaemon::Start(
+    const std::vector<std::string>& options) {
+  std::string dir = std::filesystem::temp_directory_path() / "tessera-XXXXXX";
+  if (mkdtemp(dir.data()) == nullptr) return ErrnoError("cannot create " + dir);
+  std::unique_ptr<PrivateDaemon> daemon(new PrivateDaemon);
+  daemon->dir_ = dir;
+  std::vector<std::string> arguments = {SiblingProgram("tesserad"), "--dir", dir, "--log-level",
+                                        "warning"};
+  arguments.insert(arguments.end(), options.begin(), options.end());
+  ASSIGN_OR_RETURN(daemon->process_, Subprocess::Start(arguments));
+  ASSIGN_OR_RETURN(daemon->inspector_, AwaitDaemon(*daemon->process_, dir));
+  return daemon;
+}
+
+absl::Status PrivateDaemon::Stop() {
+  if (!process_) return absl::OkStatus();
+  process_->Signal(SIGTERM);
+  const std::optional<int> exit_code = process_->WaitFor(kPatience);
+  process_.reset();
+  return exit_code == 0 ? absl::OkStatus()
+                        : absl::InternalError(absl::StrCat("tesserad failed (exit code ",
+                                                           exit_code.value_or(-1), ")"));
+}
+
+PrivateDaemon::~PrivateDaemon() {
+  Stop().IgnoreError();
+  std::error_code ignored;
+  std::filesystem::remove_all(dir_, ignored);
+}
+
+}  // namespace tessera
