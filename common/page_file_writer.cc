@@ -33,9 +33,9 @@ size_t Compress(Compression compression, std::span<const std::byte> texels,
 PackedPage PackPage(std::span<const std::byte> texels, Compression compression) {
   PackedPage packed{.texel_bytes = static_cast<uint32_t>(texels.size()), .hash = HashBytes(texels)};
   if (compression != Compression::kNone) {
-    // LZ4 is chosen for speed and has to save a quarter; zstd is chosen for size.
+    // LZ4 is chosen for speed and has to save half; zstd is chosen for size.
     packed.stored.resize(texels.size() -
-                         texels.size() / (compression == Compression::kLz4 ? 4 : 16));
+                         texels.size() / (compression == Compression::kLz4 ? 2 : 16));
     packed.stored.resize(Compress(compression, texels, packed.stored));
   }
   if (packed.stored.empty()) {
