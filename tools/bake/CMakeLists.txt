@@ -1,7 +1,7 @@
 find_package(TBB REQUIRED)
 find_package(nlohmann_json REQUIRED)
-pkg_check_modules(image_files REQUIRED IMPORTED_TARGET OpenImageIO libtiff-4 zlib)
-pkg_check_modules(ktx2_compression REQUIRED IMPORTED_TARGET libzstd zlib)
+pkg_check_modules(image_files REQUIRED IMPORTED_TARGET OpenImageIO libtiff-4)
+pkg_check_modules(file_compression REQUIRED IMPORTED_TARGET libzstd zlib)
 
 # The DDS and KTX2 readers. They stand apart from OpenImageIO so that they can be fuzzed.
 add_library(tessera_bake_containers STATIC
@@ -13,12 +13,19 @@ add_library(tessera_bake_containers STATIC
   read/ktx2.cc)
 target_link_libraries(tessera_bake_containers
   PUBLIC tessera_common tessera_codec
-  PRIVATE TBB::tbb PkgConfig::ktx2_compression)
+  PRIVATE TBB::tbb PkgConfig::file_compression)
+
+# Loaded on demand, from ../lib/tessera beside the program: see image_library.h.
+add_library(tessera_bake_images MODULE oiio/module.cc oiio/reader.cc oiio/writer.cc)
+set_target_properties(tessera_bake_images PROPERTIES
+  PREFIX "" OUTPUT_NAME images LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/tessera)
+target_link_libraries(tessera_bake_images PRIVATE tessera_bake_containers PkgConfig::image_files)
 
 add_library(tessera_bake STATIC
   bake.cc
   extract.cc
   folder.cc
+  image_library.cc
   inspect.cc
   layer_input.cc
   layer_stream.cc
@@ -34,18 +41,22 @@ add_library(tessera_bake STATIC
   plan/survey.cc
   progress.cc
   read/image_source.cc
-  read/oiio_source.cc
   recipe.cc)
 set_source_files_properties(recipe.cc
   PROPERTIES COMPILE_DEFINITIONS TESSERA_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tessera_bake
   PUBLIC tessera_bake_containers
-  PRIVATE TBB::tbb PkgConfig::image_files)
+  PRIVATE TBB::tbb PkgConfig::file_compression ${CMAKE_DL_LIBS})
+add_dependencies(tessera_bake tessera_bake_images)
 
 # Fused multiply-adds would round differently from one CPU to another.
 target_compile_options(tessera_bake_containers PRIVATE -ffp-contract=off)
+target_compile_options(tessera_bake_images PRIVATE -ffp-contract=off)
 target_compile_options(tessera_bake PRIVATE -ffp-contract=off)
 
 add_executable(tessera-bake main.cc options.cc report.cc)
 target_link_libraries(tessera-bake
   PRIVATE tessera_bake tessera_command_line nlohmann_json::nlohmann_json)
+
+install(TARGETS tessera-bake RUNTIME DESTINATION bin)
+install(TARGETS tessera_bake_images LIBRARY DESTINATION lib/tessera)

@@ -102,9 +102,7 @@ absl::StatusOr<PixelRow> WriteTiles(const BakeRequest& request, std::span<LayerI
   return means;
 }
 
-}  // namespace
-
-absl::StatusOr<BakeResult> Bake(const BakeRequest& request) {
+absl::StatusOr<BakeResult> BakeOrThrow(const BakeRequest& request) {
   ASSIGN_OR_RETURN(const std::vector<TileFiles> files, FindFiles(request));
   ASSIGN_OR_RETURN(const ContentHash recipe, RecipeOf(request, files));
   if (request.skip_if_up_to_date) {
@@ -134,6 +132,16 @@ absl::StatusOr<BakeResult> Bake(const BakeRequest& request) {
   writer.header().recipe = recipe;
   RETURN_IF_ERROR(writer.Finish());
   return result;
+}
+
+}  // namespace
+
+absl::StatusOr<BakeResult> Bake(const BakeRequest& request) {
+  try {
+    return BakeOrThrow(request);
+  } catch (const std::bad_alloc&) {
+    return absl::ResourceExhaustedError(request.layers[0].path + ": not enough memory to bake it");
+  }
 }
 
 }  // namespace tessera::bake

@@ -1,8 +1,5 @@
 #include "tools/bake/extract.h"
 
-#include <OpenImageIO/filesystem.h>
-#include <OpenImageIO/imageio.h>
-
 #include <cstring>
 #include <filesystem>
 
@@ -11,6 +8,7 @@
 #include "common/atomic_file.h"
 #include "common/format.h"
 #include "common/status.h"
+#include "tools/bake/image_library.h"
 #include "tools/bake/parallel.h"
 #include "tools/bake/pixel.h"
 #include "tools/bake/read/dds.h"
@@ -53,32 +51,17 @@ struct LevelReader {
   }
 };
 
-// Keeps the first failure, which the image writers do not all pass on.
-class OutputStream : public OIIO::Filesystem::IOProxy {
- public:
-  explicit OutputStream(const AtomicFile& file) : IOProxy(file.path(), Write), file_(file) {}
-
-  const char* proxytype() const override { return "tessera"; }
-  size_t write(const void* bytes, size_t size) override {
-    if (status_.ok())
-      status_ = WriteAt(file_.fd(), m_pos, {static_cast<const std::byte*>(bytes), size});
-    m_pos += size;
-    return size;
-  }
-  absl::Status status() const { return Annotate(status_, file_.path()); }
-
- private:
-  const AtomicFile& file_;
-  absl::Status status_;
-};
-
-absl::Status WriteDds(const LevelReader& reader, OutputStream& stream) {
-  const std::vector<std::byte> header =
-      MakeDdsHeader(reader.format(), reader.level().width, reader.level().height);
-  stream.write(header.data(), header.size());
-  for (uint32_t page_y = 0; page_y < reader.level().pages_y && stream.status().ok(); ++page_y) {
+absl::Status WriteDds(const LevelReader& reader, const AtomicFile& output) {
+  uint64_t end = 0;
+  const auto append = [&](std::span<const std::byte> bytes) {
+    return Annotate(WriteAt(output.fd(), std::exchange(end, end + bytes.size()), bytes),
+                    output.path());
+  };
+  RETURN_IF_ERROR(
+      append(MakeDdsHeader(reader.format(), reader.level().width, reader.level().height)));
+  for (uint32_t page_y = 0; page_y < reader.level().pages_y; ++page_y) {
     ASSIGN_OR_RETURN(const std::vector<std::byte> band, reader.ReadBand(page_y));
-    stream.write(band.data(), band.size());
+    RETURN_IF_ERROR(append(band));
   }
   return absl::OkStatus();
 }
@@ -91,19 +74,16 @@ void ToPngValues(Format format, const std::byte* texels, std::span<Pixel> pixels
   }
 }
 
-absl::Status WriteImage(const LevelReader& reader, bool exr, OutputStream& stream) {
+absl::Status WriteImage(const LevelReader& reader, bool exr, const AtomicFile& output) {
   const Format format = reader.format();
   const TextureLayout::Level& level = reader.level();
-  const int channels = ChannelCount(format) == 2 ? 3 : ChannelCount(format);
-  const bool halves = TexelTypeOf(format) == TexelType::kHalf;
-  OIIO::ImageSpec spec(level.width, level.height, channels,
-                       exr ? (halves ? OIIO::TypeHalf : OIIO::TypeFloat) : OIIO::TypeUInt8);
-  if (!exr) spec["oiio:UnassociatedAlpha"] = 1;
-  const std::unique_ptr<OIIO::ImageOutput> output =
-      OIIO::ImageOutput::create(exr ? "openexr" : "png", &stream);
-  if (!output) return absl::InternalError(OIIO::geterror());
-  const auto failure = [&] { return absl::UnknownError(output->geterror()); };
-  if (!output->open(stream.filename(), spec)) return failure();
+  OutputImage image{OutputKind::kPng, level.width, level.height, ChannelCount(format)};
+  if (image.channels == 2) image.channels = 3;  // Two would be grey and alpha.
+  if (exr)
+    image.kind =
+        TexelTypeOf(format) == TexelType::kHalf ? OutputKind::kHalfExr : OutputKind::kFloatExr;
+  ASSIGN_OR_RETURN(const ImageLibrary library, LoadImageLibrary());
+  ASSIGN_OR_RETURN(const std::unique_ptr<ImageWriter> writer, library.create(output.fd(), image));
 
   const uint32_t edge = InfoOf(format).block_edge;
   const uint32_t padded_width = (level.width + edge - 1) / edge * edge;
@@ -112,18 +92,17 @@ absl::Status WriteImage(const LevelReader& reader, bool exr, OutputStream& strea
   std::vector<std::byte> texels(edge * texel_pitch);
   PixelRow pixels(level.width);
   uint32_t y = 0;
-  for (uint32_t page_y = 0; page_y < level.pages_y && stream.status().ok(); ++page_y) {
+  for (uint32_t page_y = 0; page_y < level.pages_y; ++page_y) {
     ASSIGN_OR_RETURN(const std::vector<std::byte> band, reader.ReadBand(page_y));
     for (size_t offset = 0; offset < band.size(); offset += block_pitch) {
       Decode(format, &band[offset], block_pitch, padded_width, edge, texels.data(), texel_pitch);
       for (uint32_t row = 0; row < edge && y < level.height; ++row, ++y) {
         (exr ? SampleTexels : ToPngValues)(format, &texels[row * texel_pitch], pixels);
-        if (!output->write_scanline(y, 0, OIIO::TypeFloat, pixels.data(), sizeof(Pixel)))
-          return failure();
+        RETURN_IF_ERROR(Annotate(writer->WriteRow(pixels), output.path()));
       }
     }
   }
-  return output->close() || !stream.status().ok() ? absl::OkStatus() : failure();
+  return Annotate(writer->Close(), output.path());
 }
 
 absl::StatusOr<LevelReader> FindLevel(const PageFileReader& file, const ExtractRequest& request) {
@@ -152,10 +131,8 @@ absl::Status Extract(const PageFileReader& file, const ExtractRequest& request) 
     return absl::InvalidArgumentError("the output's name must end in .png, .exr or .dds");
   ASSIGN_OR_RETURN(const LevelReader reader, FindLevel(file, request));
   ASSIGN_OR_RETURN(AtomicFile output, AtomicFile::Create(request.output));
-  OutputStream stream(output);
-  RETURN_IF_ERROR(kind == ".dds" ? WriteDds(reader, stream)
-                                 : WriteImage(reader, kind == ".exr", stream));
-  RETURN_IF_ERROR(stream.status());
+  RETURN_IF_ERROR(kind == ".dds" ? WriteDds(reader, output)
+                                 : WriteImage(reader, kind == ".exr", output));
   return output.Commit();
 }
 

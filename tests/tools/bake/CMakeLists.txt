@@ -6,3 +6,5 @@ tessera_add_test(bake_test
           reading_test.cc
   LIBRARIES tessera_bake nlohmann_json::nlohmann_json PkgConfig::test_compression
   PROGRAMS tessera-bake)
+# Like the program, it must lie one folder away from lib/tessera.
+set_target_properties(bake_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

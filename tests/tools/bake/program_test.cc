@@ -40,7 +40,7 @@ class BakeProgram : public BakeTest {
   }
 
   const std::string program_ =
-      std::filesystem::read_symlink("/proc/self/exe").parent_path() / "../../bin/tessera-bake";
+      std::filesystem::read_symlink("/proc/self/exe").parent_path() / "../bin/tessera-bake";
   const std::string image_ = Save("a.tga", Tga(Noise(300, 200)));
   const std::string out_ = request_.output;
 };

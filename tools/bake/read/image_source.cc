@@ -12,11 +12,11 @@
 #include "absl/strings/match.h"
 #include "common/file.h"
 #include "common/status.h"
+#include "tools/bake/image_library.h"
 #include "tools/bake/parallel.h"
 #include "tools/bake/read/container_source.h"
 #include "tools/bake/read/dds.h"
 #include "tools/bake/read/ktx2.h"
-#include "tools/bake/read/oiio_source.h"
 
 namespace tessera::bake {
 namespace {
@@ -80,6 +80,12 @@ absl::Status Hold(std::unique_ptr<ImageSource>& source) {
   return absl::OkStatus();
 }
 
+absl::StatusOr<std::unique_ptr<ImageSource>> OpenWithLibrary(const std::string& path,
+                                                             const std::string& format) {
+  ASSIGN_OR_RETURN(const ImageLibrary library, LoadImageLibrary());
+  return library.open(path, format);
+}
+
 // Finds damage before libpng does, which would print a message of its own beside ours.
 absl::Status CheckPngChunks(int fd) {
   struct {
@@ -124,7 +130,7 @@ absl::StatusOr<std::unique_ptr<ImageSource>> OpenAsStored(const std::string& pat
   }
   if (start.starts_with("\x89PNG\r\n\x1a\n")) {
     RETURN_IF_ERROR(CheckPngChunks(file.get()));
-    return OpenWithOiio(path, "png");
+    return OpenWithLibrary(path, "png");
   }
   for (const auto& [magic, format] : {std::pair{"\xff\xd8\xff"sv, "jpeg"},
                                       {"II*\0"sv, "tiff"},
@@ -133,7 +139,7 @@ absl::StatusOr<std::unique_ptr<ImageSource>> OpenAsStored(const std::string& pat
                                       {"MM\0+"sv, "tiff"},
                                       {"v/1\x01"sv, "openexr"},
                                       {"#?"sv, "hdr"}}) {
-    if (start.starts_with(magic)) return OpenWithOiio(path, format);
+    if (start.starts_with(magic)) return OpenWithLibrary(path, format);
   }
   if (start.starts_with("version https://git-lfs"))
     return absl::InvalidArgumentError("a Git LFS pointer, not the image; run git lfs pull");
@@ -141,7 +147,7 @@ absl::StatusOr<std::unique_ptr<ImageSource>> OpenAsStored(const std::string& pat
     return absl::InvalidArgumentError("already a page file; --info describes it");
   if (start.starts_with("sB")) return Unsupported("Basis Universal textures");
   if (start.starts_with("\x13\xab\xa1\x5c")) return Unsupported("ASTC textures");
-  if (absl::EndsWithIgnoreCase(path, ".tga")) return OpenWithOiio(path, "targa");  // No magic.
+  if (absl::EndsWithIgnoreCase(path, ".tga")) return OpenWithLibrary(path, "targa");  // No magic.
   return absl::InvalidArgumentError("not a PNG, JPEG, TIFF, TGA, EXR, HDR, DDS or KTX2 image");
 }
 

@@ -1,5 +1,3 @@
-#include "tools/bake/read/oiio_source.h"
-
 #include <OpenImageIO/imageio.h>
 #include <tiffio.h>
 
@@ -16,6 +14,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "common/status.h"
+#include "tools/bake/oiio/module.h"
 #include "tools/bake/parallel.h"
 #include "tools/bake/read/container.h"
 
