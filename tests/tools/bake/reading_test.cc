@@ -158,6 +158,12 @@ TEST_F(Reading, PublicTestFilesMatchTheirExpectedImages) {
   }
 }
 
+TEST_F(Reading, ATiffCutOffInItsPaletteIsNotTakenForGrey) {
+  SKIP_WITHOUT_SHARED_DATA();
+  const std::string whole = test::ReadFile(Sample("tiff/flower-palette-08.tif"));
+  EXPECT_ERROR(BakeFiles({Save("cut.tif", whole.substr(0, whole.size() - 500))}), "truncated");
+}
+
 TEST_F(Reading, EveryPublicTestFileBakesOrIsRefusedByName) {
   SKIP_WITHOUT_SHARED_DATA();
   options_ = {};

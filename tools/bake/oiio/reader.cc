@@ -24,8 +24,10 @@ namespace {
 // Each reader keeps its own copy of the file's tile directory.
 constexpr size_t kMaxTileReaders = 8;
 
-// OpenImageIO swallows what libtiff says while it decodes JPEG and YCbCr data.
+// OpenImageIO swallows libtiff's warnings, and its errors in JPEG and YCbCr data.
 thread_local std::string tiff_complaint;
+// Without its palette, say, libtiff would take the image for grey.
+thread_local bool tiff_tag_is_cut_off = false;
 
 void KeepTiffError(thandle_t /*file*/, const char* /*module*/, const char* format, va_list values) {
   std::array<char, 256> text;
@@ -33,14 +35,15 @@ void KeepTiffError(thandle_t /*file*/, const char* /*module*/, const char* forma
   if (tiff_complaint.empty()) tiff_complaint = text.data();
 }
 
-void KeepJpegWarning(thandle_t file, const char* module, const char* format, va_list values) {
+void KeepTiffWarning(thandle_t file, const char* module, const char* format, va_list values) {
+  if (absl::StartsWith(format, "IO error during reading")) tiff_tag_is_cut_off = true;
   if (module != nullptr && std::strcmp(module, "JPEGLib") == 0)
     KeepTiffError(file, module, format, values);
 }
 
 void SetUpLibraries() {
   TIFFSetErrorHandlerExt(KeepTiffError);
-  TIFFSetWarningHandlerExt(KeepJpegWarning);
+  TIFFSetWarningHandlerExt(KeepTiffWarning);
   OIIO::attribute("limits:imagesize_MB", 0);  // It guards readers that hold the whole image.
 }
 
@@ -129,7 +132,9 @@ class OiioSource : public ImageSource {
     // Its own conversion of inks overruns the buffer of a tile.
     if (Photometric() == PHOTOMETRIC_SEPARATED) config["oiio:RawColor"] = 1;
     OIIO::ImageSpec spec;
+    tiff_tag_is_cut_off = false;
     if (!input->open(path_, spec, config)) return Damaged(input->geterror());
+    if (tiff_tag_is_cut_off) return Damaged("a tag lies beyond the end of the file");
     // libjpeg tells only of its first complaint, so after a harmless one we look for the end.
     if (const std::string complaint = input->geterror(); !complaint.empty()) {
       const bool harmless =
