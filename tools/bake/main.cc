@@ -110,6 +110,8 @@ int main(int argc, char** argv) {
   // Rows come and go by the thousand; without this, each would be mapped and faulted in afresh.
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
   mallopt(M_TRIM_THRESHOLD, 64 << 20);
+  // They are freed by other threads than made them, so a heap for each thread would only grow.
+  mallopt(M_ARENA_MAX, 1);
 
   tessera::CommandLine command_line("tessera-bake",
                                     "Bakes images into Tessera page files, and looks into those.");
