@@ -1,0 +1,14 @@
+#ifndef TESSERA_TOOLS_CTL_STATUS_TEXT_H_
+#define TESSERA_TOOLS_CTL_STATUS_TEXT_H_
+
+#include <string>
+
+#include "tessera/v1/inspector.pb.h"
+
+namespace tessera::ctl {
+
+std::string StatusText(const v1::DaemonStatus& status);
+
+}  // namespace tessera::ctl
+
+#endif  // TESSERA_TOOLS_CTL_STATUS_TEXT_H_
