@@ -1,2 +1,3 @@
 add_subdirectory(bake)
 add_subdirectory(codec)
+add_subdirectory(load)
