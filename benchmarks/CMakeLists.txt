@@ -1,1 +1,2 @@
 add_subdirectory(bake)
+add_subdirectory(codec)
