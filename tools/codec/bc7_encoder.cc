@@ -141,8 +141,10 @@ void EncodeQuickly(const TaskList& list) {
     TryPartitions<3>(WorseThan(list, 80), 1, /*searched=*/32, /*tried=*/1, kRefinements);
   } else {
     // Alpha on a line of its own never moves a 0 or a 255, so no block stays unusable.
-    TrySplit(WorseThan(list, kWorthSplitting), 3, kOpaque, kSplits, kRefinements);
-    TryPartitions<4>(WorseThan(list, 300), 7, /*searched=*/32, /*tried=*/1, kRefinements);
+    TrySplit(WorseThan(list, kWorthSplitting), 3, kOpaque, std::span(kSplits).first(1),
+             kRefinements);
+    TrySplit(WorseThan(list, 120), 3, kOpaque, std::span(kSplits).subspan(1), kRefinements);
+    TryPartitions<4>(WorseThan(list, 400), 7, /*searched=*/32, /*tried=*/1, kRefinements);
   }
 }
 
