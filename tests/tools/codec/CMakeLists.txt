@@ -1,5 +1,5 @@
 pkg_check_modules(stb REQUIRED IMPORTED_TARGET stb)
 
 tessera_add_test(codec_test
-  SOURCES encoder_test.cc images.cc
-  LIBRARIES tessera_codec PkgConfig::highway PkgConfig::stb)
+  SOURCES driver_test.cc encoder_test.cc images.cc
+  LIBRARIES tessera_codec tessera_vulkan_device PkgConfig::highway PkgConfig::stb)
