@@ -61,8 +61,8 @@ bool Admission::AdmitBest(View& client) {
       views_.RemoveReason(want.binding, page.key, kPrefetched);
       return true;
     }
-    const Bid bid{client, want.rank(), ledger_.BytesOf(page.key),
-                  want.rank() == kGuaranteedRank || client.waiting_bytes <= atlases_.SpareBytes()};
+    Bid bid{client, want.rank(), shapes, ledger_.BytesOf(page.key),
+            want.rank() == kGuaranteedRank || client.waiting_bytes <= atlases_.SpareBytes()};
     // Nothing is displaced for one layer unless the others will find room too.
     const auto has_prospect = [&](ShapeId shape) {
       return HasProspect(bid, shape, SlotsNeeded(page, shape));
@@ -90,9 +90,10 @@ uint32_t Admission::SlotsNeeded(const Page& page, ShapeId shape) const {
 bool Admission::HasProspect(const Bid& bid, ShapeId shape, int64_t slots) {
   const int64_t left = atlases_.Spare(shape) - slots;
   if (slots == 0 || left >= (bid.view_fits ? 0 : atlases_.Headroom(shape))) return true;
-  if (atlases_.RoomIsComing(shape) || atlases_.DrainSpare(shape, !bid.view_fits)) {
+  const AtlasBudget::Need need{shape, bid.layers, !bid.view_fits};
+  if (atlases_.RoomIsComing(shape) || atlases_.DrainSpare(need)) {
     // Several small atlases may have to go for one of this shape.
-    while (!atlases_.RoomIsComing(shape) && atlases_.DrainSpare(shape, !bid.view_fits)) {
+    while (!atlases_.RoomIsComing(shape) && atlases_.DrainSpare(need)) {
     }
     return left >= 0;
   }
@@ -103,16 +104,21 @@ bool Admission::HasProspect(const Bid& bid, ShapeId shape, int64_t slots) {
   return false;
 }
 
-bool Admission::MakeRoom(const Bid& bid, ShapeId shape, int64_t slots) {
+bool Admission::MakeRoom(Bid& bid, ShapeId shape, int64_t slots) {
   if (slots == 0) return true;
   while (atlases_.Spare(shape) - slots < atlases_.Headroom(shape)) {
     const bool must = atlases_.Spare(shape) < slots;
     if (!must && atlases_.RoomIsComing(shape)) break;
-    const uint32_t victim = FindVictim(bid, shape).want;
-    if (victim == kNone) break;
+    Victim victim = FindVictim(bid, shape);
+    if (victim.want == kNone && must && bid.committed)
+      victim = FindVictim({bid.client, kGuaranteedRank}, shape);
+    // All that seemed to be victims were only charged to others.
+    if (!victim.deserved && !bid.view_fits && !bid.committed) return false;
+    if (victim.want == kNone) break;
     // Headroom is restored only at the cost of a view that does not fit anyway.
-    if (!must && views_.ViewOf(views_.want(victim)).waiting_bytes <= atlases_.SpareBytes()) break;
-    Displace(victim);
+    if (!must && views_.ViewOf(views_.want(victim.want)).waiting_bytes <= atlases_.SpareBytes())
+      break;
+    if (Displace(victim.want)) bid.committed = true;
   }
   return atlases_.Spare(shape) >= slots;
 }
@@ -160,20 +166,21 @@ Admission::Victim Admission::FindVictim(const Bid& bid, std::optional<ShapeId> s
   return victim;
 }
 
-// The cooldown calms rivals. It does not hold up an exact frame, or a client far below the owner.
+// The cooldown calms rivals. It does not hold up an exact frame, nor a client whose whole view is
+// smaller than the owner's share.
 bool Admission::InCooldown(const Bid& bid, const View& owner, uint32_t want) {
   const Page& page = ledger_.page(views_.want(want).page);
-  if (bid.rank == kGuaranteedRank || 2 * bid.client.Load(bid.bytes) < owner.Load() ||
-      !page.resident())
-    return false;
+  const bool modest =
+      static_cast<double>(bid.client.wanted_bytes) / bid.client.weight < owner.Load();
+  if (bid.rank == kGuaranteedRank || modest || !page.resident()) return false;
   const std::chrono::milliseconds age(static_cast<uint32_t>(now_ / 1ms) - page.committed_ms);
   if (age >= cooldown_) return false;
-  RetryAt(now_ + cooldown_ - age);
+  RetryAt(now_ - now_ % 1ms + cooldown_ - age);
   return true;
 }
 
 // A page that a more modest client wants too is not unmapped, but charged to that client.
-void Admission::Displace(uint32_t want) {
+bool Admission::Displace(uint32_t want) {
   const uint32_t page = views_.want(want).page;
   const int64_t bytes = ledger_.BytesOf(ledger_.page(page).key);
   double lowest = views_.ViewOf(views_.want(want)).Load(-bytes);
@@ -189,6 +196,7 @@ void Admission::Displace(uint32_t want) {
   } else {
     views_.Displace(page);
   }
+  return heir == kNone;
 }
 
 // Displaces an atlas's worth of another shape's pages, all at once or none: freed slots that did
@@ -205,11 +213,12 @@ void Admission::TakeAtlas(const Bid& bid, ShapeId shape) {
     const std::optional<uint32_t> slots = atlases_.SmallestAtlas(donor);
     if (donor == shape || !slots || pool_.shape(donor).atlases.size() < 2) continue;
     if (now_ < next_search) return RetryAt(next_search);
-    const size_t count = std::max<int64_t>(0, *slots - atlases_.Spare(donor));
+    const size_t count =
+        std::max<int64_t>(1, *slots + atlases_.Headroom(donor) - atlases_.Spare(donor));
     const std::vector<uint32_t> victims = VictimsForAtlas(bid, shape, donor, count);
-    if (victims.size() < count || count == 0) continue;
+    if (victims.size() < count) continue;
     for (const uint32_t page : victims) views_.Displace(page);
-    atlases_.DrainSpare(shape, false);
+    atlases_.DrainSpare({.needy = shape, .urgent = true});
     return;
   }
   next_search = now_ + kAtlasSearchInterval;
@@ -248,14 +257,14 @@ std::vector<uint32_t> Admission::VictimsForAtlas(const Bid& bid, ShapeId shape, 
 }
 
 // For guaranteed pages and budget cuts, which have been checked to fit.
-bool Admission::FreeAtlasAtAnyCost(std::optional<ShapeId> except) {
-  while (!atlases_.DrainSpare(except, false)) {
+bool Admission::FreeAtlasAtAnyCost(std::optional<ShapeId> needy) {
+  while (!atlases_.DrainSpare({.needy = needy, .urgent = true})) {
     uint32_t victim = kNone;
     for (uint32_t index = 0; index < pool_.shape_count(); ++index) {
       const ShapeId donor{index};
       const std::optional<uint32_t> slots = atlases_.SmallestAtlas(donor);
-      if (donor == except || !slots ||
-          pool_.shape(donor).capacity - *slots < views_.guaranteed()[index])
+      if (donor == needy || !slots ||
+          pool_.shape(donor).capacity - *slots < views_.guaranteed(donor))
         continue;
       for (View* owner : views_.all()) {
         ForEachBelow(*owner, kGuaranteedRank, donor, victim == kNone ? kNone : kPatience,
@@ -269,7 +278,7 @@ bool Admission::FreeAtlasAtAnyCost(std::optional<ShapeId> except) {
                      });
       }
     }
-    if (victim == kNone) return false;
+    if (victim == kNone) return atlases_.DrainOversized(needy);
     Displace(victim);
   }
   return true;

@@ -36,8 +36,11 @@ class Admission {
   struct Bid {
     View& client;
     Rank rank;
+    std::span<const ShapeId> layers;
     uint32_t bytes;
     bool view_fits;  // All that the client waits for could be admitted without displacing anything.
+    // It has displaced a page, and now gets all its slots: half of them would only be filled again.
+    bool committed = false;
   };
   struct Victim {
     uint32_t want = kNone;  // One that can be displaced now.
@@ -47,17 +50,18 @@ class Admission {
   bool AdmitBest(View& client);
   uint32_t SlotsNeeded(const Page& page, ShapeId shape) const;
   bool HasProspect(const Bid& bid, ShapeId shape, int64_t slots);
-  bool MakeRoom(const Bid& bid, ShapeId shape, int64_t slots);
+  bool MakeRoom(Bid& bid, ShapeId shape, int64_t slots);
   Victim FindVictim(const Bid& bid, std::optional<ShapeId> shape);
   // Visits `owner`'s pages of that shape below `rank`, worst first, until `visit` returns false.
   template <typename Visit>
   void ForEachBelow(const View& owner, Rank rank, std::optional<ShapeId> shape, uint32_t patience,
                     Visit visit) const;
   bool InCooldown(const Bid& bid, const View& owner, uint32_t want);
-  void Displace(uint32_t want);
+  // False if the page was only charged to another client.
+  bool Displace(uint32_t want);
   void TakeAtlas(const Bid& bid, ShapeId shape);
   std::vector<uint32_t> VictimsForAtlas(const Bid& bid, ShapeId shape, ShapeId donor, size_t count);
-  bool FreeAtlasAtAnyCost(std::optional<ShapeId> except);
+  bool FreeAtlasAtAnyCost(std::optional<ShapeId> needy);
   void RetryAt(Time time) { retry_at_ = std::min(time, retry_at_.value_or(time)); }
 
   const SlotPool& pool_;

@@ -15,12 +15,14 @@ constexpr uint64_t kMaxAtlasBytes = 256 << 20;
 constexpr uint64_t kMinAtlasSlots = 4;
 // How long pages may take to move out of a draining atlas before they are unmapped instead.
 constexpr Time kDrainTime = 2s;
+constexpr Time kKeepTime = std::chrono::milliseconds(100);
 constexpr Time kAllocationRetry = std::chrono::milliseconds(200);
 
 }  // namespace
 
 void AtlasBudget::SetBudget(uint64_t budget) {
   budget_ = budget;
+  before_cut_ = allocated_ > budget ? std::max(before_cut_, allocated_) : 0;
   standard_.clear();
 }
 
@@ -52,6 +54,12 @@ AtlasBudget::Sizing AtlasBudget::Standard(ShapeId shape, uint64_t budget) {
   return entry->second;
 }
 
+AtlasBudget::Sizing AtlasBudget::OneSlot(ShapeId shape) {
+  const auto [entry, is_new] = one_slot_.try_emplace(shape);
+  if (is_new) entry->second = Largest(pool_.shape(shape).shape, 1, UINT32_MAX);
+  return entry->second;
+}
+
 uint64_t AtlasBudget::AtlasBytes(ShapeId shape) { return Standard(shape, budget_).bytes; }
 
 // Every shape takes whole atlases, but for one, whose last atlas takes what is left.
@@ -62,7 +70,8 @@ uint64_t AtlasBudget::BytesFor(std::span<const uint32_t> slots, uint64_t budget)
     if (slots[shape] == 0) continue;
     const SlotShape of = pool_.shape(ShapeId{shape}).shape;
     Sizing atlas = Standard(ShapeId{shape}, budget);
-    if (atlas.bytes == 0) atlas = Largest(of, 1, UINT32_MAX);
+    if (atlas.bytes == 0) atlas = OneSlot(ShapeId{shape});
+    if (atlas.bytes == 0) return UINT64_MAX;  // The device cannot make such an image.
     const uint32_t atlases = (slots[shape] + atlas.plan.slots() - 1) / atlas.plan.slots();
     total += atlases * atlas.bytes;
     const uint64_t unused_slots = atlases * atlas.plan.slots() - slots[shape];
@@ -79,20 +88,23 @@ uint64_t AtlasBudget::SpareBytes() const {
 }
 
 bool AtlasBudget::Grow(ShapeId shape) {
-  const uint64_t room = Limit() - std::min(Limit(), allocated_);
-  if (room < pool_.shape(shape).slot_bytes) return false;
+  const auto left = [](uint64_t limit, uint64_t used) { return limit - std::min(limit, used); };
+  const uint64_t room = std::min(left(Limit(), allocated_ - leaving_),
+                                 left(std::max(Limit(), before_cut_), allocated_));
+  const bool promised_elsewhere = needy_ && shape != needy_ && leaving_ > 0 && Spare(shape) >= 0;
+  if (room < pool_.shape(shape).slot_bytes || room < OneSlot(shape).bytes || promised_elsewhere)
+    return false;
   Sizing atlas = Standard(shape, budget_);
   if (atlas.bytes > room) {
     // What is left would make a small atlas; a whole one is better if it is only a moment away.
-    if (room <= too_little_[shape] || (leaving_ > 0 && pool_.shape(shape).capacity > 0))
-      return false;
+    if (leaving_ > 0 && pool_.shape(shape).capacity > 0 && Spare(shape) >= 0) return false;
     atlas = Largest(pool_.shape(shape).shape, atlas.plan.slots(), room);
-    if (atlas.bytes == 0) too_little_[shape] = room;
   }
   uint32_t id = 0;
   while (id < kMaxAtlases && pool_.atlas(AtlasId{id}).state != SlotPool::AtlasState::kAbsent) ++id;
   if (atlas.bytes == 0 || id == kMaxAtlases) return false;
   if (!backend_.Create(AtlasId{id}, atlas.plan)) {
+    before_cut_ = 0;
     ceiling_ = allocated_ + atlas.bytes / 4;
     ceiling_ends_ = now_ + kAllocationRetry;
     return Grow(shape);
@@ -103,14 +115,17 @@ bool AtlasBudget::Grow(ShapeId shape) {
 }
 
 bool AtlasBudget::RoomIsComing(ShapeId shape) {
-  const uint64_t least = std::max<uint64_t>(AtlasBytes(shape) / 2, pool_.shape(shape).slot_bytes);
+  const uint64_t least = std::max(AtlasBytes(shape) / 2, OneSlot(shape).bytes);
   return leaving_ > 0 && allocated_ - leaving_ + least <= Limit();
 }
 
-std::optional<AtlasId> AtlasBudget::SparableAtlas(ShapeId shape, int64_t spare) const {
+std::optional<AtlasId> AtlasBudget::SparableAtlas(ShapeId shape, int64_t spare,
+                                                  uint64_t least_bytes) const {
   std::optional<AtlasId> emptiest;
   for (const AtlasId id : pool_.shape(shape).atlases) {
-    if (stuck_[Raw(id)] || pool_.atlas(id).plan.slots() > spare) continue;
+    if (stuck_[Raw(id)] || pool_.atlas(id).plan.slots() > spare ||
+        pool_.atlas(id).bytes < least_bytes)
+      continue;
     if (!emptiest || pool_.atlas(id).busy < pool_.atlas(*emptiest).busy) emptiest = id;
   }
   return emptiest;
@@ -125,25 +140,49 @@ std::optional<uint32_t> AtlasBudget::SmallestAtlas(ShapeId shape) const {
   return smallest;
 }
 
-bool AtlasBudget::DrainSpare(std::optional<ShapeId> except, bool keep_headroom) {
+bool AtlasBudget::DrainSpare(const Need& need) {
   std::optional<AtlasId> best;
   int64_t most_spare_bytes = 0;
+  // Room that is too small for one slot would only go back to where it came from.
+  const uint64_t least_bytes = need.urgent ? 0 : OneSlot(*need.needy).bytes;
   for (uint32_t index = 0; index < pool_.shape_count(); ++index) {
     const ShapeId shape{index};
+    const int64_t headroom =
+        need.keep_headroom && ledger_.claimed(shape) > 0 ? Headroom(shape) + 1 : 0;
     const int64_t spare =
-        Spare(shape) - (keep_headroom && ledger_.claimed(shape) > 0 ? Headroom(shape) + 1 : 0);
+        std::min(Spare(shape) - headroom - std::ranges::count(need.page_layers, shape),
+                 int64_t{pool_.shape(shape).capacity} - views_.guaranteed(shape));
     const int64_t spare_bytes = spare * pool_.shape(shape).slot_bytes;
-    if (shape == except || spare_bytes <= most_spare_bytes) continue;
-    if (const std::optional<AtlasId> atlas = SparableAtlas(shape, spare)) {
+    if (shape == need.needy || spare_bytes <= most_spare_bytes ||
+        (!need.urgent && now_ < keeps_until_[shape]))
+      continue;
+    if (const std::optional<AtlasId> atlas = SparableAtlas(shape, spare, least_bytes)) {
       best = atlas;
       most_spare_bytes = spare_bytes;
     }
   }
-  if (best) Drain(*best);
+  if (best) Drain(*best, need.needy);
   return best.has_value();
 }
 
-void AtlasBudget::Drain(AtlasId atlas) {
+bool AtlasBudget::DrainOversized(std::optional<ShapeId> needy) {
+  // Tails and pins may be waiting for an exact set to end. Moving it would lose its pages.
+  if (BytesFor(views_.guaranteed(), budget_) > budget_) return false;
+  std::optional<AtlasId> largest;
+  for (uint32_t index = 0; index < pool_.shape_count(); ++index) {
+    for (const AtlasId id : pool_.shape(ShapeId{index}).atlases) {
+      const uint64_t bytes = pool_.atlas(id).bytes;
+      if (ShapeId{index} == needy || stuck_[Raw(id)] || bytes <= AtlasBytes(ShapeId{index}))
+        continue;
+      if (!largest || bytes > pool_.atlas(*largest).bytes) largest = id;
+    }
+  }
+  if (largest) Drain(*largest, needy);
+  return largest.has_value();
+}
+
+void AtlasBudget::Drain(AtlasId atlas, std::optional<ShapeId> needy) {
+  if (needy) needy_ = needy;
   for (const uint32_t page : ledger_.Evacuate(atlas)) views_.QueueFill(page);
   draining_.push_back({atlas, now_ + kDrainTime});
   CountLeaving();
@@ -165,8 +204,9 @@ void AtlasBudget::Rebalance() {
       if (turnover(resting) * 8 > turnover(busy)) continue;
       // It keeps a cache as large as what its views need.
       const std::optional<AtlasId> atlas =
-          SparableAtlas(shape, Spare(shape) - ledger_.claimed(shape));
-      if (atlas && pool_.atlas(*atlas).bytes * 2 >= AtlasBytes(ShapeId{busy})) Drain(*atlas);
+          SparableAtlas(shape, Spare(shape) - ledger_.claimed(shape),
+                        std::max(AtlasBytes(ShapeId{busy}) / 2, OneSlot(ShapeId{busy}).bytes));
+      if (atlas) Drain(*atlas, ShapeId{busy});
     }
     for (uint32_t shape = 0; shape < pool_.shape_count(); ++shape)
       evictions_seen_[shape] += evicted(shape);
@@ -178,7 +218,7 @@ void AtlasBudget::DrainUnused() {
     const SlotPool::Atlas& atlas = pool_.atlas(AtlasId{id});
     if (atlas.state == SlotPool::AtlasState::kLive && atlas.busy == 0 && !stuck_[id] &&
         atlas.plan.slots() <= Spare(atlas.shape))
-      Drain(AtlasId{id});
+      Drain(AtlasId{id}, std::nullopt);
   }
 }
 
@@ -205,8 +245,11 @@ void AtlasBudget::FinishDraining() {
 
 void AtlasBudget::AtlasDestroyed(AtlasId atlas) {
   allocated_ -= pool_.atlas(atlas).bytes;
+  if (allocated_ <= budget_) before_cut_ = 0;
   pool_.RemoveAtlas(atlas);
   SetStuck(atlas, false);
+  if (needy_ && Grow(*needy_)) keeps_until_[*needy_] = now_ + kKeepTime;
+  if (leaving_ == 0) needy_.reset();
 }
 
 void AtlasBudget::SetStuck(AtlasId atlas, bool stuck) {
@@ -224,6 +267,9 @@ void AtlasBudget::CountLeaving() {
 
 std::optional<Time> AtlasBudget::NextDeadline(bool anyone_waits) const {
   Time next = anyone_waits && now_ < ceiling_ends_ ? ceiling_ends_ : Time::max();
+  for (const auto& [shape, until] : keeps_until_) {
+    if (anyone_waits && until > now_) next = std::min(next, until);
+  }
   for (const Draining& draining : draining_) next = std::min(next, draining.deadline);
   return next == Time::max() ? std::nullopt : std::optional(next);
 }

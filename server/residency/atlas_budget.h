@@ -23,7 +23,8 @@ class AtlasBackend {
 };
 
 // Shares one byte budget among the shapes, an atlas at a time. An atlas counts from its creation
-// until it is destroyed, and none is created beyond the budget.
+// until it is destroyed, and none is created beyond the budget; but while the pool shrinks to a
+// lower one, it may regrow as far as it had reached, to give pages somewhere to move.
 class AtlasBudget {
  public:
   AtlasBudget(AtlasBackend& backend, SlotPool& pool, Ledger& ledger, Views& views, const Time& now,
@@ -57,10 +58,19 @@ class AtlasBudget {
   bool Grow(ShapeId shape);
   // Whether atlases are on their way out that will make room for one of this shape.
   bool RoomIsComing(ShapeId shape);
-  // Drains an atlas that its shape, any but `except`, can spare.
-  bool DrainSpare(std::optional<ShapeId> except, bool keep_headroom);
+  // Drains an atlas that another shape can spare. The room goes to `needy` first.
+  struct Need {
+    std::optional<ShapeId> needy;
+    std::span<const ShapeId> page_layers;  // Each keeps a slot: the page needs them all at once.
+    bool keep_headroom = false;
+    bool urgent = false;  // Takes even an atlas that has only just been moved.
+  };
+  bool DrainSpare(const Need& need);
+  // Drains an atlas from the time of a larger budget, whose pages then move into smaller ones.
+  bool DrainOversized(std::optional<ShapeId> needy);
   // The slots that `shape` must spare before DrainSpare() can take one of its atlases.
   std::optional<uint32_t> SmallestAtlas(ShapeId shape) const;
+  bool any_leaving() const { return leaving_ > 0; }
   bool over_budget() const { return allocated_ - leaving_ > budget_; }
 
   // Moves an atlas from a shape whose cache rests to one whose cache turns over.
@@ -87,9 +97,10 @@ class AtlasBudget {
 
   Sizing Largest(SlotShape shape, uint64_t slots, uint64_t byte_limit);
   Sizing Standard(ShapeId shape, uint64_t budget);
+  Sizing OneSlot(ShapeId shape);
   uint64_t Limit() const { return now_ < ceiling_ends_ ? std::min(budget_, ceiling_) : budget_; }
-  std::optional<AtlasId> SparableAtlas(ShapeId shape, int64_t spare) const;
-  void Drain(AtlasId atlas);
+  std::optional<AtlasId> SparableAtlas(ShapeId shape, int64_t spare, uint64_t least_bytes) const;
+  void Drain(AtlasId atlas, std::optional<ShapeId> needy);
   void CountLeaving();
 
   AtlasBackend& backend_;
@@ -99,13 +110,18 @@ class AtlasBudget {
   const Time& now_;
   uint64_t budget_;
   uint64_t allocated_ = 0;
-  uint64_t leaving_ = 0;  // In atlases that are draining or retired, and not stuck.
-  uint64_t ceiling_ = 0;  // After a failed allocation, the limit for a while.
+  uint64_t leaving_ = 0;     // In atlases that are draining or retired, and not stuck.
+  uint64_t before_cut_ = 0;  // What was allocated when the budget fell below that.
+  uint64_t ceiling_ = 0;     // After a failed allocation, the limit for a while.
   Time ceiling_ends_{};
   std::vector<Draining> draining_;
+  std::optional<ShapeId> needy_;  // Whom the atlases that are leaving make room for.
+  // A shape that has been given room keeps it for a while, even if it cannot use it yet. Otherwise
+  // two clients could pass an empty atlas back and forth for good.
+  absl::flat_hash_map<ShapeId, Time> keeps_until_;
   std::vector<bool> stuck_ = std::vector<bool>(kMaxAtlases);
   absl::flat_hash_map<std::pair<ShapeId, uint64_t>, Sizing> standard_;
-  absl::flat_hash_map<ShapeId, uint64_t> too_little_;  // The most room in which no slot fitted.
+  absl::flat_hash_map<ShapeId, Sizing> one_slot_;
   std::vector<uint64_t> evictions_seen_;
 };
 

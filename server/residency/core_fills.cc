@@ -71,7 +71,7 @@ bool Core::StartBestFill(View& client, std::vector<Fill>& fills) {
   }
   if (!HasSlotsFor(page)) {
     const bool none_coming =
-        fills_under_way_ == 0 &&
+        fills_under_way_ == 0 && !atlases_.any_leaving() &&
         std::ranges::all_of(views_.all(), [](const View* any) { return any->retiring.empty(); });
     if (page.resident() && none_coming) {
       // Every slot is in view, so the old content has to go before the new can come.

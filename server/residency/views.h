@@ -164,6 +164,9 @@ class Views {
 
   // The page layers with a guaranteed, or a permanent, want.
   const std::vector<uint32_t>& guaranteed() const { return guaranteed_; }
+  uint32_t guaranteed(ShapeId shape) const {
+    return Raw(shape) < guaranteed_.size() ? guaranteed_[Raw(shape)] : 0;
+  }
   const std::vector<uint32_t>& permanent() const { return permanent_; }
 
   // `visit` may remove the want that it is given.

@@ -1,0 +1,377 @@
+// Many clients and one budget, on the core alone.
+#include <random>
+
+#include "tests/server/residency/world.h"
+#include "tests/support/status.h"
+
+namespace tessera::test {
+namespace {
+
+using std::chrono_literals::operator""ms;
+using std::chrono_literals::operator""s;
+
+constexpr uint64_t kSlot = World::kSlotBytes;
+
+void Want(World& world, ClientId client, const std::vector<PageKey>& pages) {
+  for (const PageKey page : pages)
+    EXPECT_OK(world.core().Want(client, page, MakeRank(page.mip(), 4)));
+}
+
+void Drop(World& world, ClientId client, const std::vector<PageKey>& pages) {
+  for (const PageKey page : pages) EXPECT_OK(world.core().Drop(client, page));
+}
+
+// Whether nothing is uploaded or unmapped for five seconds.
+bool StaysCalm(World& world) {
+  const Counters before = world.core().counters();
+  world.RunFor(5s);
+  return world.core().counters().uploads == before.uploads &&
+         world.core().counters().displacements == before.displacements;
+}
+
+TEST(Pressure, AtFourTimesThePoolCoarsePagesStayAndUploadsStop) {
+  World world(320 * kSlot);
+  const uint32_t texture = world.AddTexture({Format::kBc7}, 3);
+  const ClientId client = world.AddClient({texture});
+  const auto fine = Pages(texture, 0, 1024);
+  Want(world, client, fine);
+  world.Settle();
+  Want(world, client, Pages(texture, 0, 200, 1));
+  Want(world, client, Pages(texture, 0, 56, 2));
+  world.RunFor(1s);
+  EXPECT_EQ(world.CountMapped(client, Pages(texture, 0, 56, 2)), 56U);
+  EXPECT_EQ(world.CountMapped(client, Pages(texture, 0, 200, 1)), 200U);
+  EXPECT_EQ(world.core().views().view(client).Bias(), 1U);
+  EXPECT_TRUE(StaysCalm(world));
+
+  // With the view down to exactly the pool, all of it is there without any time passing.
+  Drop(world, client, Pages(texture, 0, 960));
+  world.Settle();
+  EXPECT_EQ(world.CountMapped(client, fine), 64U);
+  EXPECT_EQ(world.core().views().view(client).Bias(), 0U);
+}
+
+TEST(Pressure, AFreshPageIsNotDisplacedDuringItsCooldown) {
+  World world(64 * kSlot);
+  const uint32_t texture = world.AddTexture({Format::kBc7}, 2);
+  const ClientId client = world.AddClient({texture});
+  Want(world, client, Pages(texture, 0, 256));
+  world.Settle();
+  Want(world, client, Pages(texture, 0, 32, 1));
+  world.RunFor(480ms);
+  EXPECT_EQ(world.core().counters().displacements, 0U);
+  EXPECT_EQ(world.core().NextDeadline(), 500ms);
+  world.RunFor(50ms);
+  EXPECT_EQ(world.CountMapped(client, Pages(texture, 0, 32, 1)), 32U);
+}
+
+TEST(Pressure, PagesAreReadCoarseFirstThenByWorthAndNotAtAllOnceDropped) {
+  World world(4096 * kSlot);
+  const uint32_t texture = world.AddTexture({Format::kBc7}, 2);
+  const ClientId client = world.AddClient({texture});
+  world.core().SetSourceWindow(texture, 1);
+  const std::vector<PageKey> order = {{texture, 1, 0, 0}, {texture, 0, 5, 0}, {texture, 0, 1, 0}};
+  ASSERT_OK(world.core().Want(client, order[2], MakeRank(0, 2)));
+  ASSERT_OK(world.core().Want(client, order[1], MakeRank(0, 6)));
+  ASSERT_OK(world.core().Want(client, order[0], MakeRank(1, 1)));
+  for (size_t count = 1; count <= 2; ++count) {
+    world.Schedule(), world.Read(), world.Upload(), world.Deliver(client);
+    EXPECT_EQ(world.CountMapped(client, {order.begin(), order.begin() + count}), count);
+  }
+  Drop(world, client, {order[2]});
+  world.Settle();
+  EXPECT_EQ(world.reads(), 2U);
+}
+
+TEST(Pressure, AFloodCannotBlurAModestClientNorMakeItWaitForAnUnmap) {
+  World world(512 * kSlot);
+  const uint32_t texture = world.AddTexture({Format::kBc7}, 2);
+  const uint32_t other = world.AddTexture();
+  const ClientId flood = world.AddClient({texture});
+  const ClientId modest = world.AddClient({other});
+  Want(world, flood, Pages(texture, 0, 1024, 1));
+  world.Settle();
+  for (uint32_t first = 0; first < 240; first += 16) {
+    Want(world, modest, Pages(other, first, 16));
+    world.Schedule();
+    EXPECT_EQ(world.reads_pending(), 16U);
+    world.Settle();
+  }
+  EXPECT_EQ(world.CountMapped(modest, Pages(other, 0, 240)), 240U);
+  EXPECT_TRUE(StaysCalm(world));
+}
+
+TEST(Pressure, SharesFollowTheWeights) {
+  World world(800 * kSlot);
+  std::vector<ClientId> clients;
+  for (const double weight : {1, 3}) {
+    const uint32_t texture = world.AddTexture();
+    world.core().Configure(clients.emplace_back(world.AddClient({texture})), weight, {});
+    Want(world, clients.back(), Pages(texture, 0, 2000));
+    world.RunFor(1s);
+  }
+  const auto charged = [&](int i) {
+    return static_cast<double>(world.core().views().view(clients[i]).sponsored_bytes);
+  };
+  EXPECT_NEAR(charged(1) / charged(0), 3, 0.1);
+  EXPECT_TRUE(StaysCalm(world));
+}
+
+TEST(Pressure, EightClientsOnOneSceneCostWhatOneDoesAndAllSeeTheSame) {
+  for (const uint32_t slots : {2000, 300}) {
+    World world(slots * kSlot);
+    const uint32_t texture = world.AddTexture();
+    std::vector<ClientId> clients;
+    size_t alone = 0;
+    for (int i = 0; i < 8; ++i) {
+      Want(world, clients.emplace_back(world.AddClient({texture})), Pages(texture, 0, 1000));
+      world.RunFor(1s);
+      if (i == 0) alone = world.core().counters().uploads;
+    }
+    EXPECT_EQ(world.core().counters().uploads, alone);
+    for (const ClientId client : clients)
+      EXPECT_EQ(world.CountMapped(client, Pages(texture, 0, 1000)), alone);
+  }
+}
+
+TEST(Pressure, IdenticalPagesTakeOneSlotAndOneUploadButProducedOnesDoNot) {
+  for (const bool shareable : {true, false}) {
+    World world(16 * kSlot);
+    world.content_of = [](PageKey /*page*/) { return 1; };
+    const std::vector<uint32_t> textures = {world.AddTexture({Format::kBc7}, 1, shareable),
+                                            world.AddTexture({Format::kBc7}, 1, shareable)};
+    const ClientId client = world.AddClient(textures);
+    for (const uint32_t texture : textures) Want(world, client, Pages(texture, 0, 100));
+    world.Settle();
+    EXPECT_EQ(world.core().counters().uploads, shareable ? 1U : 15U);
+    EXPECT_EQ(world.CountMapped(client, Pages(textures[1], 0, 100)), shareable ? 100U : 0U);
+  }
+}
+
+TEST(Budget, AtlasesFollowDemandFromOneFormatToAnother) {
+  World world(1024 * kSlot);
+  const std::vector<uint32_t> textures = {world.AddTexture(), world.AddTexture({Format::kBc5})};
+  const ClientId client = world.AddClient(textures);
+  for (const int turn : {0, 1, 0}) {
+    Drop(world, client, Pages(textures[1 - turn], 0, 1000));
+    Want(world, client, Pages(textures[turn], 0, 1000));
+    world.RunFor(150ms);
+    EXPECT_EQ(world.CountMapped(client, Pages(textures[turn], 0, 1000)), 1000U);
+  }
+}
+
+TEST(Budget, ClientsOfDifferentFormatsShareItEvenly) {
+  World world(1024 * kSlot);
+  std::vector<ClientId> clients;
+  for (const Format format : {Format::kBc7, Format::kBc4, Format::kRgba8}) {
+    const uint32_t texture = world.AddTexture({format});
+    Want(world, clients.emplace_back(world.AddClient({texture})), Pages(texture, 0, 4000));
+    world.RunFor(2s);
+  }
+  // Shares move by whole atlases, and there is headroom.
+  for (const ClientId client : clients)
+    EXPECT_NEAR(world.core().views().view(client).sponsored_bytes, 1024 * kSlot / 3,
+                2 * 64 * kSlot);
+  EXPECT_TRUE(StaysCalm(world));
+}
+
+TEST(Budget, ACacheThatTurnsOverTakesAtlasesFromOneThatRests) {
+  World world(512 * kSlot);
+  const std::vector<uint32_t> textures = {world.AddTexture(), world.AddTexture({Format::kBc5})};
+  const ClientId client = world.AddClient(textures);
+  const auto lap = [&](uint32_t texture, uint32_t pages) {
+    const uint64_t before = world.core().counters().uploads;
+    for (uint32_t first = 0; first < pages; first += 10) {
+      Want(world, client, Pages(texture, first, 10));
+      world.RunFor(1ms);
+      Drop(world, client, Pages(texture, first, 10));
+    }
+    return world.core().counters().uploads - before;
+  };
+  lap(textures[0], 600);
+  for (int i = 0; i < 30; ++i) lap(textures[1], 300);
+  EXPECT_EQ(lap(textures[1], 300), 0U);
+}
+
+TEST(Budget, ItChangesLiveAndNotBelowWhatIsGuaranteed) {
+  World world(512 * kSlot);
+  const uint32_t texture = world.AddTexture();
+  const ClientId client = world.AddClient({texture});
+  Want(world, client, Pages(texture, 0, 400));
+  ASSERT_OK(world.core().Pin(client, Pages(texture, 300, 100)));
+  world.Settle();
+  EXPECT_ERROR(world.core().SetBudget(90 * kSlot), "need 1849600 bytes");
+  ASSERT_OK(world.core().SetBudget(128 * kSlot));
+  world.Settle();
+  EXPECT_LE(world.core().atlases().allocated(), 128 * kSlot);
+  EXPECT_EQ(world.CountMapped(client, Pages(texture, 300, 100)), 100U);
+  ASSERT_OK(world.core().SetBudget(512 * kSlot));
+  world.Settle();
+  EXPECT_EQ(world.CountMapped(client, Pages(texture, 0, 400)), 400U);
+}
+
+TEST(Budget, ACutBelowOneAtlasMovesPinnedPagesWithoutUnmappingThem) {
+  World world(4096 * kSlot);
+  const uint32_t texture = world.AddTexture();
+  const ClientId client = world.AddClient({texture});
+  ASSERT_OK(world.core().Pin(client, Pages(texture, 0, 20)));
+  Want(world, client, Pages(texture, 1000, 1000));
+  world.Settle();
+  Drop(world, client, Pages(texture, 1000, 1000));
+  world.Settle();
+  ASSERT_OK(world.core().SetBudget(64 * kSlot));
+  world.Settle();
+  EXPECT_LE(world.core().atlases().allocated(), 64 * kSlot);
+  EXPECT_EQ(world.CountMapped(client, Pages(texture, 0, 20)), 20U);
+  EXPECT_EQ(world.core().counters().displacements, 0U);
+}
+
+TEST(Budget, AnIdleCoreGivesMemoryBackAndThenHasNoDeadline) {
+  World world(512 * kSlot);
+  const uint32_t texture = world.AddTexture();
+  const ClientId client = world.AddClient({texture});
+  Want(world, client, Pages(texture, 0, 400));
+  world.Settle();
+  Drop(world, client, Pages(texture, 10, 390));
+  world.RunFor(31s);
+  EXPECT_EQ(world.core().atlases().allocated(), 32 * kSlot);
+  EXPECT_EQ(world.CountMapped(client, Pages(texture, 0, 10)), 10U);
+  EXPECT_EQ(world.core().NextDeadline(), std::nullopt);
+}
+
+TEST(Budget, FailingAllocationsShrinkThePoolUntilTheyStop) {
+  World world(512 * kSlot);
+  world.device_bytes = 100 * kSlot;
+  const uint32_t texture = world.AddTexture();
+  const ClientId client = world.AddClient({texture});
+  Want(world, client, Pages(texture, 0, 400));
+  world.RunFor(1s);
+  EXPECT_GE(world.CountMapped(client, Pages(texture, 0, 400)), 80U);
+  world.device_bytes = UINT64_MAX;
+  world.RunFor(1s);
+  EXPECT_EQ(world.CountMapped(client, Pages(texture, 0, 400)), 400U);
+}
+
+TEST(Guarantees, TenThousandTailsTakeSmallSlotsAndOneTooManyIsRefusedWithItsBytes) {
+  World world(64 << 20);
+  const ClientId client = world.AddClient({});
+  absl::Status opened;
+  uint32_t count = 0;
+  for (; opened.ok(); ++count)
+    opened = world.core().Open(client, count, world.AddTexture({Format::kBc7}, 0, true, 256));
+  EXPECT_EQ(count - 1, (32U << 20) / (5 * 576));
+  EXPECT_ERROR(opened, "would have 33554880 bytes");
+  world.Settle();
+  EXPECT_EQ(world.core().ledger().resident_pages(), (count - 1) * 5);
+  EXPECT_LT(world.core().atlases().allocated(), 36U << 20);
+}
+
+TEST(Guarantees, APinThatCannotFitChangesNothingAndAPrefetchOnlyFillsTheCache) {
+  World world(100 * kSlot);
+  const uint32_t texture = world.AddTexture();
+  const ClientId client = world.AddClient({texture});
+  EXPECT_ERROR(world.core().Pin(client, Pages(texture, 0, 51)), "943296 bytes");
+  for (const PageKey page : Pages(texture, 0, 20)) ASSERT_OK(world.core().Prefetch(client, page));
+  world.Settle();
+  EXPECT_EQ(world.core().counters().uploads, 20U);
+  EXPECT_EQ(world.core().views().view(client).want_count, 0U);
+  Want(world, client, Pages(texture, 0, 20));
+  EXPECT_EQ(world.core().counters().hits, 20U);
+}
+
+TEST(Guarantees, ExactSetsThatDoNotFitTogetherTakeTurns) {
+  World world(100 * kSlot);
+  const uint32_t texture = world.AddTexture();
+  const std::array clients = {world.AddClient({texture}), world.AddClient({texture})};
+  Want(world, world.AddClient({texture}), Pages(texture, 2000, 1000));
+  world.Settle();
+  ASSERT_OK(world.core().RequestExact(clients[0], 0, Pages(texture, 0, 70)));
+  for (uint32_t id = 0; id < 10; ++id) {
+    ASSERT_OK(world.core().RequestExact(clients[(id + 1) % 2], id + 1,
+                                        Pages(texture, (id + 1) * 70, 70)));
+    world.Settle();
+    ASSERT_EQ(world.answers(clients[id % 2]).size(), 1U);
+    EXPECT_EQ(std::exchange(world.answers(clients[id % 2]), {})[0].id, id);
+    EXPECT_EQ(world.CountMapped(clients[id % 2], Pages(texture, id * 70, 70)), 70U);
+    EXPECT_TRUE(world.answers(clients[(id + 1) % 2]).empty());
+  }
+}
+
+TEST(Invalidation, OldContentStaysUntilItsReplacementCommitsAndALateAnswerIsStale) {
+  World world(16 * kSlot);
+  const PageKey page(world.AddTexture({Format::kBc7}, 1, false), 0, 0, 0);
+  const ClientId client = world.AddClient({page.texture()});
+  Want(world, client, {page});
+  world.Settle();
+  world.Invalidate(page);
+  world.Schedule();
+  world.Invalidate(page);
+  world.Schedule(), world.Read(), world.Deliver(client);
+  EXPECT_EQ(world.core().counters().of(Outcome::kStaleRequest), 1U);
+  EXPECT_TRUE(world.Maps(client, page) && !world.MapsNewest(client, page));
+  world.Settle();
+  EXPECT_TRUE(world.MapsNewest(client, page));
+}
+
+class RandomEvents : public testing::TestWithParam<int> {};
+
+// The world checks safety at every step. At the end, all that fits must be there and up to date.
+TEST_P(RandomEvents, NeverShowAWrongTexelAndSettleAtFullDetail) {
+  std::mt19937 random(GetParam());
+  World world(120 * kSlot);
+  world.content_of = [](PageKey page) {
+    return page.x() % 4 == 0 ? page.mip() : page.bits() + 100;
+  };
+  const std::vector<uint32_t> textures = {
+      world.AddTexture({Format::kBc7}, 0),
+      world.AddTexture({Format::kBc7, Format::kBc4, Format::kBc7}, 2),
+      world.AddTexture({Format::kBc5}, 3, false)};
+  std::vector<ClientId> clients = {world.AddClient(textures), world.AddClient(textures),
+                                   world.AddClient(textures)};
+  Core& core = world.core();
+  for (int step = 0; step < 30000 && !HasFailure(); ++step) {
+    ClientId& client = clients[random() % clients.size()];
+    const auto pages = Pages(textures[random() % 3], random() % 60, 1 + random() % 8, random() % 2);
+    const std::array<std::pair<int, std::function<void()>>, 15> events = {{
+        {60, [&] { Want(world, client, pages); }},
+        {90, [&] { Drop(world, client, pages); }},
+        {4, [&] { core.Pin(client, pages).IgnoreError(); }},
+        {30, [&] { EXPECT_OK(core.Unpin(client, pages)); }},
+        {10, [&] { EXPECT_OK(core.RequestExact(client, step, pages)); }},
+        {10, [&] { EXPECT_OK(core.Prefetch(client, pages[0])); }},
+        {20, [&] { world.Invalidate(pages[0]); }},
+        {2, [&] { core.SetBudget((30 + random() % 200) * kSlot).IgnoreError(); }},
+        {1, [&] { world.RemoveClient(client), client = world.AddClient(textures); }},
+        {100, [&] { world.Advance(Time(random() % 20000)), world.Schedule(); }},
+        {250, [&] { world.Read(random(), random() % 20 != 0); }},
+        {250, [&] { world.Upload(); }},
+        {100, [&] { world.Deliver(client); }},
+        {60, [&] { world.RetireFrames(client); }},
+        {13, [&] { world.DestroyAtlases(); }},
+    }};
+    int pick = static_cast<int>(random() % 1000);
+    std::ranges::find_if(events, [&](const auto& event) {
+      return (pick -= event.first) < 0;
+    })->second();
+  }
+  world.RunFor(8s);
+  EXPECT_LE(core.atlases().allocated(), core.atlases().budget());
+  EXPECT_TRUE(StaysCalm(world));
+
+  ASSERT_OK(core.SetBudget(1000 * kSlot));
+  for (const uint32_t texture : textures) Want(world, clients[0], Pages(texture, 0, 70));
+  world.RunFor(8s);
+  for (const uint32_t texture : textures) {
+    for (const PageKey page : Pages(texture, 0, 70))
+      EXPECT_TRUE(world.MapsNewest(clients[0], page));
+  }
+  for (const ClientId client : clients) world.RemoveClient(client);
+  world.RunFor(31s);
+  EXPECT_EQ(core.atlases().allocated(), 0U);
+  EXPECT_EQ(core.ledger().resident_pages(), 0U);
+}
+
+INSTANTIATE_TEST_SUITE_P(Seeds, RandomEvents, testing::Range(0, 24));
+
+}  // namespace
+}  // namespace tessera::test
