@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <exception>
 
+#include "absl/strings/strip.h"
 #include "common/byte_size.h"
 #include "common/text.h"
 
@@ -28,6 +29,32 @@ Command::Option Command::Option::Range(double lowest, double highest) const {
 }
 
 bool Command::Option::given() const { return option_->count() > 0; }
+
+bool Command::Option::is_flag() const { return option_->get_expected_max() == 0; }
+
+absl::Status Command::Option::Supply(const std::string& text) const {
+  const auto take = [this](const CLI::results_t& arguments) {
+    option_->clear();
+    option_->add_result(arguments)->run_callback();
+  };
+  const CLI::results_t from_user = option_->results();
+  try {
+    take({text});
+    if (!from_user.empty()) take(from_user);
+  } catch (const CLI::ConversionError&) {
+    return absl::InvalidArgumentError("'" + text + "' is not a value that it takes");
+  } catch (const CLI::ParseError& error) {
+    return absl::InvalidArgumentError(absl::StripPrefix(error.what(), option_->get_name() + ": "));
+  }
+  return absl::OkStatus();
+}
+
+std::optional<Command::Option> Command::Find(const std::string& name) const {
+  CLI::Option* option = app_->get_option_no_throw("--" + name);
+  if (option == nullptr || option == app_->get_help_ptr() || option == app_->get_version_ptr())
+    return std::nullopt;
+  return Option(option);
+}
 
 Command::Option Command::Add(const std::string& names, bool& flag, const std::string& help) const {
   return Option(app_->add_flag(names, flag, help));

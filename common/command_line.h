@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,6 +30,9 @@ class Command {
     Option Range(double lowest, double highest) const;
     // After parsing: whether the user gave it.
     bool given() const;
+    bool is_flag() const;
+    // After parsing: checks `text` like an argument, and takes it unless the user gave one.
+    absl::Status Supply(const std::string& text) const;
 
    private:
     CLI::Option* option_;
@@ -44,6 +48,9 @@ class Command {
   Option Add(const std::string& names, double& value, const std::string& help) const;
   // Takes what ParseByteSize() does.
   Option AddSize(const std::string& names, uint64_t& bytes, const std::string& help) const;
+
+  // By its long name, without the dashes.
+  std::optional<Option> Find(const std::string& name) const;
 
   // One subcommand is required. An empty description hides it from --help.
   Command AddSubcommand(const std::string& name, const std::string& description) const;

@@ -1,6 +1,12 @@
 find_package(spdlog REQUIRED)
+find_package(tomlplusplus REQUIRED)
 
 add_subdirectory(residency)
+
+add_library(tessera_config_file STATIC config_file.cc)
+target_link_libraries(tessera_config_file
+  PUBLIC tessera_residency tessera_command_line
+  PRIVATE tomlplusplus::tomlplusplus)
 
 add_library(tessera_server STATIC
   daemon.cc
@@ -11,6 +17,7 @@ add_library(tessera_server STATIC
   gpu/uploader.cc
   log.cc
   options.cc
+  readiness.cc
   rpc/client_table.cc
   rpc/inspector.cc
   rpc/listener.cc
@@ -24,7 +31,7 @@ add_library(tessera_server STATIC
   sources/read_pool.cc)
 target_compile_definitions(tessera_server PRIVATE TESSERA_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tessera_server
-  PUBLIC tessera_residency tessera_command_line tessera_ipc tessera_vulkan_device
+  PUBLIC tessera_config_file tessera_residency tessera_command_line tessera_ipc tessera_vulkan_device
   PRIVATE tessera_inspector_proto spdlog::spdlog)
 
 add_executable(tesserad main.cc)

@@ -23,6 +23,7 @@
 #include "server/fill_pipeline.h"
 #include "server/gpu/gpu.h"
 #include "server/log.h"
+#include "server/readiness.h"
 #include "server/rpc/inspector.h"
 
 namespace tessera {
@@ -152,6 +153,7 @@ absl::Status Serve(Config& config, const DaemonDir& dir, const Access& access, c
       "serving ", dir.path(), " on ", gpu.device().physical().name(), " with a budget of ",
       FormatByteSize(config.core.budget),
       gpu.imports_host_memory() ? "" : ", copying through the driver's staging memory"));
+  TellServiceManagerReady();
 
   // On a software device, polling would take the very cores that do the copying.
   const bool may_spin =

@@ -1,6 +1,7 @@
 #include "server/options.h"
 
 #include "common/status.h"
+#include "server/config_file.h"
 #include "server/log.h"
 
 namespace tessera {
@@ -11,10 +12,14 @@ using Seconds = std::chrono::duration<double>;
 }  // namespace
 
 DaemonOptions::DaemonOptions(const Command& command)
-    : lease_seconds_(Seconds(config_.lease).count()),
+    : command_(command),
+      lease_seconds_(Seconds(config_.lease).count()),
       cooldown_seconds_(Seconds(config_.core.cooldown).count()),
       idle_seconds_(Seconds(config_.core.idle_time).count()) {
   config_.policy = EvictionPolicyNames()[0];
+  command.Add("--config", config_path_,
+              "A TOML file with these options, which the command line overrides, and with clients' "
+              "weights and caps");
   budget_ = command.AddSize(
       "--budget", config_.core.budget,
       "GPU memory for the pool (default: a quarter of what is free, at most 8 GiB)");
@@ -53,8 +58,16 @@ DaemonOptions::DaemonOptions(const Command& command)
       .OneOf({"debug", "info", "warning", "off"});
 }
 
-absl::StatusOr<Config> DaemonOptions::Finish() {
+absl::Status DaemonOptions::CheckSizes() const {
   if (budget_->given()) RETURN_IF_ERROR(CheckBudget(config_.core.budget));
+  return CheckBudget(config_.staging_budget);
+}
+
+absl::StatusOr<Config> DaemonOptions::Finish() {
+  RETURN_IF_ERROR(CheckSizes());
+  if (!config_path_.empty())
+    RETURN_IF_ERROR(
+        ReadConfigFile(config_path_, command_, [this] { return CheckSizes(); }, config_));
   SetLogLevel(log_level_);
   config_.lease = std::chrono::duration_cast<std::chrono::milliseconds>(Seconds(lease_seconds_));
   config_.core.cooldown = std::chrono::duration_cast<Time>(Seconds(cooldown_seconds_));

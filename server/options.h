@@ -7,7 +7,7 @@
 
 namespace tessera {
 
-// tesserad's command line.
+// tesserad's command line. Each option is also a key of the configuration file.
 class DaemonOptions {
  public:
   explicit DaemonOptions(const Command& command);
@@ -16,6 +16,10 @@ class DaemonOptions {
   absl::StatusOr<Config> Finish();
 
  private:
+  absl::Status CheckSizes() const;
+
+  Command command_;
+  std::string config_path_;
   Config config_;
   double lease_seconds_;
   double cooldown_seconds_;

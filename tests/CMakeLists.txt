@@ -16,6 +16,7 @@ function(tessera_add_test name)
 endfunction()
 
 add_subdirectory(support)
+add_subdirectory(deploy)
 add_subdirectory(common)
 add_subdirectory(tools)
 add_subdirectory(end_to_end)
