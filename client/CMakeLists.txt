@@ -1,6 +1,7 @@
 find_package(glm REQUIRED)
 
 add_library(tessera_client_objects OBJECT
+  c_api.cc
   cells.cc
   client.cc
   connection.cc
