@@ -4,6 +4,10 @@ add_library(tessera_residency STATIC
   core.cc
   core_fills.cc
   eviction_policy.cc
+  forecast/history.cc
+  forecast/race.cc
+  forecast/return_model.cc
+  forecast/shape_cache.cc
   guarantees.cc
   ledger.cc
   lru_policy.cc

@@ -13,8 +13,8 @@ Core::Core(const CoreOptions& options, std::unique_ptr<EvictionPolicy> policy,
     : options_(options),
       policy_(std::move(policy)),
       pool_(*policy_),
-      ledger_(pool_, now_),
-      views_(ledger_, pool_, *policy_, now_),
+      ledger_(pool_),
+      views_(ledger_, pool_),
       atlases_(backend, pool_, ledger_, views_, now_, options.budget),
       admission_(pool_, ledger_, views_, atlases_, now_, options.cooldown),
       guarantees_(ledger_, views_, atlases_) {}
@@ -37,7 +37,6 @@ void Core::RemoveIfUnused(uint32_t texture) {
   const Source& source = sources_[texture];
   if (!source.released || !source.bindings.empty() || source.filling_bytes > 0) return;
   ledger_.RemoveTexture(texture);
-  policy_->ForgetTexture(texture);
 }
 
 void Core::SetSourceWindow(uint32_t texture, uint64_t window_bytes) {

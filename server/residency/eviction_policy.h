@@ -11,32 +11,33 @@
 
 namespace tessera {
 
-// Chooses which cached slot, one that no view needs, is given to the next miss.
+// Why a cached slot stops being one.
+enum class Departure : uint8_t {
+  kNeeded,   // A view wants its content again.
+  kDropped,  // Its content is gone: evicted, invalidated, or in an atlas that drains.
+};
+
+// Chooses which cached slot, one that no view needs, is given to the next miss. A slot goes round:
+//
+//   Load -> (in view) -> Insert -> (cached) -> Erase
+//
+// One copy region fills a whole run of consecutive slots, and regions, not bytes, limit uploads. So
+// a good policy makes one victim follow the last.
 class EvictionPolicy {
  public:
   virtual ~EvictionPolicy() = default;
 
-  // A page enters or leaves one client's view, resident or not.
-  virtual void OnEnterView(ClientId /*client*/, PageKey /*page*/, Time /*now*/) {}
-  virtual void OnLeaveView(ClientId /*client*/, PageKey /*page*/, Time /*now*/) {}
-  // After these, the number may stand for another client or texture.
-  virtual void ForgetClient(ClientId /*client*/) {}
-  virtual void ForgetTexture(uint32_t /*texture*/) {}
+  // An atlas has no cached slots when it comes or goes.
+  virtual void AddAtlas(ShapeId /*shape*/, AtlasId /*atlas*/, uint32_t /*slots*/) {}
+  virtual void RemoveAtlas(ShapeId /*shape*/, AtlasId /*atlas*/) {}
 
-  // The number of slots that `shape` has changed.
-  virtual void SetCapacity(ShapeId /*shape*/, uint32_t /*slots*/) {}
+  // A miss: `slot` is to hold this layer of this page.
+  virtual void Load(ShapeId /*shape*/, SlotId /*slot*/, PageKey /*page*/, uint32_t /*layer*/) {}
+  virtual void Insert(ShapeId shape, SlotId slot) = 0;
+  virtual void Erase(ShapeId shape, SlotId slot, Departure departure) = 0;
 
-  // `slot`, which holds `page` and perhaps identical others, may be evicted from now on.
-  virtual void Insert(ShapeId shape, SlotId slot, PageKey page, Time now) = 0;
-  // It no longer may: it is needed again, or has been evicted.
-  virtual void Erase(ShapeId shape, SlotId slot) = 0;
-
-  // The slot to evict next. The shape has at least one.
-  virtual SlotId Victim(ShapeId shape, Time now) = 0;
-
-  // Whether a cached slot in line with the last victim is worth so little that it should go with
-  // it. One copy region fills a whole run of slots, and regions, not bytes, limit uploads.
-  virtual bool JoinsRun(ShapeId /*shape*/, SlotId /*slot*/) { return false; }
+  // The slot to evict now. The shape has at least one that is cached.
+  virtual SlotId Victim(ShapeId shape) = 0;
 };
 
 // The default comes first.

@@ -141,7 +141,7 @@ std::optional<Outcome> Ledger::PlaceUpload(PageKey key, RequestNumber request,
       if (shapes[j] == shapes[i] && hashes[j] == hashes[i]) layers[i].slot = layers[j].slot;
     }
     if (layers[i].slot == kNoSlot) {
-      const SlotId slot = copy_to[i] = layers[i].slot = pool_.Take(shapes[i], now_);
+      const SlotId slot = copy_to[i] = layers[i].slot = pool_.Take(shapes[i], key, i);
       ++pool_[slot].holds;
       while (pool_[slot].first_use != kNone) Evict(uses_[pool_[slot].first_use].page);
       --pool_[slot].holds;
@@ -295,11 +295,11 @@ void Ledger::Release(SlotId slot) {
 void Ledger::Settle(SlotId id) {
   const Slot& slot = pool_[id];
   if (slot.holds > 0 || slot.claims > 0) {
-    pool_.Move(id, SlotPlace::kBusy, {}, now_);
+    pool_.Move(id, SlotPlace::kBusy);
   } else if (slot.first_use != kNone) {
-    pool_.Move(id, SlotPlace::kCached, pages_[uses_[slot.first_use].page].key, now_);
+    pool_.Move(id, SlotPlace::kCached);
   } else {
-    pool_.Move(id, SlotPlace::kFree, {}, now_);
+    pool_.Move(id, SlotPlace::kFree);
   }
 }
 

@@ -72,7 +72,7 @@ class Ledger {
     absl::flat_hash_map<uint32_t, uint32_t> pages;  // Page number to record.
   };
 
-  Ledger(SlotPool& pool, const Time& now) : pool_(pool), now_(now) {}
+  explicit Ledger(SlotPool& pool) : pool_(pool) {}
 
   uint32_t AddTexture(TextureLayout layout, bool shareable);
   // None of its pages may be wanted or claimed.
@@ -175,7 +175,6 @@ class Ledger {
                  Upload::Layer first = {kNoSlot, {}});
 
   SlotPool& pool_;
-  const Time& now_;
   Arena<std::unique_ptr<Texture>> textures_;
   Arena<Page> pages_;
   Arena<Use> uses_;

@@ -18,18 +18,18 @@ LruPolicy::Neighbours& LruPolicy::At(ShapeId shape, SlotId slot) {
   return Reach(Reach(atlases_, Raw(AtlasOf(slot))), IndexOf(slot));
 }
 
-void LruPolicy::Insert(ShapeId shape, SlotId slot, PageKey /*page*/, Time /*now*/) {
+void LruPolicy::Insert(ShapeId shape, SlotId slot) {
   const SlotId newest = std::exchange(At(shape, kNoSlot).older, slot);
   At(shape, slot) = {newest, kNoSlot};
   At(shape, newest).newer = slot;
 }
 
-void LruPolicy::Erase(ShapeId shape, SlotId slot) {
+void LruPolicy::Erase(ShapeId shape, SlotId slot, Departure /*departure*/) {
   const Neighbours neighbours = At(shape, slot);
   At(shape, neighbours.older).newer = neighbours.newer;
   At(shape, neighbours.newer).older = neighbours.older;
 }
 
-SlotId LruPolicy::Victim(ShapeId shape, Time /*now*/) { return At(shape, kNoSlot).newer; }
+SlotId LruPolicy::Victim(ShapeId shape) { return At(shape, kNoSlot).newer; }
 
 }  // namespace tessera

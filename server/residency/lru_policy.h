@@ -10,9 +10,9 @@ namespace tessera {
 // Evicts the slot that left every view longest ago.
 class LruPolicy final : public EvictionPolicy {
  public:
-  void Insert(ShapeId shape, SlotId slot, PageKey page, Time now) override;
-  void Erase(ShapeId shape, SlotId slot) override;
-  SlotId Victim(ShapeId shape, Time now) override;
+  void Insert(ShapeId shape, SlotId slot) override;
+  void Erase(ShapeId shape, SlotId slot, Departure departure) override;
+  SlotId Victim(ShapeId shape) override;
 
  private:
   struct Neighbours {

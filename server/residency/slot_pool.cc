@@ -38,18 +38,18 @@ void SlotPool::AddAtlas(AtlasId id, const AtlasPlan& plan, uint64_t bytes) {
   added.bytes = bytes;
   added.slots.assign(plan.slots(), Slot{.generation = added.highest_generation});
   added.free_bits.assign((plan.slots() + 63) / 64, 0);
-  for (uint32_t index = 0; index < plan.slots(); ++index) Count(MakeSlotId(id, index), {}, {});
+  for (uint32_t index = 0; index < plan.slots(); ++index) Count(MakeSlotId(id, index));
   Shape& owner = shapes_[Raw(added.shape)];
   owner.atlases.push_back(id);
   owner.capacity += plan.slots();
-  policy_.SetCapacity(added.shape, owner.capacity);
+  policy_.AddAtlas(added.shape, id, plan.slots());
 }
 
 void SlotPool::StartDraining(AtlasId id) {
   Atlas& draining = atlases_[Raw(id)];
   for (uint32_t index = 0; index < draining.slots.size(); ++index) {
     const SlotId slot = MakeSlotId(id, index);
-    if (draining.slots[index].place != SlotPlace::kBusy) Uncount(slot);
+    if (draining.slots[index].place != SlotPlace::kBusy) Uncount(slot, Departure::kDropped);
     Unindex(slot);
   }
   draining.state = AtlasState::kDraining;
@@ -57,7 +57,7 @@ void SlotPool::StartDraining(AtlasId id) {
   std::erase(owner.atlases, id);
   owner.capacity -= draining.slots.size();
   if (AtlasOf(owner.last_taken) == id) owner.last_taken = kNoSlot;
-  policy_.SetCapacity(draining.shape, owner.capacity);
+  policy_.RemoveAtlas(draining.shape, id);
 }
 
 void SlotPool::Retire(AtlasId id) { atlases_[Raw(id)].state = AtlasState::kRetired; }
@@ -66,11 +66,12 @@ void SlotPool::RemoveAtlas(AtlasId id) {
   atlases_[Raw(id)] = {.highest_generation = atlas(id).highest_generation};
 }
 
-SlotId SlotPool::Take(ShapeId id, Time now) {
+SlotId SlotPool::Take(ShapeId id, PageKey page, uint32_t layer) {
   Shape& owner = shapes_[Raw(id)];
-  const SlotId slot = owner.free > 0 ? NextFree(owner) : NextVictim(id, now);
+  const SlotId slot = owner.free > 0 ? NextFree(owner) : policy_.Victim(id);
   if ((*this)[slot].place == SlotPlace::kCached) ++owner.evictions;
-  Move(slot, SlotPlace::kBusy, {}, now);
+  Move(slot, SlotPlace::kBusy, Departure::kDropped);
+  policy_.Load(id, slot, page, layer);
   owner.last_taken = slot;
   return slot;
 }
@@ -86,31 +87,25 @@ SlotId SlotPool::NextFree(const Shape& shape) const {
   return MakeSlotId(roomiest, FirstSetBit(atlas(roomiest).free_bits, 0));
 }
 
-SlotId SlotPool::NextVictim(ShapeId id, Time now) {
-  if (const SlotId last = shape(id).last_taken; last != kNoSlot) {
-    const SlotId next{Raw(last) + 1};
-    const bool same_column = IndexOf(next) % atlas(AtlasOf(last)).plan.rows != 0;
-    if (same_column && (*this)[next].place == SlotPlace::kCached && policy_.JoinsRun(id, next))
-      return next;
-  }
-  return policy_.Victim(id, now);
+void SlotPool::Move(SlotId id, SlotPlace place) {
+  Move(id, place, place == SlotPlace::kBusy ? Departure::kNeeded : Departure::kDropped);
 }
 
-void SlotPool::Move(SlotId id, SlotPlace place, PageKey page, Time now) {
+void SlotPool::Move(SlotId id, SlotPlace place, Departure departure) {
   if ((*this)[id].place == place) return;
-  Uncount(id);
+  Uncount(id, departure);
   (*this)[id].place = place;
-  Count(id, page, now);
+  Count(id);
 }
 
-void SlotPool::Count(SlotId id, PageKey page, Time now) {
+void SlotPool::Count(SlotId id) {
   Atlas& home = atlases_[Raw(AtlasOf(id))];
   const SlotPlace place = (*this)[id].place;
   if (place == SlotPlace::kBusy) {
     ++home.busy;
   } else if (home.state == AtlasState::kLive && place == SlotPlace::kCached) {
     ++shapes_[Raw(home.shape)].cached;
-    policy_.Insert(home.shape, id, page, now);
+    policy_.Insert(home.shape, id);
   } else if (home.state == AtlasState::kLive) {
     ++shapes_[Raw(home.shape)].free;
     ++home.free;
@@ -118,14 +113,14 @@ void SlotPool::Count(SlotId id, PageKey page, Time now) {
   }
 }
 
-void SlotPool::Uncount(SlotId id) {
+void SlotPool::Uncount(SlotId id, Departure departure) {
   Atlas& home = atlases_[Raw(AtlasOf(id))];
   const SlotPlace place = (*this)[id].place;
   if (place == SlotPlace::kBusy) {
     --home.busy;
   } else if (home.state == AtlasState::kLive && place == SlotPlace::kCached) {
     --shapes_[Raw(home.shape)].cached;
-    policy_.Erase(home.shape, id);
+    policy_.Erase(home.shape, id, departure);
   } else if (home.state == AtlasState::kLive) {
     --shapes_[Raw(home.shape)].free;
     --home.free;

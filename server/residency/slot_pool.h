@@ -80,12 +80,11 @@ class SlotPool {
 
   uint32_t Available(ShapeId id) const { return shape(id).free + shape(id).cached; }
 
-  // Makes a slot busy: a free one, else the policy's victim, and where it can the one after the
-  // last. The caller clears the slot's uses. Needs Available() > 0.
-  SlotId Take(ShapeId id, Time now);
+  // Makes a slot busy: a free one, where it can the one after the last, else the policy's victim.
+  // The caller clears the slot's uses. Needs Available() > 0.
+  SlotId Take(ShapeId id, PageKey page, uint32_t layer);
 
-  // `page` is one that uses the slot, and matters only for kCached.
-  void Move(SlotId id, SlotPlace place, PageKey page, Time now);
+  void Move(SlotId id, SlotPlace place);
 
   SlotId FindContent(ShapeId id, const ContentHash& hash) const;
   void Assign(SlotId id, const ContentHash& hash, bool shareable);
@@ -110,9 +109,9 @@ class SlotPool {
   };
 
   SlotId NextFree(const Shape& shape) const;
-  SlotId NextVictim(ShapeId id, Time now);
-  void Count(SlotId id, PageKey page, Time now);
-  void Uncount(SlotId id);
+  void Move(SlotId id, SlotPlace place, Departure departure);
+  void Count(SlotId id);
+  void Uncount(SlotId id, Departure departure);
   void Unindex(SlotId id);
 
   EvictionPolicy& policy_;

@@ -25,7 +25,6 @@ ClientId Views::AddClient() {
 
 void Views::RemoveClient(ClientId client) {
   for (const View::Retiring& retiring : view(client).retiring) ledger_.Release(retiring.slot);
-  policy_.ForgetClient(client);
   std::erase(all_, &view(client));
   views_.Remove(Raw(client));
 }
@@ -94,11 +93,7 @@ void Views::SetReasons(uint32_t index, uint8_t reasons, Rank view_rank) {
   if (want.reasons != 0) Delist(index);
   DequeueFill(index);
   CountReasons(want, -1);
-  if (IsSeen(reasons) && !IsSeen(want.reasons)) policy_.OnEnterView(client.id, page.key, now_);
-  if (!IsSeen(reasons) && IsSeen(want.reasons)) {
-    policy_.OnLeaveView(client.id, page.key, now_);
-    Unmap(want);
-  }
+  if (!IsSeen(reasons) && IsSeen(want.reasons)) Unmap(want);
   want.reasons = reasons;
   want.view_rank = view_rank;
   CountReasons(want, +1);

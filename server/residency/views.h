@@ -119,8 +119,7 @@ struct View {
 //  mapping.
 class Views {
  public:
-  Views(Ledger& ledger, const SlotPool& pool, EvictionPolicy& policy, const Time& now)
-      : ledger_(ledger), pool_(pool), policy_(policy), now_(now) {}
+  Views(Ledger& ledger, const SlotPool& pool) : ledger_(ledger), pool_(pool) {}
 
   ClientId AddClient();
   // It must have no bindings, and no frame of it may see a slot any more.
@@ -194,8 +193,6 @@ class Views {
 
   Ledger& ledger_;
   const SlotPool& pool_;
-  EvictionPolicy& policy_;
-  const Time& now_;
   Arena<std::unique_ptr<View>> views_;
   std::vector<View*> all_;
   Arena<Binding> bindings_;

@@ -1,0 +1,51 @@
+#include "server/residency/forecast/history.h"
+
+namespace tessera::forecast {
+namespace {
+
+constexpr float kPagesPerSlot = 3;
+
+}  // namespace
+
+History::History(uint32_t slots) : set_count_(kPagesPerSlot * slots / kWays + 1) {}
+
+uint32_t History::Set::Find(Name name) const {
+  uint32_t found = kWays;
+#pragma GCC unroll 8
+  for (uint32_t way = 0; way < kWays; ++way) found = names[way] == name ? way : found;
+  return found;
+}
+
+void History::Remember(Name name, Mark mark, Tick now) {
+  sets_.resize(set_count_);
+  Set& set = sets_[IndexOf(name)];
+  uint32_t way = set.Find(kNobody);
+  if (way == kWays) {
+    // The older of two, not the oldest of all: some pages must stay long enough to show a loop
+    // that is longer than the table.
+    way = (name ^ now) % kWays;
+    if (set.marks[way ^ 1].AgeAt(now) > set.marks[way].AgeAt(now)) way ^= 1;
+  }
+  set.names[way] = name;
+  set.marks[way] = mark;
+}
+
+std::optional<Mark> History::Recall(Name name) {
+  if (sets_.empty()) return std::nullopt;
+  Set& set = sets_[IndexOf(name)];
+  const uint32_t way = set.Find(name);
+  if (way == kWays) return std::nullopt;
+  set.names[way] = kNobody;
+  return set.marks[way];
+}
+
+void History::SpotCheck(ReturnModel& model, Tick now, uint32_t interval) {
+  if (sets_.empty()) return;
+  if (++next_checked_ == set_count_) next_checked_ = 0;
+  const Set& set = sets_[next_checked_];
+  const float round = static_cast<float>(set_count_) * interval;
+  for (uint32_t way = 0; way < kWays; ++way)
+    model.CountWait(set.marks[way], now, set.names[way] == kNobody ? 0 : round);
+}
+
+}  // namespace tessera::forecast

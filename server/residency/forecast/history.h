@@ -1,0 +1,49 @@
+#ifndef TESSERA_SERVER_RESIDENCY_FORECAST_HISTORY_H_
+#define TESSERA_SERVER_RESIDENCY_FORECAST_HISTORY_H_
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "server/residency/forecast/mark.h"
+#include "server/residency/forecast/return_model.h"
+
+namespace tessera::forecast {
+
+// The marks of evicted pages, in a table of fixed size that forgets old ones. It takes no memory
+// before the first eviction.
+class History {
+ public:
+  explicit History(uint32_t slots);
+
+  void Remember(Name name, Mark mark, Tick now);
+  // Finds and forgets.
+  std::optional<Mark> Recall(Name name);
+  void Prefetch(Name name) const {
+    if (!sets_.empty()) __builtin_prefetch(&sets_[IndexOf(name)]);
+  }
+
+  // Shows the model the next few pages. To be called once in `interval` ticks.
+  void SpotCheck(ReturnModel& model, Tick now, uint32_t interval);
+
+ private:
+  static constexpr uint32_t kWays = 8;
+  struct alignas(64) Set {
+    std::array<Name, kWays> names{};
+    std::array<Mark, kWays> marks;
+
+    // kWays if it is not there.
+    uint32_t Find(Name name) const;
+  };
+
+  uint32_t IndexOf(Name name) const { return uint64_t{name} * set_count_ >> 32; }
+
+  uint32_t set_count_;
+  std::vector<Set> sets_;
+  uint32_t next_checked_ = 0;
+};
+
+}  // namespace tessera::forecast
+
+#endif  // TESSERA_SERVER_RESIDENCY_FORECAST_HISTORY_H_

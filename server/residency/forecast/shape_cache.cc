@@ -1,0 +1,252 @@
+#include "server/residency/forecast/shape_cache.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <utility>
+
+namespace tessera::forecast {
+namespace {
+
+// Far above any worth and any tick, and finite even when summed over a block.
+constexpr float kNotOnOffer = 1e30;
+
+// What has been learnt holds until the pool grows or shrinks by this factor.
+constexpr float kResizeTolerance = 1.4;
+
+constexpr uint32_t kTicksPerCheck = 8;
+constexpr uint32_t kEvictionsPerRenewal = 2;
+// The best offer is taken if it has grown no dearer than this, or else the best of so many.
+constexpr float kStaleness = 1.1;
+constexpr uint32_t kMostOffersTried = 6;
+
+// A run of n slots costs 1 + surcharge / n times its mean worth. The surcharge moves so that runs
+// have the wanted length on average, ...
+constexpr float kWantedRun = 10;
+constexpr float kSurchargeStep = 0.002;
+constexpr float kLeastSurcharge = 0.1;
+constexpr float kMostSurcharge = 24;
+// ... as far as the cache can afford it. The limit is this while it needs as many uploads as LRU,
+// and doubles or halves with each such part of them that it saves or loses.
+constexpr float kSurchargeAtPar = 4;
+constexpr float kSavingPerDoubling = 0.007;
+
+// The oldest page is worth least, as in LRU.
+float WorthByAge(Mark mark, Tick now) { return 1 / static_cast<float>(mark.AgeAt(now) + 1); }
+
+}  // namespace
+
+ShapeCache::ShapeCache() : surcharge_(kSurchargeAtPar) {}
+
+void ShapeCache::AddAtlas(AtlasId atlas, uint32_t slots) {
+  if (Raw(atlas) >= extents_.size()) extents_.resize(Raw(atlas) + 1);
+  extents_[Raw(atlas)] = {static_cast<uint32_t>(blocks_.size()), slots};
+  blocks_.reserve(blocks_.size() + slots / kBlockSlots + 1);
+  for (uint32_t index = 0; index < slots; index += kBlockSlots)
+    blocks_.push_back({.first = MakeSlotId(atlas, index)});
+  std::vector<double> costs(offers_.costs().begin(), offers_.costs().end());
+  costs.resize(blocks_.size(), kNotOnOffer);
+  offers_ = Tournament(costs);
+  Resize(slots);
+}
+
+void ShapeCache::RemoveAtlas(AtlasId atlas) {
+  const Extent gone = std::exchange(extents_[Raw(atlas)], {});
+  const uint32_t count = (gone.slots + kBlockSlots - 1) / kBlockSlots;
+  const auto cut = [&](auto& items) {
+    items.erase(items.begin() + gone.first_block, items.begin() + gone.first_block + count);
+  };
+  std::vector<double> costs(offers_.costs().begin(), offers_.costs().end());
+  cut(costs);
+  cut(blocks_);
+  offers_ = Tournament(costs);
+  for (Extent& extent : extents_) {
+    if (extent.first_block > gone.first_block) extent.first_block -= count;
+  }
+  Resize(-int64_t{gone.slots});
+}
+
+void ShapeCache::Resize(int64_t more_slots) {
+  slots_ += more_slots;
+  run_ = {};
+  run_start_ = 0;
+  if (slots_ == 0) {
+    known_.reset();
+    blocks_.shrink_to_fit();
+    return;
+  }
+  if (known_ && slots_ < known_->slots * kResizeTolerance &&
+      slots_ > known_->slots / kResizeTolerance)
+    return;
+  known_ = std::make_unique<Knowledge>(slots_);
+
+  // The race starts with the pages that are cached now, oldest first.
+  std::vector<std::pair<Mark, Name>> sample;
+  for (const Block& block : blocks_) {
+    for (uint32_t rest = block.cached; rest != 0; rest &= rest - 1) {
+      const uint32_t at = std::countr_zero(rest);
+      if (known_->race.Samples(block.names[at]))
+        sample.emplace_back(block.marks[at], block.names[at]);
+    }
+  }
+  std::ranges::sort(sample, {}, [this](const auto& page) { return -page.first.AgeAt(now_); });
+  for (const auto& [mark, name] : sample) known_->race.Insert(name, mark);
+}
+
+void ShapeCache::Load(SlotId slot, Name name) {
+  const uint32_t place = PlaceOf(slot);
+  if (place == run_.next) ++run_.next;
+  Block& block = blocks_[place / kBlockSlots];
+  const std::optional<Mark> mark = known_->history.Recall(name);
+  block.names[place % kBlockSlots] = name;
+  block.marks[place % kBlockSlots] = {now_, mark ? known_->model.CountReturn(*mark, now_) : 0};
+  if (known_->race.Samples(name)) known_->race.Need(name, known_->model, now_);
+}
+
+void ShapeCache::Insert(SlotId slot) {
+  const uint32_t place = PlaceOf(slot);
+  const uint32_t at = place % kBlockSlots;
+  Block& block = blocks_[place / kBlockSlots];
+  const Mark mark = block.marks[at] = {++now_, block.marks[at].habit()};
+  if (block.cached == 0)
+    offers_.Set(place / kBlockSlots, OfferFor(WorthOf(mark) * (1 + surcharge_)));
+  block.cached |= 1U << at;
+  if (known_->race.Samples(block.names[at])) known_->race.Insert(block.names[at], mark);
+  if (now_ % kTicksPerCheck == 0) SpotCheck();
+}
+
+void ShapeCache::Erase(SlotId slot, Departure departure) {
+  const uint32_t place = PlaceOf(slot);
+  const uint32_t at = place % kBlockSlots;
+  Block& block = blocks_[place / kBlockSlots];
+  block.cached &= ~(1U << at);
+  if (block.cached == 0) offers_.Set(place / kBlockSlots, kNotOnOffer);
+  const Name name = block.names[at];
+  if (departure == Departure::kNeeded) {
+    block.marks[at] = {now_, known_->model.CountReturn(block.marks[at], now_)};
+    if (known_->race.Samples(name)) known_->race.Need(name, known_->model, now_);
+  } else {
+    known_->history.Remember(name, block.marks[at], now_);
+    if (known_->race.Samples(name)) known_->race.Drop(name, known_->model, now_);
+  }
+}
+
+void ShapeCache::SpotCheck() {
+  if (++next_checked_ >= blocks_.size()) next_checked_ = 0;
+  const Block& block = blocks_[next_checked_];
+  const float round = static_cast<float>(blocks_.size()) * kTicksPerCheck;
+  for (uint32_t rest = block.cached; rest != 0; rest &= rest - 1)
+    known_->model.CountWait(block.marks[std::countr_zero(rest)], now_, round);
+  known_->history.SpotCheck(known_->model, now_, kTicksPerCheck);
+  known_->model.Update(now_);
+  RenewNextOffer();
+}
+
+float ShapeCache::WorthOf(Mark mark) const {
+  return known_->race.model_leads() ? known_->model.Worth(mark, now_) : WorthByAge(mark, now_);
+}
+
+// These loops and those of CheapestRun() have fixed lengths and no branches, so they vectorise.
+ShapeCache::Worths ShapeCache::WorthsIn(const Block& block) const {
+  static constexpr auto kBits = [] {
+    std::array<uint32_t, kBlockSlots> bits{};
+    for (uint32_t at = 0; at < kBlockSlots; ++at) bits[at] = 1U << at;
+    return bits;
+  }();
+  Worths worths;
+  if (known_->race.model_leads()) {
+    std::array<uint32_t, kBlockSlots> cells;
+    for (uint32_t at = 0; at < kBlockSlots; ++at)
+      cells[at] = known_->model.CellOf(block.marks[at], now_);
+    for (uint32_t at = 0; at < kBlockSlots; ++at) worths[at] = known_->model.WorthIn(cells[at]);
+  } else {
+    for (uint32_t at = 0; at < kBlockSlots; ++at) worths[at] = WorthByAge(block.marks[at], now_);
+  }
+  for (uint32_t at = 0; at < kBlockSlots; ++at)
+    worths[at] = std::max(worths[at], (block.cached & kBits[at]) == 0 ? kNotOnOffer : 0);
+  return worths;
+}
+
+// Tries the lengths that are powers of two, each from every slot.
+ShapeCache::Run ShapeCache::CheapestRun(uint32_t block_index) const {
+  std::array<float, kBlockSlots * 3 / 2> sums;
+  sums.fill(kNotOnOffer);
+  std::ranges::copy(WorthsIn(blocks_[block_index]), sums.begin());
+  // Each candidate is its cost's bits with its length and start in place of the lowest ones.
+  constexpr uint32_t kStartBits = 4;
+  constexpr uint32_t kTagMask = 0x1ff;
+  Worths least;
+  least.fill(kNotOnOffer);
+#pragma GCC unroll 5
+  for (uint32_t length = 1; length <= kBlockSlots; length *= 2) {
+    const float factor = (length + surcharge_) / (length * length);
+    for (uint32_t at = 0; at < kBlockSlots; ++at) {
+      const uint32_t cost = std::bit_cast<uint32_t>(sums[at] * factor) & ~kTagMask;
+      const float tagged = std::bit_cast<float>(cost | length << kStartBits | at);
+      const float other = least[at];
+      least[at] = tagged < other ? tagged : other;
+    }
+    if (length == kBlockSlots) break;
+    Worths doubled;
+    for (uint32_t at = 0; at < kBlockSlots; ++at) doubled[at] = sums[at] + sums[at + length];
+    std::ranges::copy(doubled, sums.begin());
+  }
+  for (uint32_t at = 0; at < kBlockSlots / 2; ++at)
+    least[at] = std::min(least[at], least[at + kBlockSlots / 2]);
+  const float cost = *std::min_element(least.begin(), least.begin() + kBlockSlots / 2);
+  const uint32_t tag = std::bit_cast<uint32_t>(cost) & kTagMask;
+  const uint32_t start = block_index * kBlockSlots + tag % kBlockSlots;
+  return {start, start + (tag >> kStartBits), cost};
+}
+
+// By age alone, 1 / cost is how long ago the run left view. So this is when it did, and an offer
+// that has not been renewed for a while still compares fairly with a fresh one.
+double ShapeCache::OfferFor(float cost) const { return static_cast<double>(now_) - 1 / cost; }
+
+void ShapeCache::RenewNextOffer() {
+  if (++next_renewed_ >= blocks_.size()) next_renewed_ = 0;
+  if (blocks_[next_renewed_].cached != 0)
+    offers_.Set(next_renewed_, OfferFor(CheapestRun(next_renewed_).cost));
+}
+
+SlotId ShapeCache::Victim() {
+  if (++evictions_ % kEvictionsPerRenewal == 0) RenewNextOffer();
+  if (!RunGoesOn()) StartRun();
+  return SlotId{Raw(blocks_[run_.next / kBlockSlots].first) + run_.next % kBlockSlots};
+}
+
+// A run goes on past its planned end, into the next block too, for as long as that is no dearer
+// than starting another. It may have waited since an earlier frame, so each slot is checked.
+bool ShapeCache::RunGoesOn() const {
+  if (run_.next / kBlockSlots >= blocks_.size()) return false;
+  const Block& block = blocks_[run_.next / kBlockSlots];
+  const uint32_t at = run_.next % kBlockSlots;
+  if ((block.cached >> at & 1) == 0) return false;
+  return WorthOf(block.marks[at]) <= run_.cost * (run_.next < run_.end ? 2 : 1);
+}
+
+void ShapeCache::StartRun() {
+  SetSurcharge(run_.next - run_start_);
+  run_.cost = kNotOnOffer;
+  for (uint32_t tried = 0; tried < kMostOffersTried; ++tried) {
+    const uint32_t index = offers_.Winner();
+    const Run run = CheapestRun(index);
+    offers_.Set(index, OfferFor(run.cost));
+    if (run.cost < run_.cost) run_ = run;
+    if (OfferFor(run_.cost / kStaleness) <= offers_.least()) break;
+  }
+  run_start_ = run_.next;
+  const Block& block = blocks_[run_.next / kBlockSlots];
+  for (uint32_t place = run_.next; place < run_.end; ++place)
+    known_->history.Prefetch(block.names[place % kBlockSlots]);
+}
+
+void ShapeCache::SetSurcharge(uint32_t last_length) {
+  const float shortfall = kWantedRun - std::min<float>(last_length, 4 * kWantedRun);
+  const float doublings = std::min(known_->race.saving() / kSavingPerDoubling, 8.0F);
+  const float limit = std::min(kMostSurcharge, kSurchargeAtPar * std::exp2(doublings));
+  const float step = kSurchargeStep * shortfall * (1 + surcharge_);
+  surcharge_ = std::max(kLeastSurcharge, std::min(limit, surcharge_ + step));
+}
+
+}  // namespace tessera::forecast
