@@ -18,6 +18,10 @@ target_link_libraries(tessera_common
          Threads::Threads
   PRIVATE PkgConfig::hashing_and_compression)
 
+find_package(ZLIB REQUIRED)
+add_library(tessera_trace STATIC trace.cc trace_writer.cc)
+target_link_libraries(tessera_trace PUBLIC tessera_common PRIVATE absl::flat_hash_set ZLIB::ZLIB)
+
 # What every program's main() shares. CLI11 is slow to compile, so it stays behind this library.
 find_package(CLI11 REQUIRED)
 add_library(tessera_command_line STATIC command_line.cc)
