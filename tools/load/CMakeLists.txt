@@ -1,3 +1,8 @@
 add_library(tessera_synthetic_texture STATIC synthetic_texture.cc)
 target_include_directories(tessera_synthetic_texture PUBLIC ${PROJECT_SOURCE_DIR}/client/include)
 target_link_libraries(tessera_synthetic_texture PUBLIC tessera_common Vulkan::Headers PRIVATE tessera_codec)
+add_library(tessera_simulator STATIC budget_search.cc optimum_policy.cc simulator.cc)
+target_link_libraries(tessera_simulator PUBLIC tessera_residency tessera_trace)
+
+add_executable(tessera-load main.cc simulate_command.cc)
+target_link_libraries(tessera-load PRIVATE tessera_simulator tessera_command_line)
