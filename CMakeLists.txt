@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(Tessera VERSION 0.1.0 DESCRIPTION "Virtual-texture residency daemon" LANGUAGES C CXX)
 
-option(TESSERA_BUILD_TESTS "Build the tests" OFF)
+option(TESSERA_BUILD_TESTS "Build the tests and benchmarks" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
