@@ -60,13 +60,12 @@ void Core::Invalidate(uint32_t texture, PageRect rect) {
     }
     std::erase(pages, kNone);
   } else {
-    for (const auto& [number, index] : of.pages) {
+    for (const uint32_t index : of.pages.Records()) {
       const PageKey key = ledger_.page(index).key;
       if (key.mip() == rect.mip && key.x() >= rect.x0 && key.x() < rect.x1 && key.y() >= rect.y0 &&
           key.y() < rect.y1)
         pages.push_back(index);
     }
-    std::ranges::sort(pages);
   }
   for (const uint32_t index : pages) {
     ledger_.Invalidate(index);

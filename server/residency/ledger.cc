@@ -7,49 +7,27 @@ namespace tessera {
 
 uint32_t Ledger::AddTexture(TextureLayout layout, bool shareable) {
   std::vector<ShapeId> shapes;
+  std::vector<uint32_t> page_bytes;
   for (uint32_t mip = 0; mip < layout.mips(); ++mip) {
+    page_bytes.push_back(layout.PageBytes(mip));
     for (uint32_t layer = 0; layer < layout.layer_count(); ++layer)
       shapes.push_back(pool_.ShapeFor(layout.ShapeOf(mip, layer)));
   }
   claimed_.resize(pool_.shape_count());
-  return textures_.Add(std::make_unique<Texture>(std::move(layout), shareable, std::move(shapes)));
+  return textures_.Add(std::make_unique<Texture>(std::move(layout), shareable, std::move(shapes),
+                                                 std::move(page_bytes)));
 }
 
 void Ledger::RemoveTexture(uint32_t texture) {
-  for (const auto& [number, index] : textures_[texture]->pages) {
+  for (const uint32_t index : textures_[texture]->pages.Records()) {
     Vacate(index);
     pages_.Remove(index);
   }
   textures_.Remove(texture);
 }
 
-bool Ledger::IsValid(PageKey key) const {
-  return key.texture() < textures_.end() && textures_[key.texture()] &&
-         texture(key.texture()).layout.Contains(key);
-}
-
-std::span<const ShapeId> Ledger::ShapesOf(PageKey key) const {
-  const Texture& of = texture(key.texture());
-  return std::span(of.shapes).subspan(key.mip() * of.layout.layer_count(), of.layout.layer_count());
-}
-
-uint32_t Ledger::BytesOf(PageKey key) const {
-  uint32_t bytes = 0;
-  for (const ShapeId shape : ShapesOf(key)) bytes += pool_.shape(shape).slot_bytes;
-  return bytes;
-}
-
-uint32_t Ledger::Find(PageKey key) const {
-  const Texture& of = texture(key.texture());
-  const auto found = of.pages.find(of.layout.PageNumber(key));
-  return found == of.pages.end() ? kNone : found->second;
-}
-
 uint32_t Ledger::FindOrAdd(PageKey key) {
-  Texture& of = *textures_[key.texture()];
-  const auto [entry, is_new] = of.pages.try_emplace(of.layout.PageNumber(key));
-  if (is_new) entry->second = pages_.Add({.key = key});
-  return entry->second;
+  return textures_[key.texture()]->pages.FindOrAdd(key, [&] { return pages_.Add({.key = key}); });
 }
 
 uint32_t Ledger::FindRequested(PageKey key, RequestNumber request) const {
@@ -61,8 +39,7 @@ void Ledger::Tidy(uint32_t index) {
   const Page& record = pages_[index];
   const bool in_flight = record.fill == FillState::kReading || record.fill == FillState::kUploading;
   if (record.resident() || record.claimed || record.first_want != kNone || in_flight) return;
-  Texture& of = *textures_[record.key.texture()];
-  of.pages.erase(of.layout.PageNumber(record.key));
+  textures_[record.key.texture()]->pages.Erase(record.key);
   pages_.Remove(index);
 }
 

@@ -13,6 +13,7 @@
 #include "common/texture_layout.h"
 #include "server/residency/arena.h"
 #include "server/residency/outcome.h"
+#include "server/residency/page_directory.h"
 #include "server/residency/slot_pool.h"
 
 namespace tessera {
@@ -68,8 +69,9 @@ class Ledger {
   struct Texture {
     TextureLayout layout;
     bool shareable;  // Whether the daemon has checked its hashes, and may merge by them.
-    std::vector<ShapeId> shapes;                    // By mip, then layer.
-    absl::flat_hash_map<uint32_t, uint32_t> pages;  // Page number to record.
+    std::vector<ShapeId> shapes;       // By mip, then layer.
+    std::vector<uint32_t> page_bytes;  // By mip.
+    PageDirectory pages;
   };
 
   explicit Ledger(SlotPool& pool) : pool_(pool) {}
@@ -78,12 +80,19 @@ class Ledger {
   // None of its pages may be wanted or claimed.
   void RemoveTexture(uint32_t texture);
   const Texture& texture(uint32_t id) const { return *textures_[id]; }
-  bool IsValid(PageKey key) const;
-  std::span<const ShapeId> ShapesOf(PageKey key) const;
-  uint32_t BytesOf(PageKey key) const;
+  bool IsValid(PageKey key) const {
+    return key.texture() < textures_.end() && textures_[key.texture()] &&
+           texture(key.texture()).layout.Contains(key);
+  }
+  std::span<const ShapeId> ShapesOf(PageKey key) const {
+    const Texture& of = texture(key.texture());
+    return std::span(of.shapes).subspan(key.mip() * of.layout.layer_count(),
+                                        of.layout.layer_count());
+  }
+  uint32_t BytesOf(PageKey key) const { return texture(key.texture()).page_bytes[key.mip()]; }
 
   // `key` must be valid. Find() gives kNone for a page without a record.
-  uint32_t Find(PageKey key) const;
+  uint32_t Find(PageKey key) const { return texture(key.texture()).pages.Find(key); }
   uint32_t FindOrAdd(PageKey key);
   Page& page(uint32_t index) { return pages_[index]; }
   const Page& page(uint32_t index) const { return pages_[index]; }

@@ -66,13 +66,18 @@ void SlotPool::RemoveAtlas(AtlasId id) {
   atlases_[Raw(id)] = {.highest_generation = atlas(id).highest_generation};
 }
 
-SlotId SlotPool::Take(ShapeId id, PageKey page, uint32_t layer) {
+// Flattened, here and below, because GCC drops a call that only prefetches.
+[[gnu::flatten]] SlotId SlotPool::Take(ShapeId id, PageKey page, uint32_t layer) {
   Shape& owner = shapes_[Raw(id)];
   const SlotId slot = owner.free > 0 ? NextFree(owner) : policy_.Victim(id);
   if ((*this)[slot].place == SlotPlace::kCached) ++owner.evictions;
   Move(slot, SlotPlace::kBusy, Departure::kDropped);
   policy_.Load(id, slot, page, layer);
   owner.last_taken = slot;
+  // The next victim is most likely the next slot, whose content will have to leave the index.
+  const std::vector<Slot>& slots = atlas(AtlasOf(slot)).slots;
+  if (IndexOf(slot) + 1 < slots.size() && slots[IndexOf(slot) + 1].indexed)
+    contents_.prefetch(SlotId{Raw(slot) + 1});
   return slot;
 }
 
@@ -128,7 +133,8 @@ void SlotPool::Uncount(SlotId id, Departure departure) {
   }
 }
 
-SlotId SlotPool::FindContent(ShapeId id, const ContentHash& hash) const {
+[[gnu::flatten]] SlotId SlotPool::FindContent(ShapeId id, const ContentHash& hash) const {
+  contents_.prefetch(Content{id, hash});  // Also where Assign() will put it.
   const auto found = contents_.find(Content{id, hash});
   return found == contents_.end() ? kNoSlot : *found;
 }

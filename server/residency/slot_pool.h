@@ -22,8 +22,9 @@ enum class SlotPlace : uint8_t {
 struct Slot {
   ContentHash hash;
   Generation generation{};
-  uint32_t first_use = kNone;  // The reverse index: the page layers that use it.
+  // Not beside `claims`, or one load would test both, and stall after a store to either.
   uint32_t holds = 0;          // Uploads in flight, and mappings that a client has yet to retire.
+  uint32_t first_use = kNone;  // The reverse index: the page layers that use it.
   uint32_t claims : 27 = 0;    // Uses by pages that are admitted to some view.
   uint32_t assigned : 1 = 0;   // `hash` is this generation's content ...
   uint32_t written : 1 = 0;    // ... and has arrived ...

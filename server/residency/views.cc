@@ -38,19 +38,13 @@ uint32_t Views::Bind(ClientId client, uint32_t handle, uint32_t texture) {
 
 void Views::Unbind(uint32_t binding) {
   Binding& closing = bindings_[binding];
-  std::vector<uint32_t> wants;
-  wants.reserve(closing.wants.size());
-  for (const auto& [page, want] : closing.wants) wants.push_back(want);
-  std::ranges::sort(wants);  // A hash table's order differs from run to run.
-  for (const uint32_t want : wants) SetReasons(want, 0, 0);
+  for (const uint32_t want : closing.wants.Records()) SetReasons(want, 0, 0);
   view(closing.client).bindings.erase(closing.handle);
   bindings_.Remove(binding);
 }
 
 uint32_t Views::FindWant(uint32_t binding, PageKey key) const {
-  const auto& wants = bindings_[binding].wants;
-  const auto found = wants.find(ledger_.Find(key));
-  return found == wants.end() ? kNone : found->second;
+  return bindings_[binding].wants.Find(key);
 }
 
 uint8_t Views::ReasonsFor(uint32_t binding, PageKey key) const {
@@ -59,24 +53,25 @@ uint8_t Views::ReasonsFor(uint32_t binding, PageKey key) const {
 }
 
 void Views::AddReason(uint32_t binding, PageKey key, Reason reason, Rank view_rank) {
-  const uint32_t page_index = ledger_.FindOrAdd(key);
-  Page& page = ledger_.page(page_index);
   View& client = view(bindings_[binding].client);
-  const auto [entry, is_new] = bindings_[binding].wants.try_emplace(page_index);
-  if (is_new) {
-    entry->second = wants_.Add({.page = page_index, .binding = binding});
+  const uint32_t index = bindings_[binding].wants.FindOrAdd(key, [&] {
+    const uint32_t page_index = ledger_.FindOrAdd(key);
+    Page& page = ledger_.page(page_index);
+    const uint32_t added = wants_.Add({.page = page_index, .binding = binding});
     if (page.first_want == kNone && !page.resident())
       ledger_.Report(PageEvent::Kind::kRequested, page);
-    WantsOfPage::Append(wants_, page.first_want, entry->second);
+    WantsOfPage::Append(wants_, page.first_want, added);
     ++client.want_count;
     client.wanted_bytes += ledger_.BytesOf(key);
-  }
-  const Want& want = wants_[entry->second];
+    return added;
+  });
+  const Want& want = wants_[index];
+  const Page& page = ledger_.page(want.page);
   if (reason == kInExactSet || (reason == kInView && (want.reasons & kInView) == 0)) {
     ++(page.resident() ? ledger_.counters().hits : ledger_.counters().misses);
     ++(page.resident() ? client.hits : client.misses);
   }
-  SetReasons(entry->second, want.reasons | reason, reason == kInView ? view_rank : want.view_rank);
+  SetReasons(index, want.reasons | reason, reason == kInView ? view_rank : want.view_rank);
 }
 
 void Views::RemoveReason(uint32_t binding, PageKey key, Reason reason) {
@@ -108,7 +103,7 @@ void Views::SetReasons(uint32_t index, uint8_t reasons, Rank view_rank) {
   } else {
     --client.want_count;
     client.wanted_bytes -= ledger_.BytesOf(page.key);
-    bindings_[want.binding].wants.erase(page_index);
+    bindings_[want.binding].wants.Erase(page.key);
     WantsOfPage::Erase(wants_, page.first_want, index);
     wants_.Remove(index);
     if (page.sponsor == index) page.sponsor = kNone;

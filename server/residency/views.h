@@ -55,7 +55,7 @@ struct Binding {
   uint32_t handle = 0;  // The client's own number for it.
   uint32_t texture = 0;
   bool paused = false;  // Its texture's source has all the work that it can take.
-  absl::flat_hash_map<uint32_t, uint32_t> wants;  // By page record.
+  PageDirectory wants;
   RankedList<Want, &Want::to_fill> to_fill;
 };
 

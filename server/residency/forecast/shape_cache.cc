@@ -212,7 +212,9 @@ void ShapeCache::RenewNextOffer() {
 SlotId ShapeCache::Victim() {
   if (++evictions_ % kEvictionsPerRenewal == 0) RenewNextOffer();
   if (!RunGoesOn()) StartRun();
-  return SlotId{Raw(blocks_[run_.next / kBlockSlots].first) + run_.next % kBlockSlots};
+  const Block& block = blocks_[run_.next / kBlockSlots];
+  known_->history.Prefetch(block.names[(run_.next + 1) % kBlockSlots]);
+  return SlotId{Raw(block.first) + run_.next % kBlockSlots};
 }
 
 // A run goes on past its planned end, into the next block too, for as long as that is no dearer
@@ -236,9 +238,6 @@ void ShapeCache::StartRun() {
     if (OfferFor(run_.cost / kStaleness) <= offers_.least()) break;
   }
   run_start_ = run_.next;
-  const Block& block = blocks_[run_.next / kBlockSlots];
-  for (uint32_t place = run_.next; place < run_.end; ++place)
-    known_->history.Prefetch(block.names[place % kBlockSlots]);
 }
 
 void ShapeCache::SetSurcharge(uint32_t last_length) {

@@ -96,10 +96,10 @@ INSTANTIATE_TEST_SUITE_P(Patterns, GeneratedTrace,
                                          Case{"tiles", 5000, 0.8, 4}, Case{"layers", 4000, 0.8, 4},
                                          Case{"crowd", 6000, 1.05, 4},
                                          Case{"phases", 1500, 1.05, 3}, Case{"walk", 2000, 1.05, 3},
-                                         Case{"fly", 3000, 1.05, 4}, Case{"zoom", 3000, 1.05, 4},
+                                         Case{"fly", 3000, 1.05, 4}, Case{"zoom", 3000, 1.05, 3},
                                          Case{"loop", 3000, 0.7, 4}, Case{"zipf", 3000, 1.05, 4},
                                          Case{"uniform", 3000, 1.05, 4},
-                                         Case{"scan", 2500, 0.9, 4}),
+                                         Case{"scan", 2500, 0.9, 3}),
                          [](const auto& tested) { return tested.param.pattern; });
 
 TEST(ForecastPolicy, GivesTheSameResultEveryTimeAndAtAnyFrameRate) {
