@@ -12,6 +12,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "common/format.h"
@@ -190,11 +191,13 @@ absl::StatusOr<std::string> ReadText(const std::string& path) {
 absl::StatusOr<Trace> ParseTrace(std::string_view text) {
   Parser parser;
   size_t number = 0;
-  const Word without_mark = absl::StripPrefix({text.data(), text.size()}, "\xef\xbb\xbf");
-  for (const Word line : absl::StrSplit(without_mark, '\n')) {
+  const std::string lines =
+      absl::StrReplaceAll(absl::StripPrefix({text.data(), text.size()}, "\xef\xbb\xbf"),
+                          {{"\r\n", "\n"}, {"\r", "\n"}});
+  for (const Word line : absl::StrSplit(lines, '\n')) {
     ++number;
     const std::vector<Word> words =
-        absl::StrSplit(line.substr(0, line.find('#')), absl::ByAnyChar(" \t\r"), absl::SkipEmpty());
+        absl::StrSplit(line.substr(0, line.find('#')), absl::ByAnyChar(" \t"), absl::SkipEmpty());
     if (words.empty()) continue;
     if (const absl::Status status = parser.ParseLine(words); !status.ok())
       return Annotate(status, absl::StrFormat("line %d", number));

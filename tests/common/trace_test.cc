@@ -56,7 +56,7 @@ TEST(Trace, ReadsTheSameAsAnEditorSavesIt) {
   ASSERT_OK_AND_ASSIGN(const Trace clean, ParseTrace("0 0 +0/1/2 +1/0/1\n1 0 -0/1/2\n"));
   ASSERT_OK_AND_ASSIGN(
       const Trace saved,
-      ParseTrace("\xef\xbb\xbf# A title\r\n\r\n 0\t0  +0/1/2 +1/0/1 # Why\r\n1 0 -0/1/2 \r\n\r\n"));
+      ParseTrace("\xef\xbb\xbf# A title\r\n\r\n 0\t0  +0/1/2 +1/0/1 # Why\r1 0 -0/1/2 \r\n\r\n"));
   EXPECT_EQ(saved.steps, clean.steps);
 }
 

@@ -10,7 +10,7 @@ constexpr float kSampledPart = 0.125;
 constexpr float kFewestSampledSlots = 256;
 constexpr float kMostSampledSlots = 2048;
 // The model's cache evicts the worst of so many pages, drawn at random.
-constexpr float kCandidates = 12;
+constexpr uint32_t kCandidates = 12;
 
 // These are in misses for each sampled slot. The memory is long, because a cache that changes its
 // mind within each sweep of a camera does worse than either rival.

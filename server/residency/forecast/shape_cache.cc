@@ -18,17 +18,17 @@ constexpr uint32_t kTicksPerCheck = 8;
 constexpr uint32_t kEvictionsPerRenewal = 2;
 // The best offer is taken if it has grown no dearer than this, or else the best of so many.
 constexpr float kStaleness = 1.1;
-constexpr uint32_t kMostOffersTried = 6;
+constexpr uint32_t kMostOffersTried = 4;
 
 // A run of n slots costs 1 + surcharge / n times its mean worth. The surcharge moves so that runs
 // have the wanted length on average, ...
-constexpr float kWantedRun = 10;
+constexpr float kWantedRun = 12;
 constexpr float kSurchargeStep = 0.002;
-constexpr float kLeastSurcharge = 0.1;
+constexpr float kLeastSurcharge = 0.02;
 constexpr float kMostSurcharge = 24;
 // ... as far as the cache can afford it. The limit is this while it needs as many uploads as LRU,
 // and doubles or halves with each such part of them that it saves or loses.
-constexpr float kSurchargeAtPar = 4;
+constexpr float kSurchargeAtPar = 3;
 constexpr float kSavingPerDoubling = 0.007;
 
 // The oldest page is worth least, as in LRU.
