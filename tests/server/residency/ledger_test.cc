@@ -49,10 +49,9 @@ class CommitContract : public testing::Test {
     return {ancestor_, RequestNumber{7}, {At(2, 4)}};
   }
 
-  const Time now_{};
   LruPolicy policy_;
   SlotPool pool_{policy_};
-  Ledger ledger_{pool_, now_};
+  Ledger ledger_{pool_};
   uint32_t texture_ = 0;
   const PageKey region_ = Key(0, 9, 9);
   const PageKey finer_ = Key(2, 2, 2);
