@@ -1,5 +1,5 @@
 # Calls Vulkan only through loaded pointers, so the client library can use it.
-add_library(tessera_vulkan STATIC api.cc buffer.cc descriptor_set.cc physical_device.cc shared_objects.cc)
+add_library(tessera_vulkan STATIC api.cc buffer.cc descriptor_set.cc physical_device.cc recipes.cc shared_objects.cc)
 target_link_libraries(tessera_vulkan PUBLIC tessera_common Vulkan::Headers)
 
 # For programs, which link the system's loader.

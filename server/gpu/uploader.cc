@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/status.h"
+#include "common/vulkan/recipes.h"
 
 namespace tessera {
 
@@ -43,12 +44,7 @@ void Uploader::Copy(VkBuffer source, uint32_t offset, SlotId slot) {
     copies.regions.back().imageExtent.height += edge;
   } else {
     ++regions_;
-    copies.regions.push_back(
-        {.bufferOffset = offset,
-         .imageSubresource = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 0, 1},
-         .imageOffset = {static_cast<int32_t>(IndexOf(slot) / plan.rows * edge),
-                         static_cast<int32_t>(row * edge), 0},
-         .imageExtent = {edge, edge, 1}});
+    copies.regions.push_back(CopyToSlot(plan, IndexOf(slot), offset));
   }
   copies.next_slot = SlotId{Raw(slot) + 1};
   copies.next_offset = offset + copies.slot_bytes;
@@ -71,12 +67,10 @@ void Uploader::RecordCopies(VkCommandBuffer commands) {
     AtlasStore::Atlas& atlas = atlases_[copies.atlas];
     VkImage image = atlas.image.object.get();
     if (std::ranges::count(acquires, image, &VkImageMemoryBarrier::image) > 0) continue;
-    VkImageMemoryBarrier& acquire = acquires.emplace_back(
-        AcquireAtlas(image, device_.queue_family(), VK_ACCESS_TRANSFER_WRITE_BIT));
-    if (!std::exchange(atlas.in_general_layout, true)) {
-      acquire.oldLayout = VK_IMAGE_LAYOUT_UNDEFINED;
-      acquire.srcQueueFamilyIndex = device_.queue_family();
-    }
+    acquires.push_back(
+        std::exchange(atlas.in_general_layout, true)
+            ? AcquireAtlas(image, device_.queue_family(), VK_ACCESS_TRANSFER_WRITE_BIT)
+            : InitializeImage(image));
     releases.push_back(ReleaseAtlas(image, device_.queue_family(), VK_ACCESS_TRANSFER_WRITE_BIT));
   }
   vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT, VK_PIPELINE_STAGE_TRANSFER_BIT,

@@ -4,6 +4,7 @@
 
 #include "common/status.h"
 #include "common/status_bridge.h"
+#include "common/vulkan/recipes.h"
 
 namespace tessera {
 namespace {
@@ -32,13 +33,7 @@ absl::StatusOr<std::unique_ptr<Probe>> Probe::Create(GpuContext& gpu, Client& cl
   const std::array<VkDescriptorSetLayout, 2> sets = {client.descriptor_set_layout(),
                                                      probe->set_layout_.get()};
   const VkPushConstantRange count{VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof(uint32_t)};
-  const VkPipelineLayoutCreateInfo layout{.sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
-                                          .setLayoutCount = sets.size(),
-                                          .pSetLayouts = sets.data(),
-                                          .pushConstantRangeCount = 1,
-                                          .pPushConstantRanges = &count};
-  ASSIGN_OR_RETURN(probe->layout_, api.Make(api.CreatePipelineLayout, api.DestroyPipelineLayout,
-                                            layout, "a pipeline layout"));
+  ASSIGN_OR_RETURN(probe->layout_, MakePipelineLayout(api, sets, count));
   ASSIGN_OR_RETURN(probe->pipeline_, MakeComputePipeline(api, probe->layout_.get(), kShader));
   return probe;
 }

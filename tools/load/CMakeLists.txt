@@ -1,3 +1,5 @@
+add_subdirectory(bench)
+
 add_library(tessera_synthetic_texture STATIC synthetic_texture.cc)
 target_include_directories(tessera_synthetic_texture PUBLIC ${PROJECT_SOURCE_DIR}/client/include)
 target_link_libraries(tessera_synthetic_texture PUBLIC tessera_common Vulkan::Headers PRIVATE tessera_codec)

@@ -1,0 +1,23 @@
+// Vulkan structures that several parts fill in the same way.
+#ifndef TESSERA_COMMON_VULKAN_RECIPES_H_
+#define TESSERA_COMMON_VULKAN_RECIPES_H_
+
+#include <span>
+
+#include "common/vulkan/shared_objects.h"
+
+namespace tessera {
+
+absl::StatusOr<Owned<VkPipelineLayout>> MakePipelineLayout(
+    const DeviceApi& api, std::span<const VkDescriptorSetLayout> sets,
+    VkPushConstantRange constants);
+
+// Takes a new image into GENERAL.
+VkImageMemoryBarrier InitializeImage(VkImage image);
+
+// From a tightly packed page at `offset`.
+VkBufferImageCopy CopyToSlot(const AtlasPlan& plan, uint32_t slot, VkDeviceSize offset);
+
+}  // namespace tessera
+
+#endif  // TESSERA_COMMON_VULKAN_RECIPES_H_

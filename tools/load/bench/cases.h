@@ -1,0 +1,80 @@
+#ifndef TESSERA_TOOLS_LOAD_BENCH_CASES_H_
+#define TESSERA_TOOLS_LOAD_BENCH_CASES_H_
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "tools/load/bench/busy_renderer.h"
+#include "tools/load/bench/copy_arms.h"
+#include "tools/load/bench/streamer.h"
+
+namespace tessera::bench {
+
+struct Options {
+  uint32_t pages = 0;  // 0 follows the device.
+  uint32_t rounds = 9;
+  std::string format = "bc7";
+  uint32_t page_size = 128;
+  std::string compression = "none";
+  std::vector<std::string> only;
+  std::vector<std::string> steady_options;
+  std::vector<std::string> daemon_options;
+};
+
+// Each figure's samples, in the order in which the figures first came.
+using Figures = std::vector<std::pair<std::string, std::vector<double>>>;
+
+// The measurements. Each checks Tessera's texels first, then warms up, then takes turns with what
+// it is compared to, so that every ratio is of two runs side by side.
+class Cases {
+ public:
+  static std::vector<std::string> Names();
+  static absl::StatusOr<std::unique_ptr<Cases>> Create(Options options);
+
+  absl::Status Run();
+  const Figures& figures() const { return figures_; }
+  const Options& options() const { return options_; }
+  std::string device() const { return gpu_->device().physical().name(); }
+  uint32_t page_bytes() const { return texture_->layout().PageBytes(0); }
+
+ private:
+  using Case = absl::Status (Cases::*)();
+  static const std::vector<std::pair<std::string, Case>>& All();
+
+  explicit Cases(Options options) : options_(std::move(options)) {}
+  void Add(const std::string& figure, double sample);
+  std::string FilePath() const { return daemon_->address().dir + "/bench.tsr"; }
+  // Every `stride`th page.
+  std::vector<Page> PagesOf(Texture texture, uint32_t stride = 1) const;
+  // Fills an empty pool and closes the texture. Gives pages a second.
+  absl::StatusOr<double> Fill(absl::StatusOr<Texture> texture, bool verify, uint32_t stride = 1,
+                              const std::string& name = "");
+  absl::Status FillRounds(const std::string& name,
+                          const std::function<absl::StatusOr<Texture>()>& open);
+  absl::Status Compare(const std::string& name, double pages_per_second);
+  absl::StatusOr<double> ReadFromDisk(uint32_t stride) const;
+
+  absl::Status Cold();
+  absl::Status Steady();
+  absl::Status Produced();
+  absl::Status Uncached();
+  absl::Status Latency();
+  absl::Status Neighbour();
+  absl::Status Opening();
+  absl::Status Idle();
+
+  Options options_;
+  Figures figures_;
+  std::unique_ptr<PrivateDaemon> daemon_;
+  std::unique_ptr<GpuContext> gpu_;
+  std::optional<SyntheticTexture> texture_;
+  std::unique_ptr<CopyArms> copies_;
+  std::unique_ptr<Streamer> streamer_;
+};
+
+}  // namespace tessera::bench
+
+#endif  // TESSERA_TOOLS_LOAD_BENCH_CASES_H_

@@ -1,0 +1,45 @@
+#ifndef TESSERA_TOOLS_LOAD_BENCH_COPY_ARMS_H_
+#define TESSERA_TOOLS_LOAD_BENCH_COPY_ARMS_H_
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+
+#include "common/vulkan/buffer.h"
+#include "common/vulkan/command_stream.h"
+#include "common/vulkan/shared_objects.h"
+#include "tools/load/synthetic_texture.h"
+
+namespace tessera::bench {
+
+// What Tessera is measured against: copies on the transfer queue, in this process, from staging
+// that holds the texels already. Submissions overlap, so the queue never waits for the CPU.
+class CopyArms {
+ public:
+  static absl::StatusOr<std::unique_ptr<CopyArms>> Create(const Instance& instance,
+                                                          const PhysicalDevice& physical,
+                                                          const SyntheticTexture& texture);
+
+  // Both give pages a second.
+  // The limit: large copies from buffer to buffer.
+  absl::StatusOr<double> Link(uint32_t pages);
+  // The conventional uploader: one copy region for each page.
+  absl::StatusOr<double> Baseline(uint32_t pages);
+
+ private:
+  CopyArms() = default;
+  absl::StatusOr<double> Time(uint32_t pages,
+                              const std::function<void(VkCommandBuffer, uint32_t half)>& record);
+
+  std::unique_ptr<Device> device_;
+  uint32_t batch_ = 0;  // Pages in a submission. Every object has room for two.
+  AtlasPlan plan_;
+  Buffer staging_;
+  Buffer target_;
+  SharedObject<VkImage> atlas_;
+  std::unique_ptr<CommandStream> commands_;
+};
+
+}  // namespace tessera::bench
+
+#endif  // TESSERA_TOOLS_LOAD_BENCH_COPY_ARMS_H_

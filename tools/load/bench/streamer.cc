@@ -1,0 +1,91 @@
+#include "tools/load/bench/streamer.h"
+
+#include <thread>
+
+#include "absl/strings/str_cat.h"
+#include "common/status.h"
+#include "common/status_bridge.h"
+
+namespace tessera::bench {
+namespace {
+
+constexpr std::chrono::seconds kPatience(120);
+constexpr uint64_t kLeastBudget = 16 << 10;
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Streamer>> Streamer::Create(GpuContext& gpu, PrivateDaemon& daemon) {
+  std::unique_ptr<Streamer> streamer(new Streamer(gpu, daemon));
+  ClientOptions options{.label = "bench",
+                        .vulkan = gpu.vulkan_options(),
+                        .daemon = daemon.address(),
+                        .without_daemon = WithoutDaemon::kFail};
+  options.on_batch = [raw = streamer.get()](const Batch& batch) { raw->OnBatch(batch); };
+  ASSIGN_OR_RETURN(streamer->client_, ToAbsl(Client::Connect(std::move(options))));
+  return streamer;
+}
+
+void Streamer::OnBatch(const Batch& batch) {
+  const Clock::time_point now = Clock::now();
+  const uint64_t maps =
+      std::ranges::count_if(batch.deltas, [](const Delta& delta) { return !delta.layers.empty(); });
+  const std::lock_guard lock(mutex_);
+  if (maps > 0) last_arrival_ = now;
+  if ((mapped_ += maps) >= awaited_) arrived_.notify_one();
+}
+
+uint64_t Streamer::mapped() {
+  const std::lock_guard lock(mutex_);
+  return mapped_;
+}
+
+absl::Status Streamer::EmptyPool(uint64_t budget) {
+  RETURN_IF_ERROR(ToAbsl(client_->Sync(kPatience)));
+  v1::Settings settings;
+  settings.set_budget_bytes(kLeastBudget);
+  for (const Clock::time_point end = Clock::now() + kPatience; Clock::now() < end;
+       std::this_thread::sleep_for(std::chrono::milliseconds(2))) {
+    ASSIGN_OR_RETURN(const v1::DaemonStatus status, daemon_.inspector().Set(settings));
+    if (status.pool_bytes() > kLeastBudget) continue;
+    settings.set_budget_bytes(budget);
+    return daemon_.inspector().Set(settings).status();
+  }
+  return absl::DeadlineExceededError("the pool does not empty");
+}
+
+absl::StatusOr<double> Streamer::AwaitMapped(uint64_t total, Clock::time_point start) {
+  std::unique_lock lock(mutex_);
+  awaited_ = total;
+  if (!arrived_.wait_for(lock, kPatience, [this] { return mapped_ >= awaited_; })) {
+    return absl::DeadlineExceededError(absl::StrCat(awaited_ - mapped_, " pages never arrived"));
+  }
+  return Seconds(last_arrival_ - start);
+}
+
+absl::StatusOr<double> Streamer::Fetch(std::span<const Page> pages) {
+  const uint64_t total = mapped() + pages.size();
+  const Clock::time_point start = Clock::now();
+  RETURN_IF_ERROR(ToAbsl(client_->Request(pages)));
+  return AwaitMapped(total, start);
+}
+
+absl::Status Streamer::Verify(const SyntheticTexture& texture, std::span<const Page> pages) {
+  std::vector<Probe::Sample> samples;
+  for (const Page& page : pages) {
+    const SyntheticTexture::Point at =
+        texture.PointIn({0, page.mip, page.x, page.y}, Scramble(samples.size()));
+    samples.push_back({page.texture.index, 0, at.u, at.v, static_cast<float>(page.mip)});
+  }
+  ASSIGN_OR_RETURN(const std::unique_ptr<Probe> probe,
+                   Probe::Create(gpu_, *client_, samples.size()));
+  ASSIGN_OR_RETURN(const std::vector<Probe::Color> colors, probe->Run(samples, Feedback::kNone));
+  uint64_t wrong = 0;
+  for (size_t i = 0; i < pages.size(); ++i)
+    wrong +=
+        texture.MipOf(colors[i], 0, {samples[i].u, samples[i].v}, pages[i].mip) != pages[i].mip;
+  return wrong == 0 ? absl::OkStatus()
+                    : absl::DataLossError(
+                          absl::StrCat(wrong, " of ", pages.size(), " pages show wrong texels"));
+}
+
+}  // namespace tessera::bench
