@@ -27,8 +27,9 @@ bool LayerStream::needs_coverage() const {
 absl::Status LayerStream::MeasureCoverage(Progress& progress) {
   absl::StatusOr<Coverage> coverage = Coverage::Measure(
       MipChain(*source_, converter_, layout_.desc()), layout_.desc(), plan_.alpha_cutoff, progress);
-  if (coverage.ok()) coverage_ = *std::move(coverage);
-  return Annotate(coverage.status(), path_);
+  RETURN_IF_ERROR(Annotate(coverage.status(), path_));
+  coverage_ = *std::move(coverage);
+  return absl::OkStatus();
 }
 
 absl::StatusOr<MipChain::Strip> LayerStream::ReadStrip() {

@@ -44,7 +44,8 @@ std::string Ktx2(uint32_t vulkan_format, uint32_t width, uint32_t height,
   for (size_t mip = mips.size(); mip-- > 0;) {
     const std::string packed = Packed(scheme, mips[mip]);
     file = Patched(Patched(file, 80 + 24 * mip, file.size()), 88 + 24 * mip, packed.size());
-    file = Patched(file, 96 + 24 * mip, mips[mip].size()) + packed;
+    file = Patched(file, 96 + 24 * mip, mips[mip].size());
+    file += packed;
   }
   return file;
 }
@@ -215,10 +216,10 @@ TEST_F(ContainerBake, BlocksAndMipsOfEveryFormatAreKept) {
 TEST_F(ContainerBake, BlackPaddingOfPartialBlocksNeverShows) {
   for (const Format format : {Format::kBc1, Format::kBc3, Format::kBc5, Format::kBc7}) {
     for (const Wrap wrap : {Wrap::kRepeat, Wrap::kClamp, Wrap::kMirror}) {
-      std::vector<std::string> mips;
+      std::vector<std::string> mips(4);
       for (uint32_t mip = 0; mip < 4; ++mip) {
-        mips.push_back(
-            EncodedLevel(format, Solid(MipSize(13, mip), MipSize(7, mip), {255, 255, 0, 255})));
+        mips[mip] =
+            EncodedLevel(format, Solid(MipSize(13, mip), MipSize(7, mip), {255, 255, 0, 255}));
       }
       request_.wrap_u = request_.wrap_v = wrap;
       ASSERT_OK(BakeFiles({Save("a.dds", Dds(format, 13, 7, mips))}));

@@ -155,6 +155,7 @@ Image BakeTest::Level(uint32_t mip, uint32_t layer, uint32_t tile) const {
   const uint32_t size = layout().desc().page_size;
   const uint32_t border = layout().desc().border;
   std::vector<Image> pages;
+  pages.reserve(size_t{level.pages_x} * level.pages_y);
   for (uint32_t i = 0; i < level.pages_x * level.pages_y; ++i)
     pages.push_back(Page({0, mip, i % level.pages_x, i / level.pages_x}, layer, tile));
   return {level.width, level.height, [&](uint32_t x, uint32_t y) {
