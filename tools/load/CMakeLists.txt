@@ -7,4 +7,4 @@ add_library(tessera_simulator STATIC budget_search.cc optimum_policy.cc simulato
 target_link_libraries(tessera_simulator PUBLIC tessera_residency tessera_trace)
 
 add_executable(tessera-load main.cc simulate_command.cc)
-target_link_libraries(tessera-load PRIVATE tessera_simulator tessera_command_line)
+target_link_libraries(tessera-load PRIVATE tessera_load_bench tessera_simulator tessera_command_line)
