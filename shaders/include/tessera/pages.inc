@@ -1,0 +1,135 @@
+// From a place in a texture to its page: addressing, the page table and feedback marks.
+// Written in what GLSL and HLSL share; sampling.inc includes it.
+
+#define TESSERA_NO_ENTRY 0xffffffffu
+#define TESSERA_MARK_PROBES 32u
+#define TESSERA_WRAP_REPEAT 0u
+#define TESSERA_WRAP_MIRROR 2u
+
+// A texture, or one tile of a UDIM set.
+struct TesseraTexture {
+  uint index;
+  uvec2 size;
+  uint shape;
+};
+
+// A place in one mip.
+struct TesseraPlace {
+  uvec2 key;
+  vec2 in_page;  // In texels, from the page's corner without its border.
+  vec2 scale;    // Texels for one unit of uv. Negative where the texture is mirrored.
+};
+
+uint tessera_field(TesseraTexture of, uint shift, uint bits) {
+  return (of.shape >> shift) & ((1u << bits) - 1u);
+}
+uint tessera_mips(TesseraTexture of) { return tessera_field(of, TESSERA_SHAPE_MIPS, 5u); }
+uint tessera_page_shift(TesseraTexture of) { return tessera_field(of, TESSERA_SHAPE_PAGE_SHIFT, 4u); }
+float tessera_border(TesseraTexture of) { return float(tessera_field(of, TESSERA_SHAPE_BORDER, 5u)); }
+
+uint tessera_first_cell(uint index) {
+  return TESSERA_FIRST_TEXTURE_CELL + index * TESSERA_CELLS_PER_TEXTURE;
+}
+
+// Makes `uv` finite and, in a UDIM set, relative to its tile. Rows count away from 0 <= v < 1 in
+// either direction, because a mesh whose v was flipped to point down has its upper rows below zero.
+TesseraTexture tessera_texture(uint index, inout vec2 uv) {
+  if (!(abs(uv.x) + abs(uv.y) < 1e30)) uv = vec2(0.0, 0.0);
+  if (index >= tessera_records[1].z) index = 0u;
+  uvec4 record = tessera_records[tessera_first_cell(index)];
+  if (record.w != 0u) {
+    const vec2 tile = floor(uv);
+    if (tile.x >= 0.0 && tile.x < float(TESSERA_UDIM_COLUMNS) && abs(tile.y) < float(record.w)) {
+      index += 1u + uint(abs(tile.y)) * TESSERA_UDIM_COLUMNS + uint(tile.x);
+      record = tessera_records[tessera_first_cell(index)];
+      uv -= tile;
+    }
+  }
+  TesseraTexture of;
+  of.index = index;
+  of.size = record.xy;
+  of.shape = record.z;
+  return of;
+}
+
+// The wrapped coordinate and its direction. A clamped one stays as it is: beyond the texture's
+// edge, its last page repeats the last texel.
+vec2 tessera_wrap(float u, uint mode) {
+  if (mode == TESSERA_WRAP_REPEAT) return vec2(fract(u), 1.0);
+  if (mode != TESSERA_WRAP_MIRROR) return vec2(u, 1.0);
+  const float phase = 2.0 * fract(0.5 * u);
+  return phase <= 1.0 ? vec2(phase, 1.0) : vec2(2.0 - phase, -1.0);
+}
+
+// Both coordinates, then both directions.
+vec4 tessera_wrapped(TesseraTexture of, vec2 uv) {
+  if (tessera_field(of, TESSERA_SHAPE_WRAP_U, 4u) == 0u) return vec4(fract(uv), 1.0, 1.0);
+  return vec4(tessera_wrap(uv.x, tessera_field(of, TESSERA_SHAPE_WRAP_U, 2u)),
+              tessera_wrap(uv.y, tessera_field(of, TESSERA_SHAPE_WRAP_V, 2u))).xzyw;
+}
+
+TesseraPlace tessera_place(TesseraTexture of, vec4 wrapped, uint mip) {
+  const vec2 size = vec2(max(of.size >> mip, 1u));
+  const vec2 texel = wrapped.xy * size;
+  const uvec2 page = uvec2(min(max(texel, 0.0), size - 1.0)) >> tessera_page_shift(of);
+  TesseraPlace place;
+  place.key = uvec2(page.y << 16u | page.x, of.index << 5u | mip);
+  place.in_page = texel - vec2(page << tessera_page_shift(of));
+  place.scale = wrapped.zw * size;
+  return place;
+}
+
+// False once the daemon has taken this client's slots away.
+bool tessera_holds_lease() { return tessera_leases[tessera_records[1].x] < tessera_records[1].y; }
+
+// The page's entry, or TESSERA_NO_ENTRY. `cell` is that entry's first.
+uint tessera_find(uvec2 key, out uvec4 cell) {
+  const uint mask = tessera_records[0].x;
+  uint entry = tessera_hash(key.x, key.y) & mask;
+  cell = tessera_table[entry];
+  while (cell.x != key.x || cell.y != key.y) {
+    if (cell.y == 0u) return TESSERA_NO_ENTRY;
+    entry = (entry + 1u) & mask;
+    cell = tessera_table[entry];
+  }
+  return entry;
+}
+
+// Asks for a page. After a page's first pixel this is one load, so every pixel can afford it, and
+// no surface is too thin to be seen.
+//
+// A key is claimed a word at a time. Whoever gets past both words has the cell's final key. The
+// frame's salt lays the marks out anew, so that an overflow drops different pages each time.
+void tessera_mark(uvec2 key, uint coverage) {
+#ifndef TESSERA_NO_FEEDBACK
+  const uvec4 frame = tessera_records[0];
+  if (frame.y == 0u) return;
+  const uint start = tessera_hash(key.x, key.y) * (frame.z | 1u) >> 11u;
+  key.x += 1u;
+  for (uint probe = 0u; probe < TESSERA_MARK_PROBES; ++probe) {
+    const uint cell = 1u + ((start + probe) & frame.y);
+    uvec2 found = tessera_marks[cell].xy;
+    if (found.x != key.x || found.y != key.y) {
+      if (found.y == 0u) TESSERA_CLAIM(tessera_marks[cell].y, key.y, found.y);
+      if (found.y != 0u && found.y != key.y) continue;
+      if (found.x == 0u) TESSERA_CLAIM(tessera_marks[cell].x, key.x, found.x);
+      if (found.x != 0u && found.x != key.x) continue;
+    }
+    if (coverage != 0u) TESSERA_ADD(tessera_marks[cell].z, coverage);
+    return;
+  }
+  tessera_marks[0].x = 1u;
+#endif
+}
+
+void tessera_note_degraded() {
+#ifndef TESSERA_NO_FEEDBACK
+  if (tessera_marks[0].y == 0u) tessera_marks[0].y = 1u;
+#endif
+}
+
+vec4 tessera_fallback(TesseraTexture of, uint layer) {
+  const uvec4 pair = tessera_records[tessera_first_cell(of.index) + 1u + min(layer, 7u) / 2u];
+  const uvec2 halves = (layer & 1u) == 0u ? pair.xy : pair.zw;
+  return vec4(unpackHalf2x16(halves.x), unpackHalf2x16(halves.y));
+}

@@ -1,0 +1,271 @@
+// Filtering of virtual textures, written in what GLSL and HLSL share. Include tessera.glsl or
+// tessera.hlsl, not this file.
+//
+// A sample has two steps. A lookup marks the page that it wants and finds the resident ones, once
+// for all layers. tessera_layer() then takes bilinear taps from those pages.
+//
+// Anisotropic filtering is a row of taps along the footprint's long axis. In the finer of two mips
+// the row can be twice as long as a page's border allows, so it is cut into two runs, each with the
+// page under its own middle:
+//
+//   finer mip     o o o o | o o o o      runs `first` and `second`
+//   coarser mip   o o o o   o o o o      run `coarse`, half as many texels long
+
+#include "pages.inc"
+
+// A footprint that is a point asks for no mip that is more than 2^this pages wide.
+#define TESSERA_POINT_PAGES_LOG2 2.0
+
+// How one view, or one draw, samples.
+struct TesseraView {
+  float bias;        // Added to the level of detail.
+  float weight;      // What a pixel counts for when the pool cannot hold every page.
+  float anisotropy;  // The most taps in a mip. A texture allows twice its border.
+  bool trilinear;    // False: only the nearest mip.
+  uint phase;        // 0 to 15. In each frame the pixels of one phase count coverage for all.
+};
+
+// Evenly spaced taps in one resident page.
+struct TesseraRun {
+  uint taps;  // 0: nothing to fetch.
+  float weight;  // Of each tap.
+  uint mip;
+  uint entry;
+  uint first_layer;
+  vec2 start;  // In texels, from the slot's corner.
+  vec2 stride;
+};
+
+struct TesseraLookup {
+  TesseraTexture of;
+  TesseraRun first;
+  TesseraRun second;
+  TesseraRun coarse;
+  float missing;  // The fallback's weight.
+  uint wanted_mip;
+  vec2 pixel_size;  // In uv.
+};
+
+// The defaults, for the invocation that shades `pixel`.
+TesseraView tessera_view(uvec2 pixel) {
+  TesseraView view;
+  view.bias = 0.0;
+  view.weight = 1.0;
+  view.anisotropy = 8.0;
+  view.trilinear = true;
+  view.phase = (pixel.y & 3u) << 2u | (pixel.x & 3u);
+  return view;
+}
+
+// A weight that favours what is near and in the middle of the view. `from_eye` leads from the eye
+// to the surface and `forward` has length 1. It halves at 45 degrees, and at `half_distance`.
+float tessera_coverage_hint(vec3 from_eye, vec3 forward, float half_distance) {
+  const float range = max(length(from_eye), 1e-20);
+  const float cosine = max(dot(from_eye, forward), 0.0) / range;
+  return cosine * cosine * half_distance / (half_distance + range);
+}
+
+uint tessera_coverage(TesseraView view) {
+  const bool counts = view.phase == tessera_records[0].z >> 28u;
+  return counts ? uint(16.0 * clamp(view.weight, 0.0, 16.0) + 0.5) : 0u;
+}
+
+// Raises `lod` by what each young page still lacks of its fade. The sum is continuous in time, in
+// whatever order the mips arrive.
+float tessera_faded(TesseraTexture of, vec4 wrapped, float lod, uint wanted_mip) {
+  float held_back = 0.0;
+  for (uint mip = uint(lod); mip + 1u < tessera_mips(of); ++mip) {
+    uvec4 cell;
+    if (tessera_find(tessera_place(of, wrapped, mip).key, cell) == TESSERA_NO_ENTRY) {
+      held_back += 1.0;
+      if (mip >= wanted_mip) tessera_note_degraded();
+      continue;
+    }
+    // A page can arrive between the reading of the frame's clock and of its table.
+    const float age = abs(float(int(tessera_records[0].w - cell.w))) / float(tessera_records[1].w);
+    if (age >= 1.0) break;
+    held_back += 1.0 - age;
+  }
+  return max(lod, floor(lod) + held_back);
+}
+
+// A run around `wrapped` in `mip`, else in the nearest resident ancestor, else in the fallback.
+TesseraRun tessera_run(inout TesseraLookup lookup, vec4 wrapped, vec2 stride, uint taps,
+                       float weight, uint mip) {
+  TesseraPlace place = tessera_place(lookup.of, wrapped, mip);
+  TesseraRun run;
+  run.taps = taps;
+  uvec4 cell;
+  run.entry = tessera_find(place.key, cell);
+  while (run.entry == TESSERA_NO_ENTRY) {
+    if (mip >= lookup.wanted_mip) tessera_note_degraded();
+    if (++mip >= tessera_mips(lookup.of)) {
+      lookup.missing += weight * float(taps);
+      run.taps = 0u;
+      break;
+    }
+    place = tessera_place(lookup.of, wrapped, mip);
+    run.entry = tessera_find(place.key, cell);
+  }
+  run.weight = weight;
+  run.mip = mip;
+  run.first_layer = cell.z;
+  run.stride = stride * place.scale;
+  run.start = place.in_page + tessera_border(lookup.of) - 0.5 * float(taps - 1u) * run.stride;
+  return run;
+}
+
+TesseraRun tessera_no_run() {
+  TesseraRun run;
+  run.taps = 0u;
+  run.weight = 0.0;
+  run.mip = 0u;
+  run.entry = TESSERA_NO_ENTRY;
+  run.first_layer = 0u;
+  run.start = vec2(0.0, 0.0);
+  run.stride = vec2(0.0, 0.0);
+  return run;
+}
+
+// Resolves `taps` taps around `uv`, `stride` apart. No mip finer than `finest_asked` is asked for.
+TesseraLookup tessera_resolve(TesseraView view, TesseraTexture of, vec2 uv, float lod, vec2 stride,
+                              uint taps, float finest_asked) {
+  TesseraLookup lookup;
+  lookup.of = of;
+  lookup.first = tessera_no_run();
+  lookup.second = tessera_no_run();
+  lookup.coarse = tessera_no_run();
+  lookup.missing = 1.0;
+  lookup.wanted_mip = 0u;
+  lookup.pixel_size = vec2(0.0, 0.0);
+  if (tessera_mips(of) == 0u) {
+    if (tessera_field(of, TESSERA_SHAPE_PENDING, 1u) != 0u) tessera_note_degraded();
+    return lookup;
+  }
+
+  const float last_mip = float(tessera_mips(of) - 1u);
+  lod += view.bias;
+  lod = lod > 0.0 ? min(lod, last_mip) : 0.0;
+  if (!view.trilinear) lod = ceil(lod - 0.5);
+  lookup.wanted_mip = uint(clamp(finest_asked, lod, last_mip));
+  const vec4 middle = tessera_wrapped(of, uv);
+  tessera_mark(tessera_place(of, middle, lookup.wanted_mip).key, tessera_coverage(view));
+
+  // Taps more than two texels apart, as a bias or a short chain of mips leaves them, close ranks.
+  uint first_taps = taps;
+  vec4 first_middle = middle;
+  vec4 second_middle = middle;
+  if (taps > 1u) {
+    const vec2 texels = abs(stride) * vec2(max(of.size >> lookup.wanted_mip, 1u));
+    const float spacing = max(texels.x, texels.y);
+    stride *= min(2.0 / spacing, 1.0);
+    if (min(spacing, 2.0) * float(taps - 1u) > 2.0 * tessera_border(of) - 1.0) {
+      first_taps = taps / 2u;
+      first_middle = tessera_wrapped(of, uv - 0.5 * float(taps - first_taps) * stride);
+      second_middle = tessera_wrapped(of, uv + 0.5 * float(first_taps) * stride);
+      tessera_mark(tessera_place(of, first_middle, lookup.wanted_mip).key, 0u);
+      tessera_mark(tessera_place(of, second_middle, lookup.wanted_mip).key, 0u);
+    }
+  }
+  if (!tessera_holds_lease()) {
+    tessera_note_degraded();
+    return lookup;
+  }
+
+  if (tessera_records[1].w != 0u) lod = tessera_faded(of, middle, lod, lookup.wanted_mip);
+  const uint mip = uint(lod);
+  const float share = 1.0 / float(taps);
+  const float blend = fract(lod) * share;
+  lookup.missing = 0.0;
+  const TesseraRun first = tessera_run(lookup, first_middle, stride, first_taps, share - blend, mip);
+  lookup.first = first;
+  if (first_taps < taps) {
+    const TesseraRun second =
+        tessera_run(lookup, second_middle, stride, taps - first_taps, share - blend, mip);
+    lookup.second = second;
+  }
+  if (blend > 0.0) {
+    const TesseraRun coarse = tessera_run(lookup, middle, stride, taps, blend, mip + 1u);
+    lookup.coarse = coarse;
+  }
+  return lookup;
+}
+
+// For any stage: a lookup at an explicit level of detail.
+TesseraLookup tessera_lookup_lod(TesseraView view, uint texture_index, vec2 uv, float lod) {
+  const TesseraTexture of = tessera_texture(texture_index, uv);
+  return tessera_resolve(view, of, uv, lod, vec2(0.0, 0.0), 1u, 0.0);
+}
+
+// For any stage: a lookup with the change of `uv` from one pixel to the next, across and down.
+TesseraLookup tessera_lookup_grad(TesseraView view, uint texture_index, vec2 uv, vec2 dx, vec2 dy) {
+  const TesseraTexture of = tessera_texture(texture_index, uv);
+  const vec2 size = vec2(of.size);
+  const vec2 squares = vec2(dot(dx * size, dx * size), dot(dy * size, dy * size));
+  const float longer = max(squares.x, squares.y);
+  float lod = 0.5 * log2(longer);
+  vec2 stride = vec2(0.0, 0.0);
+  uint taps = 1u;
+  float finest_asked = 0.0;
+  if (!(squares.x + squares.y < 1e30)) {
+    lod = 64.0;
+  } else if (longer == 0.0) {
+    // Each of a million tiny triangles may have one uv of its own, and would want a page of mip 0.
+    lod = -64.0;
+    finest_asked = ceil(log2(max(size.x, size.y)) - float(tessera_page_shift(of)) -
+                        TESSERA_POINT_PAGES_LOG2);
+  } else if (view.anisotropy > 1.0 && longer > 1.0) {
+    const float most = clamp(2.0 * tessera_border(of), 1.0, floor(view.anisotropy));
+    const float ratio = min(sqrt(longer / max(min(squares.x, squares.y), 1.0)), most);
+    lod -= log2(ratio);
+    // The outer taps stay half a tap's width inside the footprint, so the row grows from a point
+    // and nothing pops where a tap is added.
+    taps = uint(ratio + 0.95);
+    if (taps > 1u) stride = (squares.x > squares.y ? dx : dy) * ((ratio - 1.0) / (ratio * float(taps - 1u)));
+  }
+  TesseraLookup lookup = tessera_resolve(view, of, uv, lod, stride, taps, finest_asked);
+  lookup.pixel_size = abs(dx) + abs(dy);
+  return lookup;
+}
+
+// For fragment shaders, in uniform control flow.
+#define tessera_lookup(view, texture_index, uv) \
+  tessera_lookup_grad(view, texture_index, uv, TESSERA_DDX(uv), TESSERA_DDY(uv))
+
+vec4 tessera_fetch(TesseraRun run, uint layer) {
+  vec4 sum = vec4(0.0, 0.0, 0.0, 0.0);
+  if (run.taps == 0u) return sum;
+  uint slot = run.first_layer;
+  if (layer != 0u) {
+    const uint plane = (layer + 3u) / 4u;
+    slot = tessera_table[run.entry + plane * (tessera_records[0].x + 1u)][(layer - 1u) % 4u];
+  }
+  const uvec4 atlas = tessera_records[TESSERA_FIRST_ATLAS_CELL + (slot >> 22u)];
+  const vec2 texel_size = uintBitsToFloat(atlas.zw);
+  const vec2 corner = vec2(uvec2(slot & 0x7ffu, slot >> 11u & 0x7ffu) * atlas.y);
+  vec2 at = run.start;
+  for (uint tap = 0u; tap < run.taps; ++tap) {
+    // Whatever the footprint, no tap reaches a neighbouring slot.
+    sum += TESSERA_FETCH(atlas.x, (corner + clamp(at, 0.5, float(atlas.y) - 0.5)) * texel_size);
+    at += run.stride;
+  }
+  return sum * run.weight;
+}
+
+// One layer of what was looked up.
+vec4 tessera_layer(TesseraLookup lookup, uint layer) {
+  if (layer >= tessera_field(lookup.of, TESSERA_SHAPE_LAYERS, 4u)) return tessera_fallback(lookup.of, layer);
+  vec4 color = tessera_fetch(lookup.first, layer) + tessera_fetch(lookup.second, layer) +
+               tessera_fetch(lookup.coarse, layer);
+  if (lookup.missing > 0.0) color += lookup.missing * tessera_fallback(lookup.of, layer);
+  return color;
+}
+
+// For any stage: one layer, trilinearly, where there is no pixel to speak of.
+vec4 tessera_sample_lod(uint texture_index, uint layer, vec2 uv, float lod) {
+  const uint scattered = tessera_hash(floatBitsToUint(uv.x), floatBitsToUint(uv.y));
+  const TesseraView view = tessera_view(uvec2(scattered, scattered >> 2u));
+  return tessera_layer(tessera_lookup_lod(view, texture_index, uv, lod), layer);
+}
+
+#include "debug.inc"

@@ -1,0 +1,58 @@
+// Samples Tessera's virtual textures from HLSL that is compiled to SPIR-V. sampling.inc has the
+// functions, and docs/shaders.md is the manual. Define these first where the defaults do not suit:
+//
+//   TESSERA_SET           the index at which the frame's descriptor set is bound (0)
+//   TESSERA_NO_FEEDBACK   asks for no pages and writes nothing
+//   TESSERA_ATLAS(index)  the Texture2D that the engine's AtlasRegistry gave this index
+#ifndef TESSERA_HLSL_
+#define TESSERA_HLSL_
+
+#include "layout.inc"
+
+#ifndef TESSERA_SET
+#define TESSERA_SET 0
+#endif
+
+[[vk::binding(TESSERA_BINDING_RECORDS, TESSERA_SET)]] StructuredBuffer<uint4> tessera_records;
+[[vk::binding(TESSERA_BINDING_TABLE, TESSERA_SET)]] StructuredBuffer<uint4> tessera_table;
+[[vk::binding(TESSERA_BINDING_LEASES, TESSERA_SET)]] StructuredBuffer<uint> tessera_leases;
+[[vk::binding(TESSERA_BINDING_SAMPLER, TESSERA_SET)]] SamplerState tessera_sampler;
+#ifndef TESSERA_ATLAS
+[[vk::binding(TESSERA_BINDING_ATLASES, TESSERA_SET)]] Texture2D<float4> tessera_atlases[TESSERA_MAX_ATLASES];
+#define TESSERA_ATLAS(index) tessera_atlases[index]
+#endif
+#ifndef TESSERA_NO_FEEDBACK
+[[vk::binding(TESSERA_BINDING_MARKS, TESSERA_SET)]] RWStructuredBuffer<uint4> tessera_marks;
+#endif
+
+// Goes before the entry point of a pixel shader that neither discards nor writes depth.
+#define TESSERA_EARLY_DEPTH [earlydepthstencil]
+
+#define TESSERA_DDX ddx
+#define TESSERA_DDY ddy
+#define TESSERA_CLAIM(word, value, before) InterlockedCompareExchange(word, 0u, value, before)
+#define TESSERA_ADD(word, value) InterlockedAdd(word, value)
+#define TESSERA_FETCH(index, uv) \
+  TESSERA_ATLAS(NonUniformResourceIndex(index)).SampleLevel(tessera_sampler, uv, 0.0)
+
+#define vec2 float2
+#define vec3 float3
+#define vec4 float4
+#define uvec2 uint2
+#define uvec4 uint4
+#define fract frac
+#define floatBitsToUint asuint
+#define uintBitsToFloat asfloat
+#define unpackHalf2x16(word) float2(f16tof32(word), f16tof32((word) >> 16u))
+#include "sampling.inc"
+#undef vec2
+#undef vec3
+#undef vec4
+#undef uvec2
+#undef uvec4
+#undef fract
+#undef floatBitsToUint
+#undef uintBitsToFloat
+#undef unpackHalf2x16
+
+#endif  // TESSERA_HLSL_
