@@ -1,3 +1,4 @@
 add_subdirectory(bake)
 add_subdirectory(codec)
 add_subdirectory(load)
+add_subdirectory(view)

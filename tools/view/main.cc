@@ -1,0 +1,213 @@
+// tessera-view: draws a page file, an image or a glTF scene through virtual textures.
+#include <algorithm>
+#include <cstdio>
+#include <filesystem>
+#include <nlohmann/json.hpp>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_split.h"
+#include "common/atomic_file.h"
+#include "common/command_line.h"
+#include "common/status.h"
+#include "common/text.h"
+#include "tools/inspect/private_daemon.h"
+#include "tools/view/texture_scene.h"
+#include "tools/view/viewer.h"
+
+namespace tessera::view {
+namespace {
+
+constexpr uint32_t kHeadlessFrames = 60;
+constexpr uint32_t kWindowFadeMs = 150;
+
+// An option whose values are named in the order of their enumeration.
+class Choice {
+ public:
+  Choice(const Command& command, const std::string& option, std::vector<std::string> names,
+         const std::string& help)
+      : names_(std::move(names)) {
+    command.Add(option, chosen_, help).OneOf(names_);
+  }
+
+  template <typename Enum>
+  std::optional<Enum> As() const {
+    if (chosen_.empty()) return std::nullopt;
+    return static_cast<Enum>(std::ranges::find(names_, chosen_) - names_.begin());
+  }
+
+ private:
+  std::vector<std::string> names_;
+  std::string chosen_;
+};
+
+struct Arguments {
+  explicit Arguments(const Command& command);
+
+  std::string file;
+  std::string size = "1280x720";
+  uint32_t layer = 0;
+  double bias = 0;
+  uint64_t budget = 0;
+  bool json = false;
+  ViewOptions view;
+  Choice camera;
+  Choice shape;
+  Choice filter;
+  Choice debug;
+  Command::Option layer_option;
+  Command::Option budget_option;
+};
+
+Arguments::Arguments(const Command& command)
+    : camera(command, "--camera", {"flat", "fly", "orbit"},
+             "flat: the texture fills the frame, unlit (default; orbit for a scene)"),
+      shape(command, "--shape", {"plane", "globe"},
+            "What a texture lies on (default: a globe if a 2:1 image is orbited)"),
+      filter(command, "--filter", {"bilinear", "trilinear", "anisotropic"},
+             "Default: anisotropic, and trilinear with --verify"),
+      debug(command, "--debug", {"off", "borders", "mip", "residency"},
+            "Show page borders, the resident mip, or wanted against resident (keys 1 to 4)"),
+      layer_option(command.Add("--layer", layer, "Show this layer of a page file alone, unlit")),
+      budget_option(
+          command.AddSize("--budget", budget, "Use a private daemon with a pool of this size")) {
+  command.Add("FILE", file, "A page file, an image, or a .gltf or .glb scene").Required();
+  command.Add("--headless", view.headless, "Open no window. The camera goes round its path once");
+  command.Add("--size", size, "The frame, as WIDTHxHEIGHT");
+  command.Add("--frames", view.frames, "Stop after so many (default: 60 if headless)")
+      .Range(1, UINT32_MAX);
+  command.Add("--frames-in-flight", view.frames_in_flight, "How far the CPU runs ahead")
+      .Range(1, 8);
+  command.Add("--bias", bias, "Added to the level of detail").Range(-16, 32);
+  command.Add("--exact", view.exact, "Each frame waits for its pages");
+  command.Add("--verify", view.verify, "Check every frame's pixels against the page files");
+  command.Add("--screenshot", view.screenshot,
+              "Save the last view as a PNG, once its pages have arrived");
+  command
+      .Add("--hold", view.hold_seconds,
+           "Keep the last view's pages for so many seconds, or until SIGTERM")
+      .Range(0, 1e7);
+  command.Add("--dir", view.daemon.dir,
+              "The daemon's folder (default: $TESSERA_DIR, else this user's)");
+  command.Add("--label", view.label, "The name that the daemon knows this client by");
+  command.Add("--json", json, "Print one JSON object");
+}
+
+absl::StatusOr<VkExtent2D> ParseSize(const std::string& text) {
+  const std::vector<std::string> parts = absl::StrSplit(text, absl::ByAnyChar("xX"));
+  VkExtent2D size{};
+  if (parts.size() != 2 || !absl::SimpleAtoi(parts[0], &size.width) ||
+      !absl::SimpleAtoi(parts[1], &size.height) || size.width == 0 || size.height == 0)
+    return absl::InvalidArgumentError("--size takes WIDTHxHEIGHT, such as 1280x720, not '" + text +
+                                      "'");
+  return size;
+}
+
+bool IsModel(const std::string& path) {
+  return absl::EndsWithIgnoreCase(path, ".gltf") || absl::EndsWithIgnoreCase(path, ".glb");
+}
+
+absl::StatusOr<ViewOptions> ToViewOptions(const Arguments& arguments) {
+  ViewOptions view = arguments.view;
+  ASSIGN_OR_RETURN(view.size, ParseSize(arguments.size));
+  const bool has_depth = IsModel(arguments.file) || arguments.shape.As<Shape>() == Shape::kGlobe;
+  view.camera = arguments.camera.As<CameraKind>().value_or(has_depth ? CameraKind::kOrbit
+                                                                     : CameraKind::kFlat);
+  if (has_depth && view.camera == CameraKind::kFlat)
+    return absl::InvalidArgumentError("a scene or a globe needs --camera orbit or fly");
+  view.style = {arguments.filter.As<Filter>().value_or(view.verify ? Filter::kTrilinear
+                                                                   : Filter::kAnisotropic),
+                static_cast<float>(arguments.bias),
+                arguments.debug.As<uint32_t>().value_or(VIEW_DEBUG_OFF)};
+  if (view.verify && view.style.filter == Filter::kAnisotropic)
+    return absl::InvalidArgumentError("--verify judges bilinear and trilinear filtering only");
+  if (view.headless && view.frames == 0) view.frames = kHeadlessFrames;
+  if (!view.headless && !view.verify) view.fade_ms = kWindowFadeMs;
+  view.title = Printable(std::filesystem::path(arguments.file).filename()) + " - Tessera";
+  if (!view.screenshot.empty()) {
+    if (!absl::EndsWithIgnoreCase(view.screenshot, ".png"))
+      return absl::InvalidArgumentError(
+          "--screenshot writes a PNG; give it a name that ends in .png");
+    std::error_code ignored;
+    if (std::filesystem::equivalent(view.screenshot, arguments.file, ignored))
+      return absl::InvalidArgumentError("the screenshot would replace " + arguments.file);
+    RETURN_IF_ERROR(AtomicFile::Create(view.screenshot).status());
+  }
+  return view;
+}
+
+absl::StatusOr<Scene> LoadScene(const Arguments& arguments, CameraKind camera) {
+  TextureSceneOptions options{.shape = arguments.shape.As<Shape>()};
+  if (arguments.layer_option.given() || camera == CameraKind::kFlat)
+    options.layer = arguments.layer;
+  if (!options.shape && camera != CameraKind::kOrbit) options.shape = Shape::kPlane;
+  return LoadTextureScene(arguments.file, options);
+}
+
+// Null if a running daemon will do.
+absl::StatusOr<std::unique_ptr<PrivateDaemon>> DaemonIfNeeded(const Arguments& arguments) {
+  if (arguments.budget_option.given()) {
+    if (!arguments.view.daemon.dir.empty())
+      return absl::InvalidArgumentError(
+          "--budget is for a private daemon, so it does not go with --dir");
+    return PrivateDaemon::Start({"--budget", std::to_string(arguments.budget)});
+  }
+  const absl::Status running = InspectorClient::Connect(arguments.view.daemon).status();
+  if (absl::IsUnavailable(running)) return PrivateDaemon::Start({});
+  return nullptr;
+}
+
+void Print(const ViewReport& report, const Arguments& arguments, bool private_daemon) {
+  if (arguments.json) {
+    const nlohmann::ordered_json object = {{"frames", report.frames},
+                                           {"wrong_pixels", report.wrong_pixels},
+                                           {"checked_pixels", report.checked_pixels},
+                                           {"coarse_pixels", report.coarse_pixels},
+                                           {"resting_frames", report.resting_frames},
+                                           {"seconds", report.seconds},
+                                           {"width", report.size.width},
+                                           {"height", report.size.height},
+                                           {"mapped_pages", report.stats.mapped_pages},
+                                           {"mip_bias", report.stats.mip_bias},
+                                           {"private_daemon", private_daemon},
+                                           {"device", Printable(report.device)}};
+    std::puts(object.dump().c_str());
+    return;
+  }
+  absl::PrintF("%d frames of %dx%d in %.2f s on %s; %d pages mapped\n", report.frames,
+               report.size.width, report.size.height, report.seconds, Printable(report.device),
+               report.stats.mapped_pages);
+  if (report.stats.mip_bias > 0)
+    absl::PrintF("the pool is too small for the last view: its mip bias is %d\n",
+                 report.stats.mip_bias);
+  if (arguments.view.verify)
+    absl::PrintF("%d of %d pixels wrong\n", report.wrong_pixels, report.checked_pixels);
+}
+
+absl::Status Run(const Arguments& arguments) {
+  ASSIGN_OR_RETURN(ViewOptions options, ToViewOptions(arguments));
+  ASSIGN_OR_RETURN(const Scene scene, LoadScene(arguments, options.camera));
+  ASSIGN_OR_RETURN(const std::unique_ptr<PrivateDaemon> daemon, DaemonIfNeeded(arguments));
+  if (daemon) options.daemon = daemon->address();
+  ASSIGN_OR_RETURN(const ViewReport report, View(scene, options));
+  Print(report, arguments, daemon != nullptr);
+  if (report.wrong_pixels > 0)
+    return absl::DataLossError(
+        absl::StrFormat("%d pixels differ from the source", report.wrong_pixels));
+  if (daemon) RETURN_IF_ERROR(daemon->Stop());
+  return Instance::ValidationStatus();
+}
+
+}  // namespace
+}  // namespace tessera::view
+
+int main(int argc, char** argv) {
+  tessera::CommandLine command_line(
+      "tessera-view",
+      "Draws a page file, an image or a glTF scene through virtual textures, on a private daemon "
+      "if none is running.");
+  tessera::view::Arguments arguments(command_line.root());
+  return command_line.Run(argc, argv, [&] { return tessera::view::Run(arguments); });
+}

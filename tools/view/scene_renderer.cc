@@ -1,0 +1,167 @@
+#include "tools/view/scene_renderer.h"
+
+#include <algorithm>
+#include <glm/geometric.hpp>
+
+#include "common/format.h"
+#include "common/status.h"
+#include "common/status_bridge.h"
+#include "tools/codec/codec.h"
+
+namespace tessera::view {
+namespace {
+
+// clang-format off
+constexpr uint32_t kVertexShader[] =
+#include "surface.vert.spv.inc"
+;
+constexpr uint32_t kSolid[] =
+#include "solid.frag.spv.inc"
+;
+constexpr uint32_t kSolidVerified[] =
+#include "solid_verified.frag.spv.inc"
+;
+constexpr uint32_t kCutout[] =
+#include "cutout.frag.spv.inc"
+;
+constexpr uint32_t kCutoutVerified[] =
+#include "cutout_verified.frag.spv.inc"
+;
+// clang-format on
+
+constexpr VkClearColorValue kBackground = {{0.012F, 0.014F, 0.02F, 1}};
+constexpr float kMostTaps = 8;
+
+// As the shaders read them.
+struct Constants {
+  glm::mat4 world_to_clip;
+  glm::vec3 eye;
+  float anisotropy;
+  glm::vec3 forward;
+  float half_distance;
+  glm::vec3 to_sun;
+  uint32_t debug;
+  uint32_t trilinear;
+  float bias;
+};
+struct alignas(16) ShaderMaterial {
+  Factors factors;
+  std::array<std::array<uint32_t, 3>, VIEW_MAPS> maps{};
+};
+static_assert(sizeof(ShaderMaterial) == 128);
+
+uint32_t HowToRead(const Layer& layer, bool unlit) {
+  const TexelType type = TexelTypeOf(layer.format);
+  const bool is_light = InfoOf(layer.format).srgb || type == TexelType::kHalf;
+  const bool is_normal = layer.usage == Usage::kNormal;
+  uint32_t read = unlit && (!is_light || is_normal) ? VIEW_READ_AS_BYTES : 0;
+  if (type == TexelType::kSnorm8 || (is_normal && type == TexelType::kHalf))
+    read |= VIEW_READ_SIGNED;
+  if (layer.format == Format::kBc4 || layer.format == Format::kBc4Signed) read |= VIEW_READ_GREY;
+  if (is_normal && (layer.format == Format::kBc5 || layer.format == Format::kBc5Signed))
+    read |= VIEW_READ_FIND_Z;
+  return read;
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<SceneRenderer>> SceneRenderer::Create(
+    GpuContext& gpu, Client& client, const Scene& scene, VkExtent2D size, bool evidence) {
+  std::unique_ptr<SceneRenderer> renderer(new SceneRenderer(gpu, scene, evidence));
+  RETURN_IF_ERROR(renderer->Resize(size));
+  RETURN_IF_ERROR(renderer->Upload(client));
+  RETURN_IF_ERROR(renderer->CreatePipelines(client));
+  return renderer;
+}
+
+absl::Status SceneRenderer::Resize(VkExtent2D size) {
+  std::vector<VkFormat> formats = {VK_FORMAT_R8G8B8A8_SRGB};
+  if (evidence_) formats.resize(1 + VIEW_EVIDENCE_IMAGES, VK_FORMAT_R32G32B32A32_UINT);
+  ASSIGN_OR_RETURN(canvas_, Canvas::Create(gpu_.device(), size, formats));
+  return absl::OkStatus();
+}
+
+absl::Status SceneRenderer::Upload(Client& client) {
+  std::vector<Texture> textures;
+  for (const std::string& file : scene_.files) {
+    ASSIGN_OR_RETURN(textures.emplace_back(), ToAbsl(client.OpenTexture(file)));
+  }
+  std::vector<ShaderMaterial> materials;
+  for (const Material& material : scene_.materials) {
+    materials.push_back({material.factors});
+    for (uint32_t i = 0; i < VIEW_MAPS; ++i) {
+      const std::optional<Map>& map = material.maps[i];
+      if (!map) continue;
+      ASSIGN_OR_RETURN(const TextureInfo info, ToAbsl(client.Describe(textures[map->file])));
+      materials.back().maps[i] = {textures[map->file].index, map->layer,
+                                  HowToRead(info.desc.layers.at(map->layer),
+                                            material.factors.shading == VIEW_SHADING_UNLIT)};
+    }
+  }
+  constexpr VkBufferUsageFlags kStorage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT;
+  ASSIGN_OR_RETURN(materials_, DeviceBuffer(gpu_, std::as_bytes(std::span(materials)), kStorage));
+  ASSIGN_OR_RETURN(vertices_,
+                   DeviceBuffer(gpu_, std::as_bytes(std::span(scene_.vertices)), kStorage));
+  ASSIGN_OR_RETURN(indices_, DeviceBuffer(gpu_, std::as_bytes(std::span(scene_.indices)),
+                                          VK_BUFFER_USAGE_INDEX_BUFFER_BIT));
+  return absl::OkStatus();
+}
+
+absl::Status SceneRenderer::CreatePipelines(const Client& client) {
+  const std::array<VkDescriptorSetLayoutBinding, 2> bindings = {
+      {{0, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1, VK_SHADER_STAGE_VERTEX_BIT},
+       {1, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1, VK_SHADER_STAGE_FRAGMENT_BIT}}};
+  ASSIGN_OR_RETURN(set_layout_, MakeSetLayout(gpu_.api(), bindings));
+  ASSIGN_OR_RETURN(set_, DescriptorSet::Create(gpu_.api(), set_layout_.get(), bindings));
+  set_.WriteBuffer(0, vertices_.get());
+  set_.WriteBuffer(1, materials_.get());
+  const std::array sets = {client.descriptor_set_layout(), set_layout_.get()};
+  ASSIGN_OR_RETURN(layout_, MakePipelineLayout(gpu_.api(), sets, sizeof(Constants)));
+
+  using Code = std::span<const uint32_t>;
+  const Code solid = evidence_ ? Code(kSolidVerified) : Code(kSolid);
+  const Code cutout = evidence_ ? Code(kCutoutVerified) : Code(kCutout);
+  for (const Draw& draw : draws_) {
+    const uint32_t alpha = AlphaOf(draw);
+    if (pipelines_[alpha].get() != VK_NULL_HANDLE) continue;
+    ASSIGN_OR_RETURN(pipelines_[alpha],
+                     canvas_.MakePipeline(layout_.get(), kVertexShader,
+                                          alpha == VIEW_ALPHA_CUTOUT ? cutout : solid,
+                                          alpha == VIEW_ALPHA_BLENDED));
+  }
+  return absl::OkStatus();
+}
+
+void SceneRenderer::Record(VkCommandBuffer commands, const Frame& frame, const Viewpoint& viewpoint,
+                           const Style& style) {
+  // Solid surfaces go from near to far, so that hidden ones ask for no pages.
+  std::ranges::stable_sort(draws_, {}, [&](const Draw& draw) {
+    const float distance = glm::distance(draw.middle, viewpoint.eye);
+    return std::pair(AlphaOf(draw), AlphaOf(draw) == VIEW_ALPHA_BLENDED ? -distance : distance);
+  });
+  const Constants constants{viewpoint.world_to_clip,
+                            viewpoint.eye,
+                            style.filter == Filter::kAnisotropic ? kMostTaps : 1,
+                            viewpoint.forward,
+                            viewpoint.focus_distance,
+                            viewpoint.to_sun,
+                            style.debug,
+                            style.filter != Filter::kBilinear,
+                            style.bias};
+  const std::array sets = {frame.descriptor_set, set_.get()};
+  canvas_.Begin(commands, kBackground);
+  vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_GRAPHICS, layout_.get(), 0, sets.size(),
+                          sets.data(), 0, nullptr);
+  vkCmdPushConstants(commands, layout_.get(), VK_SHADER_STAGE_ALL, 0, sizeof constants, &constants);
+  vkCmdBindIndexBuffer(commands, indices_.get(), 0, VK_INDEX_TYPE_UINT32);
+  VkPipeline bound = VK_NULL_HANDLE;
+  for (const Draw& draw : draws_) {
+    if (VkPipeline pipeline = pipelines_[AlphaOf(draw)].get();
+        std::exchange(bound, pipeline) != pipeline)
+      vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_GRAPHICS, pipeline);
+    vkCmdDrawIndexed(commands, draw.index_count, 1, draw.first_index, 0, draw.material);
+  }
+  Canvas::End(commands);
+}
+
+}  // namespace tessera::view

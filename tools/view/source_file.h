@@ -1,0 +1,59 @@
+#ifndef TESSERA_TOOLS_VIEW_SOURCE_FILE_H_
+#define TESSERA_TOOLS_VIEW_SOURCE_FILE_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <glm/vec2.hpp>
+#include <glm/vec4.hpp>
+#include <optional>
+#include <tuple>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "common/page_file_reader.h"
+
+namespace tessera::view {
+
+// Samples a page file on the CPU, with no part of the daemon, the library or the shaders.
+class SourceFile {
+ public:
+  // A place in one of the file's images.
+  struct Place {
+    uint32_t tile = 0;
+    glm::vec2 uv{};
+  };
+  // The values that a correct GPU may return.
+  struct Bounds {
+    glm::vec4 low{};
+    glm::vec4 high{};
+  };
+  // Filter weights have only eight bits. Allowing for that takes four times as long.
+  enum class Weights : uint8_t { kExact, kRounded };
+
+  explicit SourceFile(PageFileReader file) : file_(std::move(file)) {}
+
+  // Nothing where a UDIM set has no tile.
+  std::optional<Place> Locate(glm::vec2 uv) const;
+  const TextureDesc& desc(uint32_t tile) const {
+    return file_.header().tiles()[tile].layout.desc();
+  }
+
+  // A bilinear sample. The mip after the last is the fallback.
+  Bounds Sample(const Place& place, uint32_t layer, uint32_t mip, Weights weights);
+  Bounds Fallback(uint32_t layer) const;
+
+  // Fails once a page could not be read.
+  const absl::Status& status() const { return status_; }
+
+ private:
+  const std::vector<std::byte>& Decoded(uint32_t tile, PageKey page, uint32_t layer);
+
+  PageFileReader file_;
+  absl::Status status_;
+  absl::flat_hash_map<std::tuple<uint32_t, PageKey, uint32_t>, std::vector<std::byte>> pages_;
+  size_t decoded_bytes_ = 0;
+};
+
+}  // namespace tessera::view
+
+#endif  // TESSERA_TOOLS_VIEW_SOURCE_FILE_H_

@@ -1,0 +1,25 @@
+#ifndef TESSERA_TOOLS_VIEW_TEXTURE_SCENE_H_
+#define TESSERA_TOOLS_VIEW_TEXTURE_SCENE_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "tools/view/scene.h"
+
+namespace tessera::view {
+
+struct TextureSceneOptions {
+  // Unset: a globe for an image that is twice as wide as high, else a plane.
+  std::optional<Shape> shape;
+  // Shown alone and unlit. Unset: the layers make up one material, by their usages.
+  std::optional<uint32_t> layer;
+};
+
+// One page file on a plane or a globe. `path` may also be an image, which is baked first.
+absl::StatusOr<Scene> LoadTextureScene(const std::string& path, const TextureSceneOptions& options);
+
+}  // namespace tessera::view
+
+#endif  // TESSERA_TOOLS_VIEW_TEXTURE_SCENE_H_
