@@ -111,18 +111,6 @@ absl::StatusOr<Image> Image::Create(const DeviceApi& api, VkFormat format, VkExt
   return made;
 }
 
-absl::StatusOr<Owned<VkPipelineLayout>> MakePipelineLayout(
-    const DeviceApi& api, std::span<const VkDescriptorSetLayout> sets, uint32_t push_bytes) {
-  const VkPushConstantRange constants{VK_SHADER_STAGE_ALL, 0, push_bytes};
-  return api.Make(vkCreatePipelineLayout, vkDestroyPipelineLayout,
-                  VkPipelineLayoutCreateInfo{.sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
-                                             .setLayoutCount = static_cast<uint32_t>(sets.size()),
-                                             .pSetLayouts = sets.data(),
-                                             .pushConstantRangeCount = 1,
-                                             .pPushConstantRanges = &constants},
-                  "a pipeline layout");
-}
-
 absl::StatusOr<Canvas> Canvas::Create(const Device& device, VkExtent2D size,
                                       std::span<const VkFormat> formats) {
   const VkPhysicalDeviceLimits& limits = device.physical().properties.limits;

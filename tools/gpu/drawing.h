@@ -34,10 +34,6 @@ struct Image {
   Owned<VkImageView> view;
 };
 
-// Push constants are visible to all stages.
-absl::StatusOr<Owned<VkPipelineLayout>> MakePipelineLayout(
-    const DeviceApi& api, std::span<const VkDescriptorSetLayout> sets, uint32_t push_bytes);
-
 // Colour images and a depth buffer, in which nearer is greater. After a pass the colour images are
 // in TRANSFER_SRC_OPTIMAL.
 class Canvas {

@@ -6,6 +6,7 @@
 #include "common/format.h"
 #include "common/status.h"
 #include "common/status_bridge.h"
+#include "common/vulkan/recipes.h"
 #include "tools/codec/codec.h"
 
 namespace tessera::view {
@@ -116,7 +117,8 @@ absl::Status SceneRenderer::CreatePipelines(const Client& client) {
   set_.WriteBuffer(0, vertices_.get());
   set_.WriteBuffer(1, materials_.get());
   const std::array sets = {client.descriptor_set_layout(), set_layout_.get()};
-  ASSIGN_OR_RETURN(layout_, MakePipelineLayout(gpu_.api(), sets, sizeof(Constants)));
+  ASSIGN_OR_RETURN(
+      layout_, MakePipelineLayout(gpu_.api(), sets, {VK_SHADER_STAGE_ALL, 0, sizeof(Constants)}));
 
   using Code = std::span<const uint32_t>;
   const Code solid = evidence_ ? Code(kSolidVerified) : Code(kSolid);
