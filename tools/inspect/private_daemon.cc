@@ -3,6 +3,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <filesystem>
+#include <thread>
 
 #include "absl/strings/str_cat.h"
 #include "common/status.h"
@@ -33,12 +34,22 @@ absl::StatusOr<std::unique_ptr<PrivateDaemon>> PrivateDaemon::Start(
   if (mkdtemp(dir.data()) == nullptr) return ErrnoError("cannot create " + dir);
   std::unique_ptr<PrivateDaemon> daemon(new PrivateDaemon);
   daemon->dir_ = dir;
-  std::vector<std::string> arguments = {SiblingProgram("tesserad"), "--dir", dir, "--log-level",
-                                        "warning"};
-  arguments.insert(arguments.end(), options.begin(), options.end());
-  ASSIGN_OR_RETURN(daemon->process_, Subprocess::Start(arguments));
-  ASSIGN_OR_RETURN(daemon->inspector_, AwaitDaemon(*daemon->process_, dir));
+  daemon->arguments_ = {SiblingProgram("tesserad"), "--dir", dir, "--log-level", "warning"};
+  daemon->arguments_.insert(daemon->arguments_.end(), options.begin(), options.end());
+  RETURN_IF_ERROR(daemon->Launch());
   return daemon;
+}
+
+absl::Status PrivateDaemon::Launch() {
+  ASSIGN_OR_RETURN(process_, Subprocess::Start(arguments_));
+  ASSIGN_OR_RETURN(inspector_, AwaitDaemon(*process_, dir_));
+  return absl::OkStatus();
+}
+
+absl::Status PrivateDaemon::KillAndRestart(std::chrono::milliseconds downtime) {
+  process_.reset();
+  std::this_thread::sleep_for(downtime);
+  return Launch();
 }
 
 absl::Status PrivateDaemon::Stop() {

@@ -27,11 +27,15 @@ class PrivateDaemon {
 
   // Fails if the daemon did.
   absl::Status Stop();
+  // As after a crash: the next one finds the dead one's sockets.
+  absl::Status KillAndRestart(std::chrono::milliseconds downtime);
 
  private:
   PrivateDaemon() = default;
+  absl::Status Launch();
 
   std::string dir_;
+  std::vector<std::string> arguments_;
   std::optional<Subprocess> process_;
   InspectorClient inspector_;
 };
