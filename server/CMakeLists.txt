@@ -5,7 +5,7 @@ add_subdirectory(residency)
 
 add_library(tessera_config_file STATIC config_file.cc)
 target_link_libraries(tessera_config_file
-  PUBLIC tessera_residency tessera_command_line
+  PUBLIC tessera_residency tessera_trace tessera_command_line
   PRIVATE tomlplusplus::tomlplusplus)
 
 add_library(tessera_server STATIC
@@ -28,7 +28,8 @@ add_library(tessera_server STATIC
   sources/catalog.cc
   sources/fill_job.cc
   sources/producer.cc
-  sources/read_pool.cc)
+  sources/read_pool.cc
+  trace_recorder.cc)
 target_compile_definitions(tessera_server PRIVATE TESSERA_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tessera_server
   PUBLIC tessera_config_file tessera_residency tessera_command_line tessera_ipc tessera_vulkan_device

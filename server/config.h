@@ -41,7 +41,8 @@ struct Config {
   std::string device;
   std::string policy;
   std::string group;  // Whose members may connect, beside the daemon's own user.
-  CoreOptions core;   // A budget of 0 follows the device's free memory.
+  std::string record_trace;
+  CoreOptions core;  // A budget of 0 follows the device's free memory.
   uint64_t staging_budget = 512 << 20;
   bool host_import = true;
   uint32_t read_threads = 0;  // 0 follows the number of cores.

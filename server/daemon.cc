@@ -93,7 +93,7 @@ class StagingBudget {
 };
 
 absl::Status Serve(Config& config, const DaemonDir& dir, const Access& access, const Gpu& gpu,
-                   int stop_signals) {
+                   int stop_signals, TraceRecorder* recorder) {
   const Clock::time_point started = Clock::now();
   std::optional<ClientTable> clients;
   ResidencyService residency([&clients](SessionStream& stream) { clients->OnStream(stream); });
@@ -119,10 +119,12 @@ absl::Status Serve(Config& config, const DaemonDir& dir, const Access& access, c
                    Uploader::Create(gpu.device(), atlases, [&loop] { loop.Wake(); }));
   FillPipeline pipeline(core, catalog, *uploader, staged, config.faults);
   const SessionServices services{
-      config, core, catalog, [&]() -> absl::StatusOr<std::unique_ptr<Producer>> {
+      config, core, catalog,
+      [&]() -> absl::StatusOr<std::unique_ptr<Producer>> {
         ASSIGN_OR_RETURN(std::shared_ptr<StagingArea> area, staging.Create(kProducerStagingBytes));
         return std::make_unique<Producer>(std::move(area), staged.sink());
-      }};
+      },
+      recorder};
   ASSIGN_OR_RETURN(UniqueFd grpc_socket, dir.Listen(DaemonDir::Socket::kGrpc));
   ASSIGN_OR_RETURN(UniqueFd side_socket, dir.Listen(DaemonDir::Socket::kSide));
 
@@ -195,7 +197,14 @@ absl::Status RunDaemon(Config config) {
     ASSIGN_OR_RETURN(const Gpu gpu, Gpu::Open(config.device, config.host_import));
     if (config.core.budget == 0) config.core.budget = gpu.DefaultBudget();
     RETURN_IF_ERROR(CheckBudget(config.core.budget));
-    RETURN_IF_ERROR(Serve(config, dir, Access(group), gpu, stop_signals.get()));
+    std::unique_ptr<TraceRecorder> recorder;
+    if (!config.record_trace.empty()) {
+      ASSIGN_OR_RETURN(recorder, TraceRecorder::Create(config.record_trace));
+    }
+    absl::Status served =
+        Serve(config, dir, Access(group), gpu, stop_signals.get(), recorder.get());
+    if (recorder) served.Update(recorder->Finish());
+    RETURN_IF_ERROR(served);
   }
   return Instance::ValidationStatus();
 }

@@ -47,6 +47,8 @@ DaemonOptions::DaemonOptions(const Command& command)
            "Threads that read one file (0: by the number of cores)")
       .Range(0, 64);
   command.Add("--max-clients", config_.max_clients, "Clients served at once").Range(1, 512);
+  command.Add("--record-trace", config_.record_trace,
+              "Write what clients ask for to this file, which appears when the daemon stops");
   command.Add("--no-host-import", no_host_import_,
               "Copy texels into the driver's own staging memory");
   command.Add("--detach", config_.detach, "Go into the background, in a session of its own");

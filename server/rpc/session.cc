@@ -43,6 +43,8 @@ absl::Status Session::Handle(const v1::Command& command) {
     case v1::Command::kPin:
       return Pin(command.pin());
     case v1::Command::kUnpin:
+      if (services_.recorder != nullptr)
+        services_.recorder->Drop(client_, kPinned, SpanOf(command.unpin().pages()));
       return services_.core.Unpin(client_, OpenPages(SpanOf(command.unpin().pages()), refusal));
     case v1::Command::kExact:
       return RequestExact(command.exact());
@@ -98,6 +100,10 @@ absl::Status Session::ChangeView(const v1::ChangeView& command) {
     if (textures_.RefusalOf(page) == nullptr)
       RETURN_IF_ERROR(services_.core.Want(client_, page, command.ranks()[i]));
   }
+  if (services_.recorder != nullptr) {
+    services_.recorder->Drop(client_, kInView, SpanOf(command.dropped()));
+    services_.recorder->Want(client_, kInView, SpanOf(command.wanted()));
+  }
   return absl::OkStatus();
 }
 
@@ -108,6 +114,8 @@ absl::Status Session::Pin(const v1::Pages& command) {
     refusal = services_.core.Pin(client_, pages);
     if (!absl::IsResourceExhausted(refusal)) RETURN_IF_ERROR(refusal);
   }
+  if (refusal.ok() && services_.recorder != nullptr)
+    services_.recorder->Want(client_, kPinned, SpanOf(command.pages()));
   *outgoing_.add_notices()->mutable_pinned() = ToWire(refusal);
   return absl::OkStatus();
 }
@@ -115,7 +123,12 @@ absl::Status Session::Pin(const v1::Pages& command) {
 absl::Status Session::RequestExact(const v1::ExactSet& command) {
   absl::Status refusal;
   const std::vector<PageKey> pages = OpenPages(SpanOf(command.pages()), refusal);
-  if (refusal.ok()) return services_.core.RequestExact(client_, command.id(), pages);
+  if (refusal.ok()) {
+    RETURN_IF_ERROR(services_.core.RequestExact(client_, command.id(), pages));
+    if (services_.recorder != nullptr)
+      services_.recorder->Want(client_, kInExactSet, SpanOf(command.pages()));
+    return absl::OkStatus();
+  }
   v1::ExactAnswer& answer = *outgoing_.add_exact_answers();
   answer.set_id(command.id());
   *answer.mutable_refusal() = ToWire(refusal);

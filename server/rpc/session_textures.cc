@@ -7,10 +7,11 @@
 namespace tessera {
 
 SessionTextures::~SessionTextures() {
-  for (const auto& [number, handle] : handles_) Release(handle);
+  for (const auto& [number, handle] : handles_) Release(number, handle);
 }
 
-void SessionTextures::Release(const Handle& handle) {
+void SessionTextures::Release(uint32_t number, const Handle& handle) {
+  if (handle.texture && services_.recorder != nullptr) services_.recorder->Close(client_, number);
   if (handle.producing) services_.catalog.RemoveProducer(*handle.texture);
   if (handle.texture) services_.catalog.Release(*handle.texture);
 }
@@ -40,8 +41,9 @@ bool SessionTextures::Bind(uint32_t handle, const absl::StatusOr<uint32_t>& text
   opened.set_texture(handle);
   if (status.ok()) {
     handles_[handle].texture = *texture;
-    if (send_layout)
-      *opened.mutable_layout() = ToWire(services_.catalog.source(*texture).layout().desc());
+    const TextureLayout& layout = services_.catalog.source(*texture).layout();
+    if (send_layout) *opened.mutable_layout() = ToWire(layout.desc());
+    if (services_.recorder != nullptr) services_.recorder->Open(client_, handle, *texture, layout);
   } else {
     if (texture.ok()) services_.catalog.Release(*texture);
     *opened.mutable_refusal() = ToWire(refusals_[handle] = status);
@@ -118,7 +120,7 @@ absl::Status SessionTextures::Close(uint32_t handle) {
   refusals_.erase(handle);
   awaited_names_.erase(handle);
   if (closing.mapped().texture) RETURN_IF_ERROR(services_.core.Close(client_, handle));
-  Release(closing.mapped());
+  Release(handle, closing.mapped());
   return absl::OkStatus();
 }
 

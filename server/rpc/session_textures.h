@@ -9,6 +9,7 @@
 #include "server/config.h"
 #include "server/rpc/peer.h"
 #include "server/sources/catalog.h"
+#include "server/trace_recorder.h"
 
 namespace tessera {
 
@@ -19,6 +20,7 @@ struct SessionServices {
   Catalog& catalog;
   // Within the staging budget.
   std::function<absl::StatusOr<std::unique_ptr<Producer>>()> make_producer;
+  TraceRecorder* recorder = nullptr;
 };
 
 // The textures that one client has open, by its own numbers. A command that makes no sense is an
@@ -57,7 +59,7 @@ class SessionTextures {
   absl::Status Reserve(uint64_t handle, const std::string& name);
   // Opens the texture in the core or refuses it, and tells the client. Returns whether it is open.
   bool Bind(uint32_t handle, const absl::StatusOr<uint32_t>& texture, bool send_layout = false);
-  void Release(const Handle& handle);
+  void Release(uint32_t number, const Handle& handle);
 
   const SessionServices& services_;
   Peer& peer_;
