@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <map>
+#include <mutex>
 
 #include "common/format.h"
 #include "common/page_file_writer.h"
@@ -56,9 +58,9 @@ float FromSrgb(float value) {
 absl::StatusOr<SyntheticTexture> SyntheticTexture::Create(TextureDesc desc, uint64_t seed) {
   for (Layer& layer : desc.layers) layer.fallback = kFallback;
   ASSIGN_OR_RETURN(TextureLayout layout, TextureLayout::Create(std::move(desc)));
-  auto shared = std::make_shared<Shared>(std::move(layout), std::vector<Strip>());
+  auto shared = std::make_shared<Shared>(std::move(layout), std::vector<const Strip*>());
   for (const Layer& layer : shared->layout.desc().layers)
-    shared->strips.push_back(MakeStrip(layer.format));
+    shared->strips.push_back(&StripOf(layer.format));
   return SyntheticTexture(std::move(shared), seed);
 }
 
@@ -80,6 +82,14 @@ SyntheticTexture::Strip SyntheticTexture::MakeStrip(Format format) {
   return strip;
 }
 
+const SyntheticTexture::Strip& SyntheticTexture::StripOf(Format format) {
+  static std::mutex mutex;
+  static std::map<Format, Strip> strips;
+  const std::lock_guard lock(mutex);
+  if (!strips.contains(format)) strips[format] = MakeStrip(format);
+  return strips[format];
+}
+
 uint64_t SyntheticTexture::PageSeed(PageKey page, uint32_t layer) const {
   return Scramble(Scramble(seed_ + 1) + page.In(layer).bits());
 }
@@ -89,7 +99,7 @@ void SyntheticTexture::FillPage(PageKey page, uint32_t layer, std::span<std::byt
   const FormatInfo& format = InfoOf(shape.format);
   const size_t row_bytes = ImageBytes(shape.format, shape.edge, 1);
   // A plain format's four rows are alike.
-  const std::byte* strip = shared_->strips[layer].stored.data();
+  const std::byte* strip = shared_->strips[layer]->stored.data();
   const uint32_t block_shift = format.block_edge / 2;
   const uint64_t page_seed = PageSeed(page, layer);
   std::byte* next = into.data();
@@ -99,16 +109,24 @@ void SyntheticTexture::FillPage(PageKey page, uint32_t layer, std::span<std::byt
   }
 }
 
-absl::Status SyntheticTexture::Write(const std::string& path, Compression compression) const {
+absl::Status SyntheticTexture::Write(const std::string& path, Compression compression,
+                                     const std::function<bool(PageKey)>& is_used) const {
   ASSIGN_OR_RETURN(PageFileHeader header, PageFileHeader::Create({{0, layout()}}));
   ASSIGN_OR_RETURN(PageFileWriter writer, PageFileWriter::Create(path, std::move(header)));
   std::vector<std::byte> texels;
+  std::map<size_t, PackedPage> zeros;  // By size.
   for (uint32_t number = 0; number < layout().page_count(); ++number) {
     const PageKey page = layout().PageAt(number);
     for (uint32_t layer = 0; layer < layout().layer_count(); ++layer) {
       texels.resize(layout().ShapeOf(page.mip(), layer).bytes());
-      FillPage(page, layer, texels);
-      RETURN_IF_ERROR(writer.Add(0, page, layer, PackPage(texels, compression)));
+      if (!is_used || is_used(page)) {
+        FillPage(page, layer, texels);
+        RETURN_IF_ERROR(writer.Add(0, page, layer, PackPage(texels, compression)));
+        continue;
+      }
+      PackedPage& zero = zeros[texels.size()];
+      if (zero.stored.empty()) zero = PackPage(std::vector<std::byte>(texels.size()), compression);
+      RETURN_IF_ERROR(writer.Add(0, page, layer, zero));
     }
   }
   return writer.Finish();
@@ -155,7 +173,7 @@ SyntheticTexture::Color SyntheticTexture::Filtered(uint32_t layer, Point at, uin
     if (weight == 0) continue;
     const Color& texel =
         shared_->strips[layer]
-            .colors[row % kCellEdge * kStripWidth + StartOfRow(page_seed, row) + column];
+            ->colors[row % kCellEdge * kStripWidth + StartOfRow(page_seed, row) + column];
     for (uint32_t channel = 0; channel < kChannels; ++channel)
       sum[channel] += weight * texel[channel];
   }

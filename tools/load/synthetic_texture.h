@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -33,15 +34,17 @@ class SyntheticTexture {
 
   // Replaces the layers' fallbacks by a colour that no page has.
   static absl::StatusOr<SyntheticTexture> Create(TextureDesc desc, uint64_t seed);
-  // The same shape with other pages. Much quicker than Create().
+  // The same shape with other pages.
   SyntheticTexture WithSeed(uint64_t seed) const;
 
   const TextureLayout& layout() const { return shared_->layout; }
 
   // `into` has layout().ShapeOf(page.mip(), layer).bytes() bytes.
   void FillPage(PageKey page, uint32_t layer, std::span<std::byte> into) const;
-  // Pages lie in the file in the order of their numbers.
-  absl::Status Write(const std::string& path, Compression compression = Compression::kNone) const;
+  // Pages lie in the file in the order of their numbers. Those that `is_used` rejects are zeros,
+  // and take no room.
+  absl::Status Write(const std::string& path, Compression compression = Compression::kNone,
+                     const std::function<bool(PageKey)>& is_used = nullptr) const;
   // For Client::CreateTexture(layout().desc(), ...).
   PageProducer Producer() const;
 
@@ -60,12 +63,13 @@ class SyntheticTexture {
   };
   struct Shared {
     TextureLayout layout;
-    std::vector<Strip> strips;  // By layer.
+    std::vector<const Strip*> strips;  // By layer.
   };
 
   SyntheticTexture(std::shared_ptr<const Shared> shared, uint64_t seed)
       : shared_(std::move(shared)), seed_(seed) {}
   static Strip MakeStrip(Format format);
+  static const Strip& StripOf(Format format);
   uint64_t PageSeed(PageKey page, uint32_t layer) const;
   Color Filtered(uint32_t layer, Point at, uint32_t mip) const;
 

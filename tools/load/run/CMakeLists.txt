@@ -1,0 +1,20 @@
+find_package(nlohmann_json REQUIRED)
+
+add_library(tessera_load_run STATIC
+  board.cc
+  chaos.cc
+  fleet.cc
+  load_client.cc
+  patterns.cc
+  process_usage.cc
+  report.cc
+  request_log.cc
+  run_command.cc
+  supervisor.cc
+  target.cc
+  verifier.cc
+  workload.cc)
+target_link_libraries(tessera_load_run
+  PUBLIC tessera_synthetic_texture tessera_trace tessera_command_line
+  PRIVATE tessera_gpu_tools tessera_inspect tessera_ipc nlohmann_json::nlohmann_json)
+add_dependencies(tessera_load_run tesserad)

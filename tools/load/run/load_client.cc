@@ -1,0 +1,315 @@
+#include "tools/load/run/load_client.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <ctime>
+#include <filesystem>
+#include <thread>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "common/status.h"
+#include "common/status_bridge.h"
+#include "common/text.h"
+#include "tools/load/run/process_usage.h"
+#include "tools/load/run/verifier.h"
+
+namespace tessera::load {
+namespace {
+
+using std::chrono_literals::operator""ms;
+
+constexpr Clock::duration kPollInterval = 2ms;
+constexpr Clock::duration kLongestNap = 50ms;
+constexpr Clock::duration kCheckInterval = 5ms;
+constexpr Client::Timeout kPatience = 60'000ms;
+constexpr size_t kCheckedPages = 256;
+
+class LoadClient {
+ public:
+  LoadClient(const Workload& workload, const Board& board, uint32_t index)
+      : workload_(workload),
+        options_(workload.options()),
+        role_(workload.roles()[index]),
+        board_(board),
+        record_(board.clients()[index]),
+        index_(index),
+        camera_(workload.CameraOf(index)),
+        log_(workload, board, index) {}
+
+  absl::Status Run(const std::string& folder) {
+    RETURN_IF_ERROR(Connect());
+    record_.ready = true;
+    while (board_.phase() == Phase::kPreparing) std::this_thread::sleep_for(kPollInterval);
+    std::this_thread::sleep_until(board_.start());
+    const std::clock_t cpu_at_start = std::clock();
+    // One that replaces a killed client starts late.
+    const bool is_replacement = record_.measured.frames + record_.unmeasured.frames > 0;
+    cut_ = {is_replacement ? Clock::now() : board_.start(), &Tally::after_start};
+    RETURN_IF_ERROR(OpenScene(folder));
+    RETURN_IF_ERROR(Play());
+    record_.cpu_seconds = static_cast<double>(std::clock() - cpu_at_start) / CLOCKS_PER_SEC;
+    record_.device_bytes = client_->stats().device_bytes;
+    record_.host_bytes = ProcessUsage::Of(getpid()).private_bytes;
+    if (options_.chaos) RETURN_IF_ERROR(Settle());
+    record_.finished = true;
+    while (board_.phase() != Phase::kOver) {
+      ServeInvalidations();
+      std::this_thread::sleep_for(kLongestNap);
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  // A jump of the camera, from which the view is yet to recover.
+  struct Cut {
+    Clock::time_point time;
+    Histogram Tally::* recovery;
+  };
+
+  bool playing() const { return board_.phase() < Phase::kSettling; }
+  bool starved() const { return client_->stats().mip_bias > 0; }
+
+  absl::Status Connect() {
+    ClientOptions options{.label = absl::StrCat("load-", index_), .reload_changed_files = false};
+    options.on_batch = [this](const Batch& batch) { log_.OnBatch(batch); };
+    options.on_error = [this](const Status& status) {
+      ++record_.errors;
+      if (!options_.chaos)
+        absl::FPrintF(stderr, "client %d: %s\n", index_, Printable(status.message()));
+    };
+    if (options_.verify) {
+      ASSIGN_OR_RETURN(gpu_, GpuContext::Create({}));
+      options.vulkan = gpu_->vulkan_options();
+    }
+    ASSIGN_OR_RETURN(client_, ToAbsl(Client::Connect(std::move(options))));
+    if (!options_.verify) return absl::OkStatus();
+    ASSIGN_OR_RETURN(std::unique_ptr<Probe> probe,
+                     Probe::Create(*gpu_, *client_, Verifier::kMaxPages));
+    // Some drivers compile a pipeline when it is first used.
+    RETURN_IF_ERROR(probe->Run(std::array<Probe::Sample, 1>(), Feedback::kStream).status());
+    verifier_.emplace(workload_, board_, index_, *client_, log_, std::move(probe));
+    return absl::OkStatus();
+  }
+
+  Result<Texture> Open(uint32_t texture, const std::string& folder) {
+    if (!workload_.is_produced(role_.scene))
+      return client_->OpenTexture(Workload::PathOf(folder, role_.scene, texture));
+    const std::string name =
+        Workload::PathOf(std::filesystem::path(folder).filename(), role_.scene, texture);
+    if (!role_.first_in_scene) return client_->OpenNamed(name);
+    std::array<PageProducer, kLastEdition + 1> editions;
+    for (uint32_t edition = 0; edition <= kLastEdition; ++edition)
+      editions[edition] = workload_.Content(role_.scene, texture, edition).Producer();
+    return client_->CreateTexture(
+        workload_.layout(texture).desc(),
+        [this, editions](const PageToFill& fill) { return editions[record_.edition](fill); },
+        {.name = name, .take_over = true});
+  }
+
+  absl::Status OpenScene(const std::string& folder) {
+    for (uint32_t texture = 0; texture < workload_.texture_count(); ++texture) {
+      ASSIGN_OR_RETURN(textures_.emplace_back(), log_.Open([&] { return Open(texture, folder); }));
+    }
+    RETURN_IF_ERROR(ToAbsl(client_->Sync(kPatience)));
+    for (const Texture texture : textures_) {
+      while (board_.phase() != Phase::kOver &&
+             client_->Describe(texture).status().code() == ErrorCode::kUnavailable)
+        std::this_thread::sleep_for(kPollInterval);
+    }
+    return absl::OkStatus();
+  }
+
+  Clock::time_point TimeOf(uint64_t frame) const {
+    return board_.start() + ToDuration(frame / role_.fps);
+  }
+
+  void SleepUntil(Clock::time_point time) const {
+    while (playing() && Clock::now() < time)
+      std::this_thread::sleep_until(std::min(time, Clock::now() + kLongestNap));
+  }
+
+  absl::Status Play() {
+    const uint64_t end = options_.frames > 0 ? options_.frames : UINT64_MAX;
+    for (uint64_t frame = 0; frame < end && playing(); ++frame) {
+      if (role_.fps > 0) {
+        // A client that is late skips frames, so that all stay in step.
+        if (options_.frames == 0)
+          frame =
+              std::max<uint64_t>(frame, Seconds(Clock::now() - board_.start()).count() * role_.fps);
+        SleepUntil(TimeOf(frame));
+        if (!playing()) break;
+      }
+      frame_ = frame;
+      RETURN_IF_ERROR(Step());
+    }
+    if (!options_.render) AwaitAnswers(1, {});
+    // A cut in the last moments had no fair chance.
+    if (cut_ && role_.fps > 0 && Clock::now() - cut_->time > std::chrono::seconds(1))
+      ++record_.measured.missed_cuts;
+    return absl::OkStatus();
+  }
+
+  absl::Status Step() {
+    ServeInvalidations();
+    Tally& tally = board_.TallyOf(index_);
+    // Explicit requests have had the time between two frames.
+    if (!options_.render) NoteShown(log_.mapped_count(), tally);
+    NoteTeleport(tally);
+    ASSIGN_OR_RETURN(Clock::duration time, MoveTo(camera_(frame_)));
+    if (options_.render) {
+      ASSIGN_OR_RETURN(const Verifier::Drawn drawn, Draw(view_, Feedback::kStream));
+      NoteShown(drawn.sharp, tally);
+      time = drawn.time;
+    } else if (options_.verify && Clock::now() >= next_check_) {
+      RETURN_IF_ERROR(Draw(PagesToCheck(), Feedback::kNone).status());
+      next_check_ = Clock::now() + kCheckInterval;
+    }
+    tally.frame_time.Add(time);
+    ++tally.frames;
+    if (starved()) ++tally.biased_frames;
+    return absl::OkStatus();
+  }
+
+  void NoteTeleport(Tally& tally) {
+    const uint64_t jump = frame_ / options_.period;
+    if (role_.pattern != Pattern::kTeleport || role_.fps == 0 ||
+        std::exchange(jump_, jump) == jump || view_.empty())
+      return;
+    if (cut_) ++tally.missed_cuts;
+    cut_ = {TimeOf(jump * options_.period), &Tally::after_teleport};
+  }
+
+  void NoteShown(size_t shown, Tally& tally) {
+    tally.pages_in_view += view_.size();
+    tally.pages_shown += shown;
+    if (!cut_ || role_.fps == 0 || view_.empty() || shown < view_.size()) return;
+    (tally.*cut_->recovery).Add(Clock::now() - cut_->time);
+    cut_.reset();
+  }
+
+  // Gives up when the daemon says that it has no room.
+  void AwaitAnswers(size_t changes, std::span<const PageKey> pages) {
+    while (!log_.AwaitAnswers(changes, pages, kPollInterval) && playing() && !starved()) {
+    }
+  }
+
+  // Returns the time that the library's calls took.
+  absl::StatusOr<Clock::duration> MoveTo(const std::vector<PageKey>& view) {
+    if (view == view_) return Clock::duration();
+    entering_.clear();
+    leaving_.clear();
+    std::ranges::set_difference(view, view_, std::back_inserter(entering_));
+    std::ranges::set_difference(view_, view, std::back_inserter(leaving_));
+    view_ = view;
+    if (role_.fps == 0 && !options_.render) AwaitAnswers(options_.frames_ahead, leaving_);
+    log_.Change(leaving_, entering_);
+    if (options_.render) return Clock::duration();
+    if (options_.verify) {
+      for (const PageKey page : leaving_) {
+        if (departed_.size() < kCheckedPages) departed_.push_back(page);
+        departed_[++departures_ % departed_.size()] = page;
+      }
+    }
+    const Clock::time_point began = Clock::now();
+    if (!leaving_.empty()) RETURN_IF_ERROR(ToAbsl(client_->Release(ToPages(leaving_))));
+    if (!entering_.empty()) RETURN_IF_ERROR(ToAbsl(client_->Request(ToPages(entering_))));
+    return Clock::now() - began;
+  }
+
+  std::span<const Page> ToPages(std::span<const PageKey> keys) {
+    pages_.clear();
+    for (const PageKey key : keys)
+      pages_.push_back({textures_[key.texture()], key.mip(), key.x(), key.y()});
+    return pages_;
+  }
+
+  // Some pages in view, and some that have left it: their slots are the ones to be reused.
+  std::vector<PageKey> PagesToCheck() {
+    std::vector<PageKey> pages = departed_;
+    const size_t stride = view_.size() / (2 * kCheckedPages) + 1;
+    for (size_t i = ++checks_ % stride; i < view_.size(); i += stride) pages.push_back(view_[i]);
+    return pages;
+  }
+
+  absl::StatusOr<Verifier::Drawn> Draw(std::span<const PageKey> pages, Feedback feedback) {
+    if (pages.size() > Verifier::kMaxPages) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("a rendered view has at most ", Verifier::kMaxPages, " pages"));
+    }
+    return verifier_->Draw(pages, textures_, feedback, [this] {
+      if (record_.freeze_in_frame.exchange(false)) raise(SIGSTOP);
+      // A slow renderer is busy with its frame, not idle between two.
+      if (role_.fps > 0 && role_.fps < 1) SleepUntil(TimeOf(frame_ + 1));
+    });
+  }
+
+  // A random region for an edition on the way, and everything for the last.
+  void ServeInvalidations() {
+    const uint32_t asked = record_.invalidations;
+    if (std::exchange(invalidations_, asked) == asked) return;
+    const uint64_t random = Scramble(uint64_t{options_.seed} << 32 | asked);
+    const float u = (random & 255) / 512.0F;
+    const float v = (random >> 8 & 255) / 512.0F;
+    for (const Texture texture : textures_) {
+      const Status status = client_->Invalidate(record_.edition == kLastEdition
+                                                    ? Region{texture}
+                                                    : Region{texture, u, v, u + 0.5F, v + 0.5F});
+      if (!status.ok()) ++record_.errors;
+    }
+  }
+
+  absl::Status Settle() {
+    // Room takes a moment to come back, and a flooder never gets it.
+    const Clock::time_point may_starve_from = Clock::now() + std::chrono::seconds(3);
+    RETURN_IF_ERROR(MoveTo(camera_(frame_)).status());
+    while (board_.phase() != Phase::kOver) {
+      ServeInvalidations();
+      ASSIGN_OR_RETURN(const Verifier::Drawn drawn,
+                       Draw(view_, options_.render ? Feedback::kStream : Feedback::kNone));
+      record_.whole = drawn.up_to_date == view_.size() && client_->stats().connected;
+      if (record_.whole || (starved() && Clock::now() >= may_starve_from)) break;
+      std::this_thread::sleep_for(kLongestNap);
+    }
+    return absl::OkStatus();
+  }
+
+  const Workload& workload_;
+  const RunOptions& options_;
+  const Role& role_;
+  const Board& board_;
+  ClientRecord& record_;
+  const uint32_t index_;
+  Camera camera_;
+  RequestLog log_;
+  std::unique_ptr<GpuContext> gpu_;
+  std::unique_ptr<Client> client_;
+  std::optional<Verifier> verifier_;
+  std::vector<Texture> textures_;
+
+  uint64_t frame_ = 0;
+  uint64_t jump_ = 0;
+  std::optional<Cut> cut_;
+  uint32_t invalidations_ = 0;
+  std::vector<PageKey> view_;
+  std::vector<PageKey> entering_;
+  std::vector<PageKey> leaving_;
+  std::vector<Page> pages_;
+
+  std::vector<PageKey> departed_;
+  uint64_t departures_ = 0;
+  uint64_t checks_ = 0;
+  Clock::time_point next_check_;
+};
+
+}  // namespace
+
+absl::Status RunClient(const Workload& workload, const Board& board, uint32_t index,
+                       const std::string& folder) {
+  RETURN_IF_ERROR(LoadClient(workload, board, index).Run(folder));
+  return Instance::ValidationStatus();
+}
+
+}  // namespace tessera::load

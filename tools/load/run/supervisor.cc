@@ -1,0 +1,193 @@
+#include "tools/load/run/supervisor.h"
+
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <filesystem>
+#include <thread>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "common/status.h"
+#include "tools/load/run/chaos.h"
+#include "tools/load/run/report.h"
+
+namespace tessera::load {
+namespace {
+
+using std::chrono_literals::operator""ms;
+
+constexpr Clock::duration kTick = 50ms;
+constexpr Clock::duration kStartNotice = 50ms;
+constexpr Clock::duration kPatience = 60'000ms;
+constexpr Clock::duration kTimeToLetGo = 2'000ms;
+constexpr size_t kMaxTimelineSamples = 128;
+
+// NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables): a signal handler sets it.
+std::atomic<bool> interrupted = false;
+
+// Shows a line of progress on a terminal, and fails once the user has asked to stop.
+absl::Status Proceed(const std::string& progress) {
+  if (isatty(STDERR_FILENO) != 0) absl::FPrintF(stderr, "\r\033[K%s\r", progress);
+  return interrupted ? absl::CancelledError("interrupted") : absl::OkStatus();
+}
+
+class Supervisor {
+ public:
+  Supervisor(const Workload& workload, const Board& board, Target& target,
+             const std::string& folder)
+      : workload_(workload),
+        options_(workload.options()),
+        board_(board),
+        target_(target),
+        fleet_(board, target.dir(), folder),
+        record_{target.first_status().device(), target.first_status().policy(),
+                target.is_private()} {}
+
+  absl::StatusOr<RunRecord> Run() {
+    ASSIGN_OR_RETURN(record_.before, target_.Sample());
+    RETURN_IF_ERROR(StartClients());
+    if (options_.chaos) chaos_.emplace(workload_, board_, fleet_, target_);
+    if (options_.warm_up > 0) {
+      RETURN_IF_ERROR(Watch(board_.start() + ToDuration(options_.warm_up)));
+      board_.Enter(Phase::kMeasuring);
+    }
+    record_.first = sample_;
+    const Clock::time_point began = std::max(Clock::now(), board_.start());
+    RETURN_IF_ERROR(Watch(began + ToDuration(options_.seconds)));
+    record_.last = sample_;
+    record_.seconds = Seconds(Clock::now() - began).count();
+    if (chaos_) RETURN_IF_ERROR(Settle());
+    board_.Enter(Phase::kOver);
+    RETURN_IF_ERROR(fleet_.AwaitExits());
+    RETURN_IF_ERROR(AwaitDepartures());
+    return record_;
+  }
+
+ private:
+  size_t CountOf(std::atomic<bool> ClientRecord::* flag) const {
+    return std::ranges::count_if(
+        board_.clients(), [flag](const ClientRecord& client) { return (client.*flag).load(); });
+  }
+
+  absl::Status StartClients() {
+    for (uint32_t client = 0; client < fleet_.size(); ++client)
+      RETURN_IF_ERROR(fleet_.Start(client));
+    Clock::time_point end = Clock::now() + kPatience;
+    for (size_t ready = 0; ready < fleet_.size(); std::this_thread::sleep_for(kTick)) {
+      if (const size_t now = CountOf(&ClientRecord::ready); std::exchange(ready, now) != now)
+        end = Clock::now() + kPatience;
+      RETURN_IF_ERROR(Proceed(absl::StrFormat("%d of %d clients ready", ready, fleet_.size())));
+      RETURN_IF_ERROR(fleet_.Check());
+      if (Clock::now() > end) return absl::DeadlineExceededError("a client does not start");
+    }
+    ASSIGN_OR_RETURN(sample_, target_.Sample());
+    board_.Start(Clock::now() + kStartNotice,
+                 options_.warm_up > 0 ? Phase::kWarmingUp : Phase::kMeasuring);
+    return absl::OkStatus();
+  }
+
+  absl::Status Watch(Clock::time_point end) {
+    while (Clock::now() < end && CountOf(&ClientRecord::finished) < fleet_.size()) {
+      RETURN_IF_ERROR(fleet_.Check());
+      if (chaos_) RETURN_IF_ERROR(chaos_->Tick());
+      std::this_thread::sleep_until(std::min(end, Clock::now() + kTick));
+      RETURN_IF_ERROR(TakeSample());
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status TakeSample() {
+    const uint64_t uploads_before = sample_.counters.at("uploads");
+    ASSIGN_OR_RETURN(sample_, target_.Sample());
+    const uint64_t uploads = sample_.counters.at("uploads");
+    const double seconds = std::max(0.0, Seconds(Clock::now() - board_.start()).count());
+    if (uploads != uploads_before) record_.last_upload = seconds;
+
+    auto& timeline = record_.timeline;
+    if (seconds >= timeline_step_ * (timeline.size() + 1)) timeline.emplace_back(seconds, sample_);
+    if (timeline.size() == kMaxTimelineSamples) {
+      for (size_t i = 0; i < kMaxTimelineSamples / 2; ++i) timeline[i] = timeline[2 * i + 1];
+      timeline.resize(kMaxTimelineSamples / 2);
+      timeline_step_ *= 2;
+    }
+    return Proceed(absl::StrFormat("%.0f s%s: %d pages uploaded, %d wrong of %d sampled", seconds,
+                                   board_.phase() == Phase::kWarmingUp ? " (warming up)" : "",
+                                   uploads, board_.Sum(&ClientRecord::wrong),
+                                   board_.Sum(&ClientRecord::samples)));
+  }
+
+  absl::Status Settle() {
+    board_.Enter(Phase::kSettling);
+    record_.chaos_events = chaos_->counts();
+    for (const Clock::time_point end = Clock::now() + kPatience; Clock::now() < end;) {
+      RETURN_IF_ERROR(chaos_->Mend());
+      std::this_thread::sleep_for(kTick);
+      RETURN_IF_ERROR(fleet_.Check());
+      record_.stuck_clients = fleet_.size() - CountOf(&ClientRecord::finished);
+      if (record_.stuck_clients == 0) break;
+      RETURN_IF_ERROR(Proceed(absl::StrCat(record_.stuck_clients, " clients are recovering")));
+    }
+    return absl::OkStatus();
+  }
+
+  // The daemon takes a moment to notice that its clients have gone, and to close their files.
+  absl::Status AwaitDepartures() {
+    for (const Clock::time_point end = Clock::now() + kTimeToLetGo;;
+         std::this_thread::sleep_for(kTick)) {
+      ASSIGN_OR_RETURN(record_.after, target_.Sample());
+      if (!chaos_ || Clock::now() > end ||
+          (record_.after.clients <= record_.before.clients &&
+           record_.after.busy_slots <= record_.before.busy_slots))
+        return absl::OkStatus();
+    }
+  }
+
+  const Workload& workload_;
+  const RunOptions& options_;
+  const Board& board_;
+  Target& target_;
+  Fleet fleet_;
+  std::optional<Chaos> chaos_;
+  RunRecord record_;
+  DaemonSample sample_;
+  double timeline_step_ = 1;
+};
+
+absl::Status SuperviseIn(const std::string& folder, const Workload& workload) {
+  ASSIGN_OR_RETURN(const std::unique_ptr<Target> target, Target::Find(workload));
+  RETURN_IF_ERROR(workload.WriteFiles(folder, [](double share) {
+    return Proceed(absl::StrFormat("writing textures: %.0f%%", 100 * share));
+  }));
+  ASSIGN_OR_RETURN(const Board board,
+                   Board::Create(workload.roles().size(), workload.page_count()));
+  ASSIGN_OR_RETURN(const RunRecord record, Supervisor(workload, board, *target, folder).Run());
+  RETURN_IF_ERROR(Proceed(""));
+  PrintReport(workload, board, record);
+  if (const uint64_t wrong = board.Sum(&ClientRecord::wrong); wrong > 0)
+    return absl::DataLossError(absl::StrCat(wrong, " sampled pages were wrong"));
+  if (record.stuck_clients > 0)
+    return absl::InternalError(absl::StrCat(record.stuck_clients, " clients did not recover"));
+  return target->Finish();
+}
+
+}  // namespace
+
+absl::Status Supervise(const Workload& workload) {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP})
+    std::signal(signal, [](int /*signal*/) { interrupted = true; });
+  std::string folder = std::filesystem::temp_directory_path() / "tessera-load-XXXXXX";
+  if (mkdtemp(folder.data()) == nullptr) return ErrnoError("cannot create " + folder);
+  const absl::Cleanup remove_folder = [&folder] {
+    std::error_code ignored;
+    std::filesystem::remove_all(folder, ignored);
+  };
+  const absl::Status status = SuperviseIn(folder, workload);
+  // A terminal's interrupt also ends the clients and a private daemon, which is then no news.
+  RETURN_IF_ERROR(Proceed(""));
+  return status;
+}
+
+}  // namespace tessera::load

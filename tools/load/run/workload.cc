@@ -1,0 +1,246 @@
+#include "tools/load/run/workload.h"
+
+#include <algorithm>
+#include <bit>
+#include <filesystem>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "common/byte_size.h"
+#include "common/format.h"
+#include "common/status.h"
+
+namespace tessera::load {
+namespace {
+
+constexpr uint32_t kDefaultClients = 4;
+constexpr uint32_t kMaxClients = 512;
+constexpr uint32_t kLargestDefaultSize = 8192;
+constexpr uint64_t kDefaultDiskBytes = uint64_t{2} << 30;
+constexpr uint64_t kMaxIndexEntries = 1 << 24;
+constexpr uint64_t kMaxPages = uint64_t{1} << 36;
+constexpr uint32_t kPagesInTracedView = 1024;
+
+// NAME[:COUNT][@FPS]
+absl::Status ParseGroup(const std::string& text, double fps, std::vector<Role>& roles) {
+  const std::pair<std::string, std::string> paced = absl::StrSplit(text, absl::MaxSplits('@', 1));
+  const std::pair<std::string, std::string> counted =
+      absl::StrSplit(paced.first, absl::MaxSplits(':', 1));
+  ASSIGN_OR_RETURN(const Pattern pattern, PatternNamed(counted.first));
+  uint32_t count = 1;
+  if ((paced.first != counted.first && !absl::SimpleAtoi(counted.second, &count)) ||
+      (text != paced.first && !absl::SimpleAtod(paced.second, &fps)) || count == 0 ||
+      count > kMaxClients || !(fps >= 0 && fps <= 1e6)) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("\"", text, "\" is not NAME[:COUNT][@FPS], such as loop:3@30"));
+  }
+  // Flat out, a view that never changes would only burn a core.
+  if (pattern == Pattern::kStill && fps == 0) fps = kTraceFramesPerSecond;
+  roles.insert(roles.end(), count, {pattern, fps});
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<Layer>> ParseLayers(const std::string& formats) {
+  std::vector<Layer> layers;
+  for (const absl::string_view name : absl::StrSplit(formats, ',')) {
+    const std::optional<Format> format = FormatNamed(std::string(name));
+    if (!format) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          "there is no format \"", name, "\"; some are bc1, bc4, bc5, bc7, rgba8 and rgba16f"));
+    }
+    layers.push_back({.format = *format});
+  }
+  return layers;
+}
+
+// Makes `desc` just large enough for the pages of a trace that declares no textures.
+void FitToTrace(const Trace& trace, TextureDesc& desc) {
+  uint64_t pages_across = 1;
+  for (const TraceStep& step : trace.steps) {
+    for (const auto& [page, enters] : step.events) {
+      pages_across =
+          std::max(pages_across, (std::max<uint64_t>(page.x(), page.y()) + 1) << page.mip());
+      desc.mips = std::max(desc.mips, page.mip() + 1);
+    }
+  }
+  desc.width = desc.height = std::min<uint64_t>(std::bit_ceil(pages_across) * desc.page_size,
+                                                uint64_t{2} * kMaxTextureSize);
+}
+
+uint64_t TexelBytes(const TextureLayout& layout) {
+  uint64_t bytes = 0;
+  for (uint32_t mip = 0; mip < layout.mips(); ++mip)
+    bytes +=
+        uint64_t{layout.PageBytes(mip)} * layout.level(mip).pages_x * layout.level(mip).pages_y;
+  return bytes;
+}
+
+void AddWithAncestors(const TextureLayout& layout, PageKey page,
+                      absl::flat_hash_set<PageKey>& pages) {
+  if (!pages.insert(page).second) return;
+  layout.ForEachPageAbove(page, [&](PageKey above) { AddWithAncestors(layout, above, pages); });
+}
+
+}  // namespace
+
+absl::StatusOr<Workload> Workload::Create(const RunOptions& options) {
+  Workload workload(options);
+  if (!options.trace.empty()) {
+    if (!options.patterns.empty())
+      return absl::InvalidArgumentError("give --pattern or --trace, not both");
+    ASSIGN_OR_RETURN(workload.trace_, ReadTrace(options.trace));
+  }
+  RETURN_IF_ERROR(workload.CastRoles());
+  RETURN_IF_ERROR(workload.AssignScenes());
+  RETURN_IF_ERROR(workload.ShapeTextures());
+  for (const SyntheticTexture& shape : workload.shapes_)
+    workload.first_pages_.push_back(workload.first_pages_.back() + shape.layout().page_count());
+  if (workload.page_count() > kMaxPages)
+    return absl::InvalidArgumentError("the scenes have more than 2^36 pages together");
+  return workload;
+}
+
+absl::Status Workload::CastRoles() {
+  std::vector<Role> cast;
+  if (trace_) cast.resize(trace_->client_count, {Pattern::kTrace, options_.fps});
+  for (const std::string& list : options_.patterns) {
+    for (const absl::string_view group : absl::StrSplit(list, ','))
+      RETURN_IF_ERROR(ParseGroup(std::string(group), options_.fps, cast));
+  }
+  const bool counted = trace_ || cast.size() > 1 ||
+                       (!cast.empty() && options_.patterns[0].find(':') != std::string::npos);
+  const size_t count = options_.clients > 0 ? options_.clients
+                       : counted            ? cast.size()
+                                            : kDefaultClients;
+  if (count > kMaxClients)
+    return absl::InvalidArgumentError(absl::StrCat("a run has at most ", kMaxClients, " clients"));
+  if (cast.empty()) cast.push_back({Pattern::kLocality, options_.fps});
+  for (size_t client = 0; client < count; ++client) roles_.push_back(cast[client % cast.size()]);
+  return absl::OkStatus();
+}
+
+absl::Status Workload::AssignScenes() {
+  // A trace's clients stay together.
+  const uint32_t group = trace_ ? trace_->client_count : 1;
+  const uint32_t groups = (roles_.size() + group - 1) / group;
+  if (options_.scenes.empty() || options_.scenes == "separate") {
+    scene_count_ = options_.scenes.empty() && options_.chaos ? (groups + 1) / 2 : groups;
+  } else if (options_.scenes == "shared") {
+    scene_count_ = 1;
+  } else if (!absl::SimpleAtoi(options_.scenes, &scene_count_) || scene_count_ == 0) {
+    return absl::InvalidArgumentError("--scenes takes shared, separate or a number from 1");
+  }
+  scene_count_ = std::min(scene_count_, groups);
+  for (uint32_t client = 0; client < roles_.size(); ++client) {
+    roles_[client].scene = client / group % scene_count_;
+    roles_[client].first_in_scene = client == roles_[client].scene * group;
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Workload::ShapeTextures() {
+  if (trace_ && trace_->textures[0].desc().width < kMaxTextureSize) {
+    for (const TextureLayout& layout : trace_->textures) {
+      ASSIGN_OR_RETURN(SyntheticTexture shape, SyntheticTexture::Create(layout.desc(), 0));
+      shapes_.push_back(std::move(shape));
+    }
+    return absl::OkStatus();
+  }
+  const uint32_t size = options_.texture_size > 0 ? options_.texture_size : kLargestDefaultSize;
+  TextureDesc desc{.width = size, .height = size, .page_size = options_.page_size};
+  ASSIGN_OR_RETURN(desc.layers, ParseLayers(options_.formats));
+  if (trace_) FitToTrace(*trace_, desc);
+  const uint32_t count = trace_ ? trace_->textures.size() : options_.textures;
+  for (;; desc.width = desc.height /= 2) {
+    ASSIGN_OR_RETURN(const SyntheticTexture shape, SyntheticTexture::Create(desc, 0));
+    if (trace_ || options_.texture_size > 0 || desc.width <= desc.page_size ||
+        TexelBytes(shape.layout()) * count * scene_count_ <= kDefaultDiskBytes) {
+      shapes_.assign(count, shape);
+      return absl::OkStatus();
+    }
+  }
+}
+
+bool Workload::is_produced(uint32_t scene) const {
+  return options_.source == "producer" || (options_.source == "mixed" && scene % 2 == 0);
+}
+
+SyntheticTexture Workload::Content(uint32_t scene, uint32_t texture, uint32_t edition) const {
+  return shapes_[texture].WithSeed(Scramble(options_.seed) +
+                                   (uint64_t{edition} << 48 | uint64_t{scene} << 32 | texture));
+}
+
+Camera Workload::CameraOf(uint32_t client) const {
+  if (trace_) return TraceCamera(*trace_, client % trace_->client_count);
+  const uint64_t seed = uint64_t{options_.seed} << 32 | (options_.same_camera ? 0 : client);
+  return PatternCamera(layout(0), {roles_[client].pattern, texture_count(), options_.view_pages,
+                                   options_.period, Scramble(seed)});
+}
+
+uint64_t Workload::DefaultBudget() const {
+  uint64_t page_bytes = 0;
+  uint64_t tail_bytes = 0;
+  for (const SyntheticTexture& shape : shapes_) {
+    const TextureLayout& pages = shape.layout();
+    page_bytes = std::max<uint64_t>(page_bytes, pages.PageBytes(0));
+    for (uint32_t mip = pages.first_tail_mip(); mip < pages.mips(); ++mip)
+      tail_bytes += pages.PageBytes(mip);
+  }
+  const uint64_t view_bytes = page_bytes * (trace_ ? kPagesInTracedView : options_.view_pages);
+  return std::max<uint64_t>(8 << 20,
+                            3 * view_bytes * roles_.size() + 8 * tail_bytes * scene_count_);
+}
+
+std::string Workload::PathOf(const std::string& folder, uint32_t scene, uint32_t texture) {
+  return absl::StrCat(folder, "/", scene, "-", texture, ".tsr");
+}
+
+absl::Status Workload::WriteFiles(const std::string& folder,
+                                  const std::function<absl::Status(double)>& proceed) const {
+  std::vector<uint32_t> scenes;
+  for (uint32_t scene = 0; scene < scene_count_; ++scene) {
+    if (!is_produced(scene)) scenes.push_back(scene);
+  }
+  if (scenes.empty()) return absl::OkStatus();
+
+  // A trace touches few of its textures' pages, and only those are stored.
+  absl::flat_hash_set<PageKey> traced;
+  uint64_t bytes = 0;
+  if (trace_) {
+    for (const TraceStep& step : trace_->steps) {
+      for (const auto& [page, enters] : step.events)
+        AddWithAncestors(layout(page.texture()), page, traced);
+    }
+    for (const PageKey page : traced) bytes += layout(page.texture()).PageBytes(page.mip());
+  }
+  for (const SyntheticTexture& shape : shapes_) {
+    const uint64_t entries = uint64_t{shape.layout().page_count()} * shape.layout().layer_count();
+    if (entries > kMaxIndexEntries)
+      return absl::InvalidArgumentError("a texture this large needs --source producer");
+    bytes += entries * sizeof(IndexEntry) + (trace_ ? 0 : TexelBytes(shape.layout()));
+  }
+  bytes *= scenes.size();
+  if (const uint64_t room = std::filesystem::space(folder).available; bytes > room) {
+    return absl::ResourceExhaustedError(absl::StrCat(
+        "the textures take ", FormatByteSize(bytes), ", and ", folder, " has room for ",
+        FormatByteSize(room), "; set TMPDIR, or use --source producer"));
+  }
+
+  const size_t files = scenes.size() * texture_count();
+  for (size_t file = 0; file < files; ++file) {
+    RETURN_IF_ERROR(proceed(static_cast<double>(file) / files));
+    const uint32_t scene = scenes[file / texture_count()];
+    const uint32_t texture = file % texture_count();
+    RETURN_IF_ERROR(
+        Content(scene, texture)
+            .Write(PathOf(folder, scene, texture), Compression::kNone, [&](PageKey page) {
+              return !trace_ || traced.contains(page.In(texture)) ||
+                     page.mip() >= layout(texture).first_tail_mip();
+            }));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace tessera::load

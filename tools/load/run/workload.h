@@ -1,0 +1,72 @@
+#ifndef TESSERA_TOOLS_LOAD_RUN_WORKLOAD_H_
+#define TESSERA_TOOLS_LOAD_RUN_WORKLOAD_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tools/load/run/options.h"
+#include "tools/load/run/patterns.h"
+#include "tools/load/synthetic_texture.h"
+
+namespace tessera::load {
+
+struct Role {
+  Pattern pattern = Pattern::kLocality;
+  double fps = 0;  // 0 is flat out.
+  uint32_t scene = 0;
+  bool first_in_scene = false;  // It produces the scene's pages, unless they come from files.
+};
+
+// Who looks at what. It follows from the options alone, so every process works out the same one.
+// Scenes have textures of the same shapes, with different pages.
+class Workload {
+ public:
+  static absl::StatusOr<Workload> Create(const RunOptions& options);
+
+  const RunOptions& options() const { return options_; }
+  const std::vector<Role>& roles() const { return roles_; }
+  uint32_t scene_count() const { return scene_count_; }
+  uint32_t texture_count() const { return shapes_.size(); }
+  const TextureLayout& layout(uint32_t texture) const { return shapes_[texture].layout(); }
+  bool is_produced(uint32_t scene) const;
+
+  // An invalidation changes a produced texture to another edition.
+  SyntheticTexture Content(uint32_t scene, uint32_t texture, uint32_t edition = 0) const;
+  // Refers to this object.
+  Camera CameraOf(uint32_t client) const;
+
+  // Numbers the pages of all scenes.
+  uint64_t page_count() const { return scene_count_ * first_pages_.back(); }
+  uint64_t PageNumber(uint32_t scene, PageKey page) const {
+    return scene * first_pages_.back() + first_pages_[page.texture()] +
+           layout(page.texture()).PageNumber(page);
+  }
+
+  // Room for about three views for each client: all fit, and a moving camera soon evicts.
+  uint64_t DefaultBudget() const;
+
+  // Of a file in the run's folder, or of a published texture if no file is there.
+  static std::string PathOf(const std::string& folder, uint32_t scene, uint32_t texture);
+  // Refuses to start if they cannot fit. Gives up when `proceed`, told of the share done, fails.
+  absl::Status WriteFiles(const std::string& folder,
+                          const std::function<absl::Status(double)>& proceed) const;
+
+ private:
+  explicit Workload(RunOptions options) : options_(std::move(options)) {}
+  absl::Status CastRoles();
+  absl::Status AssignScenes();
+  absl::Status ShapeTextures();
+
+  RunOptions options_;
+  std::optional<Trace> trace_;
+  std::vector<Role> roles_;
+  uint32_t scene_count_ = 0;
+  std::vector<SyntheticTexture> shapes_;
+  std::vector<uint64_t> first_pages_ = {0};  // By texture, and then their sum.
+};
+
+}  // namespace tessera::load
+
+#endif  // TESSERA_TOOLS_LOAD_RUN_WORKLOAD_H_
