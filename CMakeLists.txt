@@ -1,7 +1,13 @@
 cmake_minimum_required(VERSION 3.25)
 project(Tessera VERSION 0.1.0 DESCRIPTION "Virtual-texture residency daemon" LANGUAGES C CXX)
 
-option(TESSERA_BUILD_TESTS "Build the tests and benchmarks" OFF)
+include(CMakeDependentOption)
+option(TESSERA_BUILD_PROGRAMS "Build the daemon and the tools, beside the library" ${PROJECT_IS_TOP_LEVEL})
+cmake_dependent_option(TESSERA_BUILD_TESTS "Build the tests and benchmarks" OFF TESSERA_BUILD_PROGRAMS OFF)
+
+# For FetchContent, what find_package(Tessera) defines.
+set(Tessera_SHADER_DIR ${PROJECT_SOURCE_DIR}/shaders/include CACHE INTERNAL "")
+set(Tessera_PROTO_DIR ${PROJECT_SOURCE_DIR}/proto CACHE INTERNAL "")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -30,12 +36,17 @@ add_custom_target(tessera_generated)
 add_subdirectory(proto)
 add_subdirectory(common)
 add_subdirectory(shaders)
-add_subdirectory(server)
 add_subdirectory(client)
-add_subdirectory(tools)
+if(TESSERA_BUILD_PROGRAMS)
+  add_subdirectory(server)
+  add_subdirectory(tools)
+endif()
+include(cmake/Install.cmake)
 
 if(TESSERA_BUILD_TESTS)
   enable_testing()
+  # For the linter. scripts/check-package builds and runs them as a user would.
+  add_subdirectory(examples EXCLUDE_FROM_ALL)
   add_subdirectory(tests)
   add_subdirectory(benchmarks)
 endif()

@@ -30,8 +30,12 @@ target_link_libraries(tessera_client_objects
   PRIVATE glm::glm)
 
 add_library(tessera SHARED)
+add_library(Tessera::tessera ALIAS tessera)
 target_link_libraries(tessera PRIVATE tessera_client_objects PUBLIC Vulkan::Headers)
-target_include_directories(tessera PUBLIC include ${PROJECT_SOURCE_DIR}/common/include)
+target_include_directories(tessera PUBLIC
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/common/include>)
+target_compile_features(tessera INTERFACE cxx_std_20)
 target_link_options(tessera PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(tessera PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION 0 LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

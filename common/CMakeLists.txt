@@ -23,10 +23,12 @@ add_library(tessera_trace STATIC trace.cc trace_writer.cc)
 target_link_libraries(tessera_trace PUBLIC tessera_common PRIVATE absl::flat_hash_set ZLIB::ZLIB)
 
 # What every program's main() shares. CLI11 is slow to compile, so it stays behind this library.
-find_package(CLI11 REQUIRED)
-add_library(tessera_command_line STATIC command_line.cc)
-target_compile_definitions(tessera_command_line PRIVATE TESSERA_VERSION="${PROJECT_VERSION}")
-target_link_libraries(tessera_command_line PUBLIC tessera_common PRIVATE CLI11::CLI11)
+if(TESSERA_BUILD_PROGRAMS)
+  find_package(CLI11 REQUIRED)
+  add_library(tessera_command_line STATIC command_line.cc)
+  target_compile_definitions(tessera_command_line PRIVATE TESSERA_VERSION="${PROJECT_VERSION}")
+  target_link_libraries(tessera_command_line PUBLIC tessera_common PRIVATE CLI11::CLI11)
+endif()
 
 add_subdirectory(ipc)
 add_subdirectory(vulkan)

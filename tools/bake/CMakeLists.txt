@@ -57,6 +57,3 @@ target_compile_options(tessera_bake PRIVATE -ffp-contract=off)
 add_executable(tessera-bake main.cc options.cc report.cc)
 target_link_libraries(tessera-bake
   PRIVATE tessera_bake tessera_command_line nlohmann_json::nlohmann_json)
-
-install(TARGETS tessera-bake RUNTIME DESTINATION bin)
-install(TARGETS tessera_bake_images LIBRARY DESTINATION lib/tessera)

@@ -19,4 +19,3 @@ tessera_embed_shaders(tessera-view
   shaders/cutout_verified.frag)
 target_link_libraries(tessera-view PRIVATE
   tessera_codec tessera_command_line tessera_gpu_drawing tessera_inspect glfw PkgConfig::stb)
-install(TARGETS tessera-view)
