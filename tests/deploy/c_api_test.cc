@@ -261,7 +261,7 @@ std::string CName(absl::string_view name) {
 }
 
 TEST(SharedLibrary, ExportsBothApisWholeAndNothingElse) {
-  const Outcome symbols = RunProgram({"env", "nm", "-DCj", "--defined-only", TESSERA_LIBRARY});
+  const Outcome symbols = RunProgram({"nm", "-DCj", "--defined-only", TESSERA_LIBRARY});
   ASSERT_EQ(symbols.exit_code, 0) << symbols.err;
   const std::string cpp_header = ReadFile(SourcePath("client/include/tessera/tessera.h"));
   std::set<std::string> exported_c;
