@@ -1,5 +1,9 @@
 #include "common/vulkan/shared_objects.h"
 
+#include <fcntl.h>
+
+#include <string>
+
 #include "common/format.h"
 #include "common/status.h"
 
@@ -75,7 +79,14 @@ absl::StatusOr<ExportedMemory> SharedObject<Handle>::Export(const DeviceApi& api
                                   .handleType = kHandleType};
   int fd = -1;
   RETURN_IF_ERROR(VulkanStatus(api.GetMemoryFdKHR(api.device, &info, &fd), "cannot export memory"));
-  return ExportedMemory{UniqueFd(fd), bytes, type_index};
+  UniqueFd exported(fd);
+  // Mesa's lavapipe exports duplicates of one memfd, which share a file offset, and imports by
+  // seeking and reading. Two imports at once then fail with VK_ERROR_INVALID_EXTERNAL_HANDLE.
+  if (fcntl(fd, F_GET_SEALS) >= 0) {
+    exported = UniqueFd(open(("/proc/self/fd/" + std::to_string(fd)).c_str(), O_RDWR | O_CLOEXEC));
+    if (!exported.valid()) return ErrnoError("cannot export memory");
+  }
+  return ExportedMemory{std::move(exported), bytes, type_index};
 }
 
 template struct SharedObject<VkImage>;
