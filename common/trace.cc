@@ -41,7 +41,8 @@ bool ParseNumber(Word word, uint32_t& number) {
 bool ParseNumbers(Word word, char separator, std::span<uint32_t> numbers) {
   size_t count = 0;
   for (const Word part : absl::StrSplit(word, separator)) {
-    if (count == numbers.size() || !ParseNumber(part, numbers[count++])) return false;
+    if (count == numbers.size() || !ParseNumber(part, numbers[count])) return false;
+    ++count;
   }
   return count == numbers.size();
 }

@@ -211,10 +211,10 @@ void Ledger::Commit(uint32_t index, const Upload& upload) {
   Page& record = pages_[index];
   if (record.claimed) CountClaim(record, -1);
   Vacate(index);
-  for (auto layer = upload.layers.rbegin(); layer != upload.layers.rend(); ++layer) {
-    record.first_use =
-        uses_.Add({.slot = layer->slot, .page = index, .next_layer = record.first_use});
-    UsesOfSlot::Append(uses_, pool_[layer->slot].first_use, record.first_use);
+  for (size_t layer = upload.layers.size(); layer-- > 0;) {
+    const SlotId slot = upload.layers[layer].slot;
+    record.first_use = uses_.Add({.slot = slot, .page = index, .next_layer = record.first_use});
+    UsesOfSlot::Append(uses_, pool_[slot].first_use, record.first_use);
   }
   record.committed = record.newest;
   ++resident_pages_;

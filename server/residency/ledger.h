@@ -179,7 +179,7 @@ class Ledger {
   void Vacate(uint32_t index);
   void Evict(uint32_t index);
   void CountClaim(const Page& of, int change);
-  void Settle(SlotId slot);
+  void Settle(SlotId id);
   Outcome Record(Outcome outcome, PageKey key, RequestNumber request,
                  Upload::Layer first = {kNoSlot, {}});
 
