@@ -143,7 +143,7 @@ absl::Status ReadMasks(const Header& header, Container& container) {
   if ((flags & kPalette) != 0) return Unsupported("DDS files with a palette");
   if ((flags & (kYuv | kBumpLuminance)) != 0)
     return Unsupported("YUV and bump-luminance DDS files");
-  const absl::Status damaged = absl::DataLossError("the header's pixel format is damaged");
+  absl::Status damaged = absl::DataLossError("the header's pixel format is damaged");
   if (header.pixel_bits % 8 != 0 || header.pixel_bits == 0 || header.pixel_bits > 32)
     return damaged;
 
