@@ -106,7 +106,7 @@ void Engine::KeepConnecting(Clock::duration delay) {
     } else if (is_news && options_.without_daemon == WithoutDaemon::kStartOne) {
       StartDaemon(options_.daemon, device_).IgnoreError();
     }
-    KeepConnecting(std::min(delay * 2, kLongestRetry));
+    KeepConnecting(std::clamp(delay * 2, kFirstRetry, kLongestRetry));
   });
 }
 

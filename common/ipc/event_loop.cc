@@ -91,7 +91,8 @@ void EventLoop::RunOnce(std::optional<Clock::time_point> deadline,
     (*static_cast<Completion*>(tag))(ok);
     deadline = Clock::time_point();
   }
-  while (!timers_.empty() && timers_.begin()->first <= Clock::now())
+  for (const Clock::time_point now = Clock::now();
+       !timers_.empty() && timers_.begin()->first <= now;)
     timers_.extract(timers_.begin()).mapped()();
   std::erase_if(kept_, [](const auto& kept) { return !kept.second(); });
 }

@@ -1,3 +1,9 @@
 tessera_add_test(end_to_end_test
-  SOURCES streaming_test.cc
-  LIBRARIES tessera_test_renderer)
+  SOURCES experiment_test.cc sharing_test.cc streaming_test.cc survival_test.cc textures_test.cc
+  LIBRARIES tessera_test_renderer
+  PROGRAMS puppet)
+
+tessera_add_test(protocol_test
+  SOURCES access_test.cc protocol_test.cc
+  LIBRARIES tessera_test_raw_client
+  PROGRAMS doomed-client puppet tessera-ctl)

@@ -150,22 +150,22 @@ TEST_F(Streaming, AnAbandonedFrameLosesNoDelta) {
 }
 
 TEST_F(Streaming, AFrameInFlightKeepsItsSlotsFromBeingRewritten) {
-  const Daemon daemon({"--budget=256K"});
+  const Daemon daemon({"--budget=2M"});
   Renderer renderer(daemon.address());
   const Texture texture = Must(renderer->OpenTexture(path_));
-  const auto row = [&](uint32_t y) {
+  const auto band = [&](uint32_t y) {
     std::vector<Page> pages;
-    for (uint32_t x = 0; x < 28; ++x) pages.push_back({texture, 0, x, y});
+    for (uint32_t i = 0; i < 32 * 6; ++i) pages.push_back({texture, 0, i % 32, y * 6 + i / 32});
     return pages;
   };
-  ASSERT_OK(renderer->RequireExact(row(0), kPatience));
-  const auto view = Renderer::Pages(texture, labels_, {0, 0, 0, 28, 1});
+  ASSERT_OK(renderer->RequireExact(band(0), kPatience));
+  const auto view = Renderer::Pages(texture, labels_, {0, 0, 0, 32, 6});
   ASSERT_OK(renderer.probe().Record(view, Feedback::kNone));
-  EXPECT_ERROR(renderer->RequireExact(row(1), std::chrono::milliseconds(300)),
+  EXPECT_ERROR(renderer->RequireExact(band(1), std::chrono::milliseconds(300)),
                "not resident within");
   ASSERT_OK(renderer.probe().Submit());
   EXPECT_TRUE(Renderer::Judge(labels_, view, Must(renderer.probe().Read())).sharp());
-  EXPECT_OK(renderer->RequireExact(row(1), kPatience));
+  EXPECT_OK(renderer->RequireExact(band(1), kPatience));
 }
 
 TEST_F(Streaming, AnOverflowingFeedbackListLosesNoPageForGood) {

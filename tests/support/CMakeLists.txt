@@ -14,3 +14,12 @@ add_dependencies(tessera_test_daemon tesserad faulty-tesserad)
 
 add_library(tessera_test_renderer STATIC renderer.cc)
 target_link_libraries(tessera_test_renderer PUBLIC tessera_test_daemon tessera_gpu_tools)
+
+add_library(tessera_test_raw_client STATIC raw_client.cc)
+target_link_libraries(tessera_test_raw_client PUBLIC tessera_test_daemon tessera_ipc)
+
+add_executable(puppet puppet.cc)
+target_link_libraries(puppet PRIVATE tessera_test_renderer)
+add_executable(doomed-client doomed_client.cc)
+target_link_libraries(doomed-client PRIVATE tessera_test_raw_client)
+set_target_properties(puppet doomed-client PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)

@@ -8,11 +8,10 @@
 #include <vector>
 
 #include "tests/support/labelled_texture.h"
+#include "tests/support/must.h"
 #include "tools/gpu/probe.h"
 
 namespace tessera::test {
-
-inline constexpr std::chrono::seconds kPatience(60);
 
 // A client with a device of its own, under the validation layer, that samples labelled textures on
 // the GPU and judges what it reads back. Anything that fails here fails the test.
@@ -55,13 +54,6 @@ class Renderer {
   std::unique_ptr<Client> client_;
   std::unique_ptr<Probe> probe_;
 };
-
-// The value, or an exception that fails the test.
-template <typename Outcome>
-auto Must(Outcome result) {
-  if (!result.ok()) throw std::runtime_error(std::string(result.status().message()));
-  return *std::move(result);
-}
 
 }  // namespace tessera::test
 

@@ -1,0 +1,236 @@
+// Clients that break the protocol, stop reading or die, and a file that does not answer.
+#include <fcntl.h>
+#include <sys/fanotify.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <filesystem>
+
+#include "absl/strings/str_cat.h"
+#include "common/ipc/wire.h"
+#include "tests/support/daemon.h"
+#include "tests/support/labelled_texture.h"
+#include "tests/support/must.h"
+#include "tests/support/raw_client.h"
+#include "tests/support/status.h"
+
+namespace tessera::test {
+namespace {
+
+using absl::StatusCode;
+
+class Protocol : public testing::Test {
+ protected:
+  Protocol() { EXPECT_OK(LabelledTexture(1024, 1024).Write(path_)); }
+
+  std::unique_ptr<RawClient> Connect(const Daemon& daemon) const {
+    auto client = std::make_unique<RawClient>(daemon.address().dir);
+    client->Hello(client->greeting().token());
+    client->OpenFile(path_);
+    return client;
+  }
+
+  // Whether the daemon gives the client these pages. It acknowledges and answers as it should.
+  static void ExpectServed(RawClient& client, uint32_t pages) {
+    client.ChangeView(1, pages, true);
+    client.ReadUntil([&](const v1::DaemonMessage& message) {
+      if (message.batch().needs_acknowledgement())
+        client.Send(absl::StrCat("acknowledge_batch: ", message.batch().number()));
+      if (std::ranges::any_of(message.notices(), &v1::Notice::has_ping)) client.Send("pong: true");
+      for (const uint64_t page : message.batch().mapped()) pages -= PageKey(page).mip() == 0;
+      for (const uint64_t page : message.batch().unmapped()) pages += PageKey(page).mip() == 0;
+      return pages == 0;
+    });
+  }
+
+  const TempDir dir_;
+  const std::string path_ = dir_ / "labels.tsr";
+};
+
+TEST_F(Protocol, AWrongMessageGetsItsCauseAndTouchesNoOtherClient) {
+  const Daemon daemon({"--budget=16M"});
+  const auto bystander = Connect(daemon);
+  ExpectServed(*bystander, 64);
+  const std::string page = std::to_string(PageKey(1, 0, 32, 0).bits());
+  const std::vector<std::tuple<std::string, StatusCode, std::string>> cases = {
+      {"change_view { wanted: " + page + " ranks: 'a' }", StatusCode::kOutOfRange,
+       "no page 32, 0 at mip 0"},
+      {"change_view { wanted: " + page + " }", StatusCode::kInvalidArgument,
+       "1 wanted pages came with 0 ranks"},
+      {"change_view { dropped: 0 }", StatusCode::kNotFound, "texture 0 is not open"},
+      {"pin { pages: " + page + " }", StatusCode::kOutOfRange, "InvalidPage"},
+      {"exact { pages: " + page + " }", StatusCode::kOutOfRange, "InvalidPage"},
+      {"close_texture: 9", StatusCode::kNotFound, "texture 9 is not open"},
+      {"acknowledge_batch: 1000", StatusCode::kOutOfRange, "batch 1000 was acknowledged"},
+      {"release_atlas: 0", StatusCode::kFailedPrecondition, "without being retired"},
+      {"invalidate { texture: 1 x1: 5 y1: 5 }", StatusCode::kPermissionDenied,
+       "not one that this client created"},
+      {"produced { order: 99 }", StatusCode::kNotFound, "no open produce order 99"},
+      {"produced { order: 1 failed: 500 }", StatusCode::kOutOfRange, "does not match"},
+      {"open_file { first_texture: 5 ticket: 3 }", StatusCode::kNotFound,
+       "no file was passed with ticket 3"},
+      {"open_named { texture: 1 name: 'a' }", StatusCode::kInvalidArgument,
+       "texture number 1 is in use"},
+      {"open_named { texture: 5 name: '" + std::string(2000, 'a') + "' }",
+       StatusCode::kInvalidArgument, "at most 1024 bytes"},
+      {"create_texture { texture: 5 layout { width: 4000000000 height: 1 } }",
+       StatusCode::kInvalidArgument, "1 to 4194304 texels"},
+      {"hello {}", StatusCode::kFailedPrecondition, "only once"},
+      {"", StatusCode::kUnimplemented, "a command is empty"},
+  };
+  for (const auto& [command, code, words] : cases) {
+    const auto client = Connect(daemon);
+    client->Send(kCreateTexture);
+    client->ReadUntil([](const v1::DaemonMessage& message) {
+      return std::ranges::any_of(message.notices(), &v1::Notice::has_produce);
+    });
+    client->Send(command);
+    const absl::Status status = client->Finish();
+    EXPECT_EQ(status.code(), code) << command;
+    EXPECT_ERROR(status, words);
+  }
+  const auto large = Connect(daemon);
+  large->ChangeView(1, kMaxClientMessageBytes / 8, true);
+  EXPECT_EQ(large->Finish().code(), StatusCode::kResourceExhausted);
+
+  bystander->Send("ping: 1");
+  bystander->ReadUntil([](const v1::DaemonMessage& message) {
+    EXPECT_EQ(message.batch().unmapped_size(), 0);
+    return std::ranges::any_of(message.notices(), &v1::Notice::has_pong);
+  });
+}
+
+TEST_F(Protocol, ASessionNeedsAFreshToken) {
+  const Daemon daemon({"--budget=16M"});
+  const auto owner = Connect(daemon);
+  ExpectServed(*owner, 1);
+  for (const std::string& token :
+       {owner->greeting().token(), std::string(), std::string(16, 'x')}) {
+    RawClient other(daemon.address().dir);
+    other.Hello(token);
+    EXPECT_EQ(other.Finish().code(), StatusCode::kUnauthenticated);
+  }
+  RawClient hasty(daemon.address().dir);
+  hasty.Send("ping: 1");
+  EXPECT_ERROR(hasty.Finish(), "must begin with hello");
+  EXPECT_EQ(daemon.status().clients_size(), 1);
+}
+
+TEST_F(Protocol, AnFdThatIsNoReadableRegularFileIsRefused) {
+  const Daemon daemon({"--budget=16M"});
+  std::array<int, 2> ends{};
+  ASSERT_EQ(pipe(ends.data()), 0);
+  const std::array<UniqueFd, 4> fds = {UniqueFd(ends[0]), UniqueFd(ends[1]),
+                                       UniqueFd(open(dir_.path().c_str(), O_RDONLY)),
+                                       UniqueFd(open(path_.c_str(), O_PATH))};
+  for (const UniqueFd& fd : fds) {
+    RawClient client(daemon.address().dir);
+    client.Hello(client.greeting().token());
+    client.OpenFile(fd.get(), path_);
+    client.ChangeView(1, 4, true);
+    const v1::DaemonMessage answer = client.ReadUntil(
+        [](const v1::DaemonMessage& message) { return !message.notices().empty(); });
+    EXPECT_ERROR(FromWire(answer.notices(0).opened().refusal()),
+                 &fd == &fds.back() ? "not open for reading" : "not a regular file");
+  }
+}
+
+TEST_F(Protocol, LimitsOnClientsAndStagingAreRefusedByName) {
+  const Daemon daemon({"--budget=16M", "--max-clients=2", "--staging-budget=80M"});
+  std::vector<std::unique_ptr<RawClient>> clients;
+  for (const char* words : {"", "needs a staging budget of 96.0 MiB"}) {
+    clients.push_back(Connect(daemon));
+    clients.back()->Send(kCreateTexture);
+    clients.back()->ReadUntil([&](const v1::DaemonMessage& message) {
+      const auto opened = std::ranges::find(message.notices(), 2U, [](const v1::Notice& notice) {
+        return notice.opened().texture();
+      });
+      if (opened == message.notices().end()) return false;
+      EXPECT_EQ(opened->opened().has_refusal(), *words != 0);
+      EXPECT_THAT(opened->opened().refusal().message(), testing::HasSubstr(words));
+      return true;
+    });
+  }
+  EXPECT_THAT([&] { Connect(daemon); },
+              testing::ThrowsMessage<std::runtime_error>(testing::HasSubstr("at most 2 clients")));
+}
+
+uint64_t PrivateKibibytes(pid_t pid) {
+  const std::string status = ReadFile(absl::StrCat("/proc/", pid, "/status"));
+  return std::stoull(status.substr(status.find("RssAnon:") + 8));
+}
+
+TEST_F(Protocol, AClientThatDoesNotReadLosesItsSlotsOnlyWhenOthersNeedThem) {
+  const Daemon daemon({"--budget=2M", "--lease=0.5"});
+  const auto deaf = Connect(daemon);
+  for (int round = 0; round < 1001; ++round) ASSERT_TRUE(deaf->ChangeView(1, 250, round % 2 == 0));
+  ASSERT_TRUE(
+      Eventually([&] { return daemon.status().hits() + daemon.status().misses() == 501 * 250; }));
+  EXPECT_EQ(daemon.status().revocations(), 0U);
+
+  ASSERT_OK(LabelledTexture(1024, 1024, 2).Write(path_));
+  ExpectServed(*Connect(daemon), 250);
+  EXPECT_EQ(daemon.status().revocations(), 1U);
+  EXPECT_ERROR(FromWire(Must(deaf->side().Receive(kPatience))->message.ended()),
+               "did not answer for 0.5 s");
+}
+
+// TESSERA_LONG_TESTS=1 makes it 1,000 rounds, and prints the daemon's memory along the way.
+TEST_F(Protocol, AClientKilledAtAnyStepLeavesNothingBehind) {
+  Daemon daemon({"--budget=4M"});
+  const auto fds = [&] {
+    return std::distance(
+        std::filesystem::directory_iterator(absl::StrCat("/proc/", daemon.process().pid(), "/fd")),
+        {});
+  };
+  const auto at_rest = [&] {
+    const v1::DaemonStatus status = daemon.status();
+    return status.clients().empty() && status.textures() == 0 &&
+           status.staging_bytes() == 64 << 20 &&
+           std::ranges::all_of(status.atlases(), [](const v1::AtlasStatus& atlas) {
+             return atlas.busy_slots() == 0 && atlas.importers().empty();
+           });
+  };
+  // A software driver holds an fd for each atlas.
+  const auto fds_beside_atlases = [&] { return fds() - daemon.status().atlases_size(); };
+  const int64_t fds_before = fds_beside_atlases();
+  const bool long_run = std::getenv("TESSERA_LONG_TESTS") != nullptr;
+  for (int round = 1; round <= (long_run ? 1000 : 24); ++round) {
+    const Outcome outcome = RunProgram(
+        {"../tests/bin/doomed-client", daemon.address().dir, path_, std::to_string(round % 6)});
+    ASSERT_EQ(outcome.exit_code, 128 + SIGKILL) << outcome.err;
+    ASSERT_TRUE(Eventually(at_rest)) << round;
+    if (long_run && round % 200 == 0)
+      std::cout << round << " rounds: " << PrivateKibibytes(daemon.process().pid()) << " KiB, "
+                << fds() << " fds\n";
+  }
+  EXPECT_TRUE(Eventually([&] { return fds_beside_atlases() <= fds_before; }))
+      << fds_beside_atlases() << " and not " << fds_before;
+  ExpectServed(*Connect(daemon), 500);
+}
+
+// The kernel holds every read of the file for as long as the gate is there.
+TEST_F(Protocol, AFileThatDoesNotAnswerHoldsUpNoOther) {
+  const Daemon daemon({"--budget=16M"});
+  const std::string slow_path = dir_ / "slow.tsr";
+  LabelledTexture slow(1024, 1024, 2);
+  slow.desc.mips = 1;
+  ASSERT_OK(slow.Write(slow_path));
+  std::filesystem::copy_file(slow_path, dir_ / "header");
+  UniqueFd gate(fanotify_init(FAN_CLASS_CONTENT | FAN_CLOEXEC, O_RDONLY));
+  if (fanotify_mark(gate.get(), FAN_MARK_ADD, FAN_ACCESS_PERM, AT_FDCWD, slow_path.c_str()) != 0)
+    GTEST_SKIP() << "needs fanotify, which needs root";
+  RawClient waiting(daemon.address().dir);
+  waiting.Hello(waiting.greeting().token());
+  waiting.OpenFile(Must(OpenForReading(slow_path)).get(), dir_ / "header");
+  waiting.ChangeView(1, 1024, true);
+  ASSERT_TRUE(Eventually([&] { return daemon.status().misses() == 1024; }));
+
+  ExpectServed(*Connect(daemon), 1024);
+  EXPECT_EQ(daemon.status().uploads(), 1024U + 5);
+  gate = UniqueFd();
+  ExpectServed(waiting, 1024);
+}
+
+}  // namespace
+}  // namespace tessera::test
