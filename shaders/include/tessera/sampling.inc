@@ -207,21 +207,29 @@ TesseraLookup tessera_lookup_grad(TesseraView view, uint texture_index, vec2 uv,
   vec2 stride = vec2(0.0, 0.0);
   uint taps = 1u;
   float finest_asked = 0.0;
-  if (!(squares.x + squares.y < 1e30)) {
+  if (!(squares.x + squares.y < 1e18)) {
     lod = 64.0;
   } else if (longer == 0.0) {
     // Each of a million tiny triangles may have one uv of its own, and would want a page of mip 0.
     lod = -64.0;
     finest_asked = ceil(log2(max(size.x, size.y)) - float(tessera_page_shift(of)) -
                         TESSERA_POINT_PAGES_LOG2);
-  } else if (view.anisotropy > 1.0 && longer > 1.0) {
+  } else if (view.anisotropy > 1.0 && squares.x + squares.y > 1.0) {
+    // The footprint is an ellipse, and a rolled camera turns its axes away from dx and dy.
+    const float skew = dot(dx * size, dy * size);
+    const float excess = 0.5 * (squares.x - squares.y);
+    const float spread = sqrt(excess * excess + skew * skew);
+    const float mean = 0.5 * (squares.x + squares.y);
     const float most = clamp(2.0 * tessera_border(of), 1.0, floor(view.anisotropy));
-    const float ratio = min(sqrt(longer / max(min(squares.x, squares.y), 1.0)), most);
-    lod -= log2(ratio);
+    const float ratio = clamp(sqrt((mean + spread) / max(mean - spread, 1.0)), 1.0, most);
+    lod = 0.5 * log2((mean + spread) / (ratio * ratio));
     // The outer taps stay half a tap's width inside the footprint, so the row grows from a point
     // and nothing pops where a tap is added.
     taps = uint(ratio + 0.95);
-    if (taps > 1u) stride = (squares.x > squares.y ? dx : dy) * ((ratio - 1.0) / (ratio * float(taps - 1u)));
+    if (taps > 1u) {
+      const vec2 axis = normalize(excess > 0.0 ? vec2(spread + excess, skew) : vec2(skew, spread - excess));
+      stride = (axis.x * dx + axis.y * dy) * ((ratio - 1.0) / (ratio * float(taps - 1u)));
+    }
   }
   TesseraLookup lookup = tessera_resolve(view, of, uv, lod, stride, taps, finest_asked);
   lookup.pixel_size = abs(dx) + abs(dy);
@@ -246,7 +254,7 @@ vec4 tessera_fetch(TesseraRun run, uint layer) {
   vec2 at = run.start;
   for (uint tap = 0u; tap < run.taps; ++tap) {
     // Whatever the footprint, no tap reaches a neighbouring slot.
-    sum += TESSERA_FETCH(atlas.x, (corner + clamp(at, 0.5, float(atlas.y) - 0.5)) * texel_size);
+    sum += tessera_fetch_atlas(atlas.x, (corner + clamp(at, 0.5, float(atlas.y) - 0.5)) * texel_size);
     at += run.stride;
   }
   return sum * run.weight;

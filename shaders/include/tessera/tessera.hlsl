@@ -32,8 +32,21 @@
 #define TESSERA_DDY ddy
 #define TESSERA_CLAIM(word, value, before) InterlockedCompareExchange(word, 0u, value, before)
 #define TESSERA_ADD(word, value) InterlockedAdd(word, value)
-#define TESSERA_FETCH(index, uv) \
-  TESSERA_ATLAS(NonUniformResourceIndex(index)).SampleLevel(tessera_sampler, uv, 0.0)
+
+float4 tessera_fetch_atlas(uint index, float2 uv) {
+#ifdef __hlsl_dx_compiler
+  return TESSERA_ATLAS(NonUniformResourceIndex(index)).SampleLevel(tessera_sampler, uv, 0.0);
+#else
+  // glslang has no NonUniformResourceIndex, so a wave's lanes take turns, one atlas at a time.
+  float4 texel = 0.0;
+  for (bool done = false; !done;) {
+    const uint first = WaveReadLaneFirst(index);
+    done = first == index;
+    if (done) texel = TESSERA_ATLAS(first).SampleLevel(tessera_sampler, uv, 0.0);
+  }
+  return texel;
+#endif
+}
 
 #define vec2 float2
 #define vec3 float3
