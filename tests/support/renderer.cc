@@ -12,6 +12,7 @@ Renderer::Renderer(const DaemonAddress& daemon, ClientOptions options) {
   gpu_ = Must(GpuContext::Create(daemon));
   const VulkanOptions given = std::exchange(options.vulkan, gpu_->vulkan_options());
   options.vulkan.allocator = given.allocator;
+  options.vulkan.atlas_registry = given.atlas_registry;
   options.daemon = daemon;
   options.on_error = [this](const Status& status) {
     const std::lock_guard lock(mutex_);

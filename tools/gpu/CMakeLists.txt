@@ -4,3 +4,6 @@ target_link_libraries(tessera_gpu_tools PUBLIC tessera tessera_vulkan_device)
 
 add_library(tessera_gpu_drawing STATIC drawing.cc)
 target_link_libraries(tessera_gpu_drawing PUBLIC tessera_gpu_tools)
+
+add_library(tessera_shader_rig STATIC EXCLUDE_FROM_ALL shader_rig.cc)
+target_link_libraries(tessera_shader_rig PUBLIC tessera_gpu_drawing)

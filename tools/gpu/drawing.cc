@@ -50,6 +50,13 @@ void ChangeLayout(VkCommandBuffer commands, VkImage image, VkImageLayout from, V
   vkCmdPipelineBarrier(commands, kAllStages, kAllStages, 0, 0, nullptr, 0, nullptr, 1, &barrier);
 }
 
+void CopyToBuffer(VkCommandBuffer commands, VkImage image, VkImageLayout layout, VkExtent2D size,
+                  const Buffer& into) {
+  const VkBufferImageCopy whole{.imageSubresource = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 0, 1},
+                                .imageExtent = {size.width, size.height, 1}};
+  vkCmdCopyImageToBuffer(commands, image, layout, into.get(), 1, &whole);
+}
+
 absl::Status RunOnce(GpuContext& gpu, absl::FunctionRef<void(VkCommandBuffer)> record) {
   ASSIGN_OR_RETURN(VkCommandBuffer commands, gpu.commands().Begin());
   record(commands);
@@ -261,10 +268,7 @@ void Canvas::Begin(VkCommandBuffer commands, VkClearColorValue background) const
 void Canvas::End(VkCommandBuffer commands) { vkCmdEndRenderPass(commands); }
 
 void Canvas::CopyOut(VkCommandBuffer commands, uint32_t index, const Buffer& into) const {
-  const VkBufferImageCopy whole{.imageSubresource = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 0, 1},
-                                .imageExtent = {size_.width, size_.height, 1}};
-  vkCmdCopyImageToBuffer(commands, image(index), VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL, into.get(),
-                         1, &whole);
+  CopyToBuffer(commands, image(index), VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL, size_, into);
 }
 
 }  // namespace tessera

@@ -16,6 +16,8 @@ namespace tessera {
 // Orders all that came before against all that follows, the host's reads included.
 void FullBarrier(VkCommandBuffer commands);
 void ChangeLayout(VkCommandBuffer commands, VkImage image, VkImageLayout from, VkImageLayout to);
+void CopyToBuffer(VkCommandBuffer commands, VkImage image, VkImageLayout layout, VkExtent2D size,
+                  const Buffer& into);
 
 // Records commands, runs them and waits.
 absl::Status RunOnce(GpuContext& gpu, absl::FunctionRef<void(VkCommandBuffer)> record);

@@ -1,0 +1,165 @@
+// What samples ask for, and what they show while pages are missing or new.
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <limits>
+
+#include "tests/shaders/fixture.h"
+#include "tests/support/status.h"
+
+namespace tessera::test {
+namespace {
+
+constexpr uint32_t kSize = 512;
+constexpr float kTexel = 1.0F / kSize;
+constexpr uint32_t kLastMip = 9;
+
+constexpr int GreyOf(uint32_t mip) { return 20 + 20 * mip; }
+
+class Marks : public ShaderTest {
+ protected:
+  struct Census {
+    uint32_t pages;
+    uint32_t coverage;
+  };
+
+  // Each mip has a grey of its own.
+  void UseGreys() {
+    const TextureDesc desc = ThreeLayers(kSize, kSize);
+    ShaderRig::Texels texels(desc.layers.size());
+    for (auto& mips : texels) {
+      for (uint32_t mip = 0; mip < desc.mips; ++mip)
+        mips.emplace_back(sizeof(Rgba) * (kSize >> mip) * (kSize >> mip),
+                          static_cast<std::byte>(GreyOf(mip)));
+    }
+    Use(desc, texels);
+    paged_ = Fragment();
+    census_ = Compute({"CENSUS"});
+  }
+
+  Census Count(const Pass& pass, Card card) {
+    card.texture_index = texture_.index;
+    Must(rig_->Run({&pass, &census_}, card.bytes(), Feedback::kExact));
+    const Pixels sums = Must(rig_->Read(census_));
+    return {std::bit_cast<uint32_t>(sums[0]), std::bit_cast<uint32_t>(sums[1])};
+  }
+  Census Count(const Card& card) { return Count(paged_, card); }
+
+  // 6 x 4 pages of mip 0.
+  Card one_to_one_ = Card::Flat(kTexel, kTexel);
+  Pass paged_;
+  Pass census_;
+};
+
+TEST_F(Marks, ThreeLayersCostOneMarkAndCoverageCountsPixels) {
+  UseGreys();
+  const Census census = Count(one_to_one_);
+  EXPECT_EQ(census.pages, 24);
+  EXPECT_EQ(census.coverage, kWidth * kHeight);
+  EXPECT_EQ(Count(Fragment({"SHORTHAND"}), one_to_one_).pages, 24);
+}
+
+TEST_F(Marks, AViewHasItsOwnWeightAndBias) {
+  UseGreys();
+  Card card = one_to_one_;
+  card.weight = 0.25;
+  EXPECT_EQ(Count(card).coverage, kWidth * kHeight / 4);
+  card.bias = 1.001F;
+  EXPECT_EQ(Count(card).pages, 6);
+  EXPECT_EQ(DrawExactly(paged_, card)[0][0], GreyOf(1));
+}
+
+TEST_F(Marks, TheCoverageHintHalvesAtItsDistanceAndAt45Degrees) {
+  UseGreys();
+  Card card = one_to_one_;
+  card.mode = Card::kWeighByHint;
+  card.gradients = {0, 0, 5, 5};
+  EXPECT_EQ(Count(card).coverage, kWidth * kHeight / 2);
+  card.gradients = {1, 0, 1, std::sqrt(2.0F)};
+  EXPECT_EQ(Count(card).coverage, kWidth * kHeight / 4);
+}
+
+TEST_F(Marks, ASurfaceOfOnePixelIsSeenInEveryFrame) {
+  UseGreys();
+  one_to_one_.mode = Card::kOnePixelOnly;
+  for (int frame = 0; frame < 8; ++frame) EXPECT_EQ(Count(one_to_one_).pages, 1);
+}
+
+TEST_F(Marks, AHiddenSurfaceAsksForNothing) {
+  UseGreys();
+  one_to_one_.mode = Card::kBehindAWall;
+  EXPECT_EQ(Count(one_to_one_).pages, 0);
+}
+
+TEST_F(Marks, ZeroGradientsDoNotFloodThePoolButUseWhatIsResident) {
+  UseGreys();
+  Card card = Card::Flat(1.0F / kWidth, 1.0F / kHeight);
+  card.mode = Card::kGivenGradients;
+  EXPECT_EQ(Count(card).pages, 16);
+  EXPECT_EQ(DrawExactly(paged_, card)[0][0], GreyOf(2));
+  DrawExactly(paged_, one_to_one_);
+  EXPECT_EQ(Draw(paged_, card, Feedback::kNone)[0][0], GreyOf(0));
+}
+
+TEST_F(Marks, NumbersThatAreNotFiniteAskForOnePageAndShowTheTexture) {
+  UseGreys();
+  for (const float broken :
+       {std::numeric_limits<float>::quiet_NaN(), std::numeric_limits<float>::infinity()}) {
+    Card bad_gradient = one_to_one_;
+    bad_gradient.mode = Card::kGivenGradients;
+    bad_gradient.gradients = {kTexel, 0, 0, broken};
+    Card bad_place = one_to_one_;
+    bad_place.to_u[2] = broken;
+    for (const Card& card : {bad_gradient, bad_place}) {
+      EXPECT_EQ(Count(card).pages, 1);
+      EXPECT_EQ(DrawExactly(paged_, card)[999][1], GreyOf(kLastMip));
+    }
+  }
+}
+
+TEST_F(Marks, AVertexShaderSamplesWithoutFeedback) {
+  UseGreys();
+  const Pass from_vertex = Fragment({"SAMPLES", "FROM_VERTEX"});
+  EXPECT_EQ(Count(from_vertex, one_to_one_).pages, 0);
+  DrawExactly(paged_, one_to_one_);
+  EXPECT_EQ(Draw(from_vertex, one_to_one_, Feedback::kNone)[0][0], GreyOf(0));
+}
+
+TEST_F(Marks, AFootprintThatCrossesIntoAbsentPagesLeavesNoCrack) {
+  UseGreys();
+  // A checkerboard of mip 0, under footprints 15 texels long, with only the tail above it.
+  std::vector<Page> pages;
+  for (uint32_t i = 0; i < 256; ++i) {
+    if ((i / 16 + i) % 2 == 0) pages.push_back({texture_, 0, i % 16, i / 16});
+  }
+  for (uint32_t mip = 5; mip <= kLastMip; ++mip) pages.push_back({texture_, mip, 0, 0});
+  ASSERT_OK((*renderer_)->RequireExact(pages, kPatience));
+  const Pixels pixels = Draw(paged_, Card::Flat(1.9F * kTexel, 15 * kTexel, 0.5F), Feedback::kNone);
+  const auto [darkest, brightest] = std::ranges::minmax(pixels);
+  EXPECT_GE(darkest[0], GreyOf(0));
+  EXPECT_LT(darkest[0], GreyOf(5));
+  EXPECT_EQ(brightest[0], GreyOf(5));
+}
+
+TEST_F(Marks, NewDetailIsHeldBackForItsFadeButNotInAnExactFrame) {
+  Start({.fade_in = std::chrono::hours(24)});
+  UseGreys();
+  EXPECT_EQ(DrawExactly(paged_, one_to_one_)[0][0], GreyOf(0));
+  EXPECT_NEAR(Draw(paged_, one_to_one_, Feedback::kNone)[0][0], GreyOf(kLastMip), 1);
+}
+
+TEST_F(Marks, NewDetailFadesInSteadily) {
+  Start({.fade_in = std::chrono::seconds(1)});
+  UseGreys();
+  DrawExactly(paged_, one_to_one_);
+  int before = 255;
+  EXPECT_TRUE(Eventually([&] {
+    const int grey = Draw(paged_, one_to_one_, Feedback::kNone)[0][0];
+    EXPECT_LE(grey, before);
+    before = grey;
+    return grey == GreyOf(0);
+  }));
+}
+
+}  // namespace
+}  // namespace tessera::test
