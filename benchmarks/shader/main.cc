@@ -1,0 +1,266 @@
+// tessera-shader-bench: what virtual textures cost a frame, beside ordinary resident textures.
+#include <algorithm>
+#include <bit>
+#include <cstdio>
+#include <thread>
+
+#include "absl/strings/str_format.h"
+#include "benchmarks/shader/material.h"
+#include "common/command_line.h"
+#include "common/status.h"
+#include "common/status_bridge.h"
+#include "tools/inspect/private_daemon.h"
+
+namespace tessera {
+namespace {
+
+// clang-format off
+constexpr uint32_t kGround[] =
+#include "ground.vert.spv.inc"
+;
+constexpr uint32_t kOrdinaryFragment[] =
+#include "ordinary.frag.spv.inc"
+;
+constexpr uint32_t kOrdinaryCompute[] =
+#include "ordinary.comp.spv.inc"
+;
+constexpr uint32_t kTrilinearFragment[] =
+#include "trilinear.frag.spv.inc"
+;
+constexpr uint32_t kTrilinearCompute[] =
+#include "trilinear.comp.spv.inc"
+;
+constexpr uint32_t kAnisotropicFragment[] =
+#include "anisotropic.frag.spv.inc"
+;
+constexpr uint32_t kAnisotropicCompute[] =
+#include "anisotropic.comp.spv.inc"
+;
+constexpr uint32_t kManyPages[] =
+#include "many_pages.comp.spv.inc"
+;
+// clang-format on
+
+using Pass = ShaderRig::Pass;
+using Times = ShaderRig::Times;
+
+// Pictures that are further apart are not the same. Drivers differ widely in anisotropic filtering.
+constexpr double kLeastTrilinearPsnr = 40;
+constexpr double kLeastAnisotropicPsnr = 28;
+constexpr uint32_t kPagesInView = 5000;
+constexpr uint32_t kPagesPerWorkgroup = 50;
+constexpr uint32_t kPagesAcross = 128;
+
+struct Options {
+  uint32_t width = 3840;
+  uint32_t height = 2160;
+  uint32_t texture_size = 8192;
+  uint32_t rounds = 101;
+};
+
+// As camera.glsl reads them.
+struct Constants {
+  float width;
+  float height;
+  uint32_t texture_index = 0;
+  uint32_t lamps = 0;
+  uint32_t first_page = 0;
+
+  std::span<const std::byte> bytes() const { return std::as_bytes(std::span(this, 1)); }
+};
+
+double Quantile(std::vector<double> values, double share) {
+  std::ranges::sort(values);
+  return values[static_cast<size_t>(share * (values.size() - 1))];
+}
+
+template <typename Measure>
+double Median(const std::vector<Times>& frames, Measure measure) {
+  std::vector<double> values(frames.size());
+  std::ranges::transform(frames, values.begin(), measure);
+  return Quantile(values, 0.5);
+}
+
+double WholeFrame(const Times& times) {
+  return times.update_ms + times.passes_ms + times.compaction_ms;
+}
+
+class Bench {
+ public:
+  Bench(const Options& options, Client& client, ShaderRig& rig)
+      : options_(options),
+        client_(client),
+        rig_(rig),
+        constants_{static_cast<float>(options.width), static_cast<float>(options.height)} {}
+
+  absl::Status CompareShaders();
+  absl::Status TimeLibrary();
+
+ private:
+  absl::StatusOr<Pass> MakePass(bool compute, std::span<const uint32_t> shader) const {
+    return compute
+               ? rig_.MakeDispatch(shader, {(options_.width + 7) / 8, (options_.height + 7) / 8})
+               : rig_.MakeDraw(kGround, shader, 6);
+  }
+  absl::Status Settle(const Pass& pass);
+  absl::Status Compare(const std::string& name, const Pass& ordinary, const Pass& paged,
+                       double least_psnr);
+
+  const Options& options_;
+  Client& client_;
+  ShaderRig& rig_;
+  Constants constants_;
+};
+
+// Streams until frames have had all their pages for longer than the last view's linger.
+absl::Status Bench::Settle(const Pass& pass) {
+  constexpr int kSharpFrames = 12;
+  const auto end = std::chrono::steady_clock::now() + std::chrono::minutes(2);
+  for (int sharp = 0; sharp < kSharpFrames;) {
+    if (std::chrono::steady_clock::now() > end)
+      return absl::DeadlineExceededError("the pages do not arrive");
+    RETURN_IF_ERROR(rig_.Run({&pass}, constants_.bytes(), Feedback::kStream).status());
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    sharp = client_.stats().last_frame.degraded ? 0 : sharp + 1;
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Bench::Compare(const std::string& name, const Pass& ordinary, const Pass& paged,
+                            double least_psnr) {
+  RETURN_IF_ERROR(Settle(paged));
+  const uint32_t pages = client_.stats().last_frame.pages_seen;
+  ASSIGN_OR_RETURN(const ShaderRig::Pixels ours, rig_.Read(paged));
+  RETURN_IF_ERROR(rig_.Run({&ordinary}, constants_.bytes(), std::nullopt).status());
+  ASSIGN_OR_RETURN(const ShaderRig::Pixels theirs, rig_.Read(ordinary));
+  const double psnr = Psnr(ours, theirs);
+  if (psnr < least_psnr)
+    return absl::DataLossError(
+        absl::StrFormat("%s: the two pictures differ (%.1f dB)", name, psnr));
+
+  // The arms take turns at going first.
+  const std::array<std::optional<Feedback>, 3> arms = {std::nullopt, Feedback::kStream,
+                                                       Feedback::kNone};
+  std::array<std::vector<Times>, 3> frames;
+  std::vector<double> ratios;
+  for (uint32_t round = 0; round < options_.rounds; ++round) {
+    for (size_t turn = 0; turn < arms.size(); ++turn) {
+      const size_t arm = (round + turn) % arms.size();
+      ASSIGN_OR_RETURN(frames[arm].emplace_back(),
+                       rig_.Run({arms[arm] ? &paged : &ordinary}, constants_.bytes(), arms[arm]));
+    }
+    ratios.push_back(WholeFrame(frames[1].back()) / WholeFrame(frames[0].back()));
+  }
+  absl::PrintF("%-21s %6d %5d %5.1f %9.3f %9.3f %9.3f  %.2f (%.2f to %.2f) %7.4f %10.4f\n", name,
+               constants_.lamps + 1, pages, psnr, Median(frames[0], WholeFrame),
+               Median(frames[1], WholeFrame), Median(frames[2], WholeFrame), Quantile(ratios, 0.5),
+               Quantile(ratios, 0.1), Quantile(ratios, 0.9),
+               Median(frames[1], std::mem_fn(&Times::update_ms)),
+               Median(frames[1], std::mem_fn(&Times::compaction_ms)));
+  std::fflush(stdout);
+  return absl::OkStatus();
+}
+
+absl::Status Bench::CompareShaders() {
+  GroundMaterial material = MakeGroundMaterial(options_.texture_size);
+  ASSIGN_OR_RETURN(const Texture texture,
+                   rig_.SetTexture(material.desc, std::move(material.texels)));
+  constants_.texture_index = texture.index;
+  absl::PrintF(
+      "A lit ground of BC7, BC5 and BC4, %d texels square, at %d x %d. GPU ms, medians of %d "
+      "frames.\n"
+      "The virtual frame and the ratio (p10 to p90) include the library's two passes.\n\n"
+      "%-21s lights pages    dB  ordinary   virtual  no marks  ratio                update "
+      "compaction\n",
+      options_.texture_size, options_.width, options_.height, options_.rounds, "");
+  using Code = std::span<const uint32_t>;
+  struct Case {
+    const char* name;
+    bool compute;
+    float anisotropy;
+    Code paged;
+  };
+  for (const Case& test : {Case{"fragment, trilinear", false, 1, kTrilinearFragment},
+                           Case{"fragment, 8x", false, 8, kAnisotropicFragment},
+                           Case{"compute, trilinear", true, 1, kTrilinearCompute},
+                           Case{"compute, 8x", true, 8, kAnisotropicCompute}}) {
+    RETURN_IF_ERROR(rig_.SetFilter(true, test.anisotropy));
+    ASSIGN_OR_RETURN(
+        const Pass ordinary,
+        MakePass(test.compute, test.compute ? Code(kOrdinaryCompute) : Code(kOrdinaryFragment)));
+    ASSIGN_OR_RETURN(const Pass paged, MakePass(test.compute, test.paged));
+    for (const uint32_t lamps : {0, 7}) {
+      constants_.lamps = lamps;
+      RETURN_IF_ERROR(Compare(test.name, ordinary, paged,
+                              test.anisotropy > 1 ? kLeastAnisotropicPsnr : kLeastTrilinearPsnr));
+    }
+  }
+  return ToAbsl(client_.CloseTexture(texture));
+}
+
+absl::Status Bench::TimeLibrary() {
+  TextureDesc desc{.mips = 1, .layers = {{Format::kBc4, Usage::kMask}}};
+  desc.width = desc.height = kPagesAcross * desc.page_size;
+  ASSIGN_OR_RETURN(const Texture texture,
+                   ToAbsl(client_.CreateTexture(desc, [](const PageToFill& fill) {
+                     std::ranges::fill(fill.layers[0], static_cast<std::byte>(fill.page.x));
+                     return true;
+                   })));
+  constants_.texture_index = texture.index;
+  ASSIGN_OR_RETURN(const Pass pass,
+                   rig_.MakeDispatch(kManyPages, {kPagesInView / kPagesPerWorkgroup, 1}));
+  RETURN_IF_ERROR(Settle(pass));
+  if (client_.stats().last_frame.pages_seen != kPagesInView)
+    return absl::InternalError("the feedback does not hold the pages that were sampled");
+  absl::PrintF("\nThe library with %d pages in view, a frame every 4 ms:\n", kPagesInView);
+  for (const uint32_t new_pages : {0, 100}) {
+    std::vector<Times> frames;
+    for (uint32_t round = 0; round < options_.rounds; ++round) {
+      constants_.first_page += new_pages;
+      ASSIGN_OR_RETURN(frames.emplace_back(),
+                       rig_.Run({&pass}, constants_.bytes(), Feedback::kStream));
+      std::this_thread::sleep_for(std::chrono::milliseconds(4));
+    }
+    absl::PrintF(
+        "  %3d new pages a frame: BeginFrame + EndFrame %.1f us of CPU; update %.4f ms and "
+        "compaction %.4f ms of GPU\n",
+        new_pages, Median(frames, std::mem_fn(&Times::library_cpu_us)),
+        Median(frames, std::mem_fn(&Times::update_ms)),
+        Median(frames, std::mem_fn(&Times::compaction_ms)));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Run(const Options& options) {
+  if (!std::has_single_bit(options.texture_size))
+    return absl::InvalidArgumentError("--texture-size must be a power of two");
+  ASSIGN_OR_RETURN(const std::unique_ptr<PrivateDaemon> daemon,
+                   PrivateDaemon::Start({"--budget", "1GiB"}));
+  ASSIGN_OR_RETURN(const std::unique_ptr<GpuContext> gpu, GpuContext::Create(daemon->address()));
+  ASSIGN_OR_RETURN(
+      const std::unique_ptr<Client> client,
+      ToAbsl(Client::Connect({.vulkan = gpu->vulkan_options(), .daemon = daemon->address()})));
+  ASSIGN_OR_RETURN(const std::unique_ptr<ShaderRig> rig,
+                   ShaderRig::Create(*gpu, *client, {options.width, options.height}));
+  absl::PrintF("%s\n", gpu->device().physical().name());
+  Bench bench(options, *client, *rig);
+  RETURN_IF_ERROR(bench.CompareShaders());
+  RETURN_IF_ERROR(bench.TimeLibrary());
+  return Instance::ValidationStatus();
+}
+
+}  // namespace
+}  // namespace tessera
+
+int main(int argc, char** argv) {
+  tessera::CommandLine command_line(
+      "tessera-shader-bench",
+      "Times a lit scene with virtual and with ordinary textures, on a private daemon.");
+  const tessera::Command command = command_line.root();
+  tessera::Options options;
+  command.Add("--width", options.width, "Of the frame").Range(8, 16384);
+  command.Add("--height", options.height, "Of the frame").Range(8, 16384);
+  command.Add("--texture-size", options.texture_size, "Texels a side").Range(512, 16384);
+  command.Add("--rounds", options.rounds, "Timed frames of each kind").Range(1, 100000);
+  return command_line.Run(argc, argv, [&] { return tessera::Run(options); });
+}

@@ -1,0 +1,20 @@
+#ifndef TESSERA_BENCHMARKS_SHADER_MATERIAL_H_
+#define TESSERA_BENCHMARKS_SHADER_MATERIAL_H_
+
+#include <cstdint>
+
+#include "tools/gpu/shader_rig.h"
+
+namespace tessera {
+
+struct GroundMaterial {
+  TextureDesc desc;
+  ShaderRig::Texels texels;
+};
+
+// BC7 colour, BC5 normals and BC4 roughness. `size` is a power of two, 512 or more.
+GroundMaterial MakeGroundMaterial(uint32_t size);
+
+}  // namespace tessera
+
+#endif  // TESSERA_BENCHMARKS_SHADER_MATERIAL_H_

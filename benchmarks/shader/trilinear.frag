@@ -1,0 +1,4 @@
+#version 450
+#extension GL_GOOGLE_include_directive : require
+#define ANISOTROPY 1.0
+#include "ground.glsl"
