@@ -14,6 +14,7 @@
 #include "common/status.h"
 #include "common/text.h"
 #include "tools/inspect/private_daemon.h"
+#include "tools/view/gltf_scene.h"
 #include "tools/view/texture_scene.h"
 #include "tools/view/viewer.h"
 
@@ -139,6 +140,11 @@ absl::StatusOr<ViewOptions> ToViewOptions(const Arguments& arguments) {
 }
 
 absl::StatusOr<Scene> LoadScene(const Arguments& arguments, CameraKind camera) {
+  if (IsModel(arguments.file)) {
+    if (arguments.layer_option.given() || arguments.shape.As<Shape>())
+      return absl::InvalidArgumentError("--layer and --shape are for a texture, not for a scene");
+    return LoadGltfScene(arguments.file);
+  }
   TextureSceneOptions options{.shape = arguments.shape.As<Shape>()};
   if (arguments.layer_option.given() || camera == CameraKind::kFlat)
     options.layer = arguments.layer;

@@ -126,8 +126,8 @@ absl::StatusOr<Buffer> Viewer::ReadbackBuffer(size_t pixel_bytes) const {
 // False if the user has had enough.
 absl::StatusOr<bool> Viewer::FollowUser() {
   const Window::Input input = window_->Poll();
-  if (input.close) return false;
   style_.debug = input.debug.value_or(style_.debug);
+  if (input.close) return false;
   on_path_ = on_path_ != input.toggle_path && !input.steering.any();
   if (on_path_) camera_.FollowPath(lap_ += input.seconds / kLapSeconds);
   camera_.Steer(input.steering);

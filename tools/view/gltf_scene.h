@@ -1,0 +1,16 @@
+#ifndef TESSERA_TOOLS_VIEW_GLTF_SCENE_H_
+#define TESSERA_TOOLS_VIEW_GLTF_SCENE_H_
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "tools/view/scene.h"
+
+namespace tessera::view {
+
+// The default scene of a .gltf or .glb file, at rest, with its images baked into the cache.
+absl::StatusOr<Scene> LoadGltfScene(const std::string& path);
+
+}  // namespace tessera::view
+
+#endif  // TESSERA_TOOLS_VIEW_GLTF_SCENE_H_
