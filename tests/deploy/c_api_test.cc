@@ -250,6 +250,21 @@ TEST_F(CApi, GivesEachThreadTheCauseOfItsOwnFailure) {
   EXPECT_THAT(tessera_last_error(), HasSubstr("none.tsr"));
 }
 
+TEST(ConfiguredDaemon, WeighsAndCapsClientsByTheirLabels) {
+  const TempDir files;
+  WriteFile(files / "t.toml", "budget = '8MiB'\n[client.guest]\nweight = 0.5\npin-cap = 0.001\n");
+  ASSERT_OK(LabelledTexture(128, 128).Write(files / "a.tsr"));
+  const Daemon daemon({"--config", files / "t.toml"});
+  const auto pin = [&](Client& client) {
+    EXPECT_OK(client.Pin({Must(client.OpenTexture(files / "a.tsr"))}));
+    return client.Sync(kPatience);
+  };
+  const auto guest = Must(Client::Connect({.label = "guest", .daemon = daemon.address()}));
+  EXPECT_ERROR(pin(*guest), "its cap is 8388 bytes");
+  EXPECT_EQ(daemon.status().clients(0).weight(), 0.5);
+  EXPECT_OK(pin(*Must(Client::Connect({.label = "other", .daemon = daemon.address()}))));
+}
+
 // "BeginFrame" becomes "tessera_begin_frame".
 std::string CName(absl::string_view name) {
   std::string result = absl::ascii_isupper(name[0]) ? "tessera" : "tessera_";
