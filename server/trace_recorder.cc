@@ -92,7 +92,8 @@ class TraceRecorder::Transcriber {
 
   void Count(Client& client, PageKey page, bool enters) {
     uint32_t& handles = client.view[page];
-    if ((enters ? handles++ : --handles) == 0) step_.events.push_back({page, enters});
+    handles = enters ? handles + 1 : handles - 1;
+    if (handles == (enters ? 1 : 0)) step_.events.push_back({page, enters});
     if (handles == 0) client.view.erase(page);
   }
 

@@ -36,7 +36,8 @@ class Histogram {
     const double rank = std::ceil(share * count_);
     uint64_t below = 0;
     for (uint64_t i = 0; i < buckets_.size(); ++i) {
-      if ((below += buckets_[i]) < rank) continue;
+      below += buckets_[i];
+      if (below < rank) continue;
       const uint64_t shift = std::max<uint64_t>(i >> kBits, 1) - 1;
       return Duration(std::min(((i - (shift << kBits) + 1) << shift) - 1, max_));
     }

@@ -63,7 +63,7 @@ RunCommand::RunCommand(Command parent)
 }
 
 void RunCommand::ApplyPresets() {
-  const auto preset = [this](const char* name, auto& option, auto value) {
+  const auto preset = [this](const char* name, auto& option, const auto& value) {
     if (!given(name)) option = value;
   };
   if (!scenario_.empty()) {

@@ -184,7 +184,7 @@ absl::Status Supervise(const Workload& workload) {
     std::error_code ignored;
     std::filesystem::remove_all(folder, ignored);
   };
-  const absl::Status status = SuperviseIn(folder, workload);
+  absl::Status status = SuperviseIn(folder, workload);
   // A terminal's interrupt also ends the clients and a private daemon, which is then no news.
   RETURN_IF_ERROR(Proceed(""));
   return status;
