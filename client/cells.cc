@@ -10,24 +10,28 @@ void CellChanges::Reset(uint32_t size) {
   writes_.clear();
 }
 
-void CellChanges::Add(const CellWrite& write) {
-  if (position_.size() != size_) position_.resize(size_);
-  uint32_t& position = position_[write.target & ((1U << TESSERA_TARGET_SHIFT) - 1)];
-  if (position < writes_.size() && writes_[position].target == write.target) {
-    writes_[position] = write;
-  } else {
-    position = writes_.size();
-    writes_.push_back(write);
-  }
-}
-
 void CellChanges::Absorb(CellChanges& newer) {
-  if (newer.reset_ || (writes_.empty() && !reset_)) {
-    std::swap(*this, newer);
-    newer.size_ = size_;
-  } else {
-    for (const CellWrite& write : newer.writes_) Add(write);
+  if (newer.reset_) Reset(newer.size_);
+  if (newer.absorbed_ && writes_.empty()) {
+    writes_.swap(newer.writes_);
+    position_.swap(newer.position_);
+  } else if (!newer.writes_.empty()) {
+    position_.resize(size_);
+    const auto position_of = [this](const CellWrite& write) {
+      return &position_[write.target & ((1U << TESSERA_TARGET_SHIFT) - 1)];
+    };
+    for (const CellWrite& write : newer.writes_) __builtin_prefetch(position_of(write));
+    for (const CellWrite& write : newer.writes_) {
+      uint32_t& position = *position_of(write);
+      if (position < writes_.size() && writes_[position].target == write.target) {
+        writes_[position] = write;
+      } else {
+        position = writes_.size();
+        writes_.push_back(write);
+      }
+    }
   }
+  absorbed_ = true;
   newer.Clear();
 }
 

@@ -23,7 +23,7 @@ struct CellWrite {
 };
 static_assert(sizeof(CellWrite) == 20);
 
-// What one buffer lacks, with at most one write for each cell.
+// What one buffer lacks. What it has absorbed has at most one write for each cell.
 class CellChanges {
  public:
   uint32_t size() const { return size_; }
@@ -32,7 +32,8 @@ class CellChanges {
   const std::vector<CellWrite>& writes() const { return writes_; }
 
   void Reset(uint32_t size);
-  void Add(const CellWrite& write);
+  // May repeat a cell, until it is absorbed.
+  void Add(const CellWrite& write) { writes_.push_back(write); }
   // Moves `newer` on top of these.
   void Absorb(CellChanges& newer);
   // Empties these and keeps the size.
@@ -44,6 +45,7 @@ class CellChanges {
   std::vector<CellWrite> writes_;
   // For each cell, where its write is, if that write names it. So it never needs clearing.
   std::vector<uint32_t> position_;
+  bool absorbed_ = false;  // So `position_` is good for its writes.
 };
 
 class MirroredCells {

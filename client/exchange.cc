@@ -41,7 +41,9 @@ void Changes::Clear() {
 }
 
 Exchange::Exchange()
-    : records_(TESSERA_TARGET_RECORDS, CellOfTexture(256)), imports_(std::make_shared<Imports>()) {}
+    : records_(TESSERA_TARGET_RECORDS, CellOfTexture(256)), imports_(std::make_shared<Imports>()) {
+  pending_.records.Absorb(records_.changes());
+}
 
 void Exchange::SetTexture(uint32_t index, const TextureRecord& record) {
   std::array<Cell, TESSERA_CELLS_PER_TEXTURE> cells{FirstCell(record)};
@@ -56,13 +58,20 @@ void Exchange::SetTexture(uint32_t index, const TextureRecord& record) {
   }
   for (uint32_t cell = 0; cell < cells.size(); ++cell)
     records_.Set(CellOfTexture(index) + cell, cells[cell]);
+  pending_.records.Absorb(records_.changes());
 }
 
-void Exchange::Publish(CellChanges& table, std::bitset<TESSERA_MAX_ATLASES> written_atlases,
+void Exchange::Publish(CellChanges& table, uint32_t table_capacity,
+                       std::bitset<TESSERA_MAX_ATLASES> written_atlases,
                        std::shared_ptr<const Imports> imports) {
+  // A whole new table is sorted out before the lock is taken, and then only swapped in.
+  CellChanges whole;
+  const bool is_whole = table.reset();
+  if (is_whole) whole.Absorb(table);
   const std::lock_guard lock(mutex_);
   ++version_;
-  pending_.table.Absorb(table);
+  table_capacity_ = table_capacity;
+  pending_.table.Absorb(is_whole ? whole : table);
   pending_.written_atlases |= written_atlases;
   if (!imports) return;
   for (uint32_t index = 0; index < imports->atlases.size(); ++index) {
@@ -75,6 +84,7 @@ void Exchange::Publish(CellChanges& table, std::bitset<TESSERA_MAX_ATLASES> writ
                     inverse(atlas->plan().width()), inverse(atlas->plan().height())});
     }
   }
+  pending_.records.Absorb(records_.changes());
   imports_.swap(imports);  // The old ones are freed after the lock is.
 }
 
@@ -86,10 +96,11 @@ uint64_t Exchange::oldest_visible_version() const {
 Exchange::FrameStart Exchange::BeginFrame(uint64_t number, Changes& changes) {
   const std::lock_guard lock(mutex_);
   changes.Absorb(pending_);
-  changes.records.Absorb(records_.changes());
+
   in_flight_.emplace_back(number, version_);
   return {version_, imports_,
-          (records_.size() - TESSERA_FIRST_TEXTURE_CELL) / TESSERA_CELLS_PER_TEXTURE};
+          (records_.size() - TESSERA_FIRST_TEXTURE_CELL) / TESSERA_CELLS_PER_TEXTURE,
+          table_capacity_};
 }
 
 void Exchange::EndOfFrame(uint64_t number) {

@@ -42,13 +42,15 @@ class Exchange {
     uint64_t version = 0;
     std::shared_ptr<const Imports> imports;
     uint32_t texture_count = 0;
+    uint32_t table_capacity = 0;
   };
 
   Exchange();
 
   void SetTexture(uint32_t index, const TextureRecord& record);
   // Takes the changes. `imports` is null if they are the same as before.
-  void Publish(CellChanges& table, std::bitset<TESSERA_MAX_ATLASES> written_atlases,
+  void Publish(CellChanges& table, uint32_t table_capacity,
+               std::bitset<TESSERA_MAX_ATLASES> written_atlases,
                std::shared_ptr<const Imports> imports);
 
   // The oldest version that a frame in flight, or a later one, can see.
@@ -63,6 +65,7 @@ class Exchange {
   MirroredCells records_;
   Changes pending_;
   std::shared_ptr<const Imports> imports_;
+  uint32_t table_capacity_ = 0;
   uint64_t version_ = 0;
   std::deque<std::pair<uint64_t, uint64_t>> in_flight_;  // Frame number and version, oldest first.
 };

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "client/page_table.h"
 #include "common/status.h"
 
 namespace tessera {
@@ -73,7 +72,7 @@ absl::StatusOr<Frame> Frames::Begin(VkCommandBuffer commands, Feedback feedback)
   recording_->version = start.version;
   recording_->feedback = feedback;
   if (feedback == Feedback::kExact) last_exact_frame_ = last_number_;
-  absl::StatusOr<Frame> frame = Record(commands, *recording_, start.texture_count);
+  absl::StatusOr<Frame> frame = Record(commands, *recording_, start);
   if (!frame.ok()) Abandon();
   return frame;
 }
@@ -113,7 +112,7 @@ absl::Status Frames::SizeBuffers(Context& context, size_t write_count) {
 }
 
 absl::StatusOr<Frame> Frames::Record(VkCommandBuffer commands, Context& context,
-                                     uint32_t texture_count) {
+                                     const Exchange::FrameStart& start) {
   const size_t write_count =
       kHeaderWrites + changes_.records.writes().size() + changes_.table.writes().size();
   RETURN_IF_ERROR(SizeBuffers(context, write_count));
@@ -134,10 +133,8 @@ absl::StatusOr<Frame> Frames::Record(VkCommandBuffer commands, Context& context,
   const auto fade_ms =
       static_cast<uint32_t>(context.feedback == Feedback::kExact ? 0 : options_.fade_in.count());
   CellWrite* next = context.writes->mapped<CellWrite>().data();
-  *next++ = {0,
-             {changes_.table.size() / PageTable::kPlanes - 1, marks_mask,
-              tessera_hash(context.number, 0), NowMs()}};
-  *next++ = {1, {lease ? lease->index : 0, lease ? lease->stamp : 1, texture_count, fade_ms}};
+  *next++ = {0, {start.table_capacity - 1, marks_mask, tessera_hash(context.number, 0), NowMs()}};
+  *next++ = {1, {lease ? lease->index : 0, lease ? lease->stamp : 1, start.texture_count, fade_ms}};
   *next++ = {TESSERA_TARGET_MARKS << TESSERA_TARGET_SHIFT, {}};
   std::ranges::copy(changes_.table.writes(),
                     std::ranges::copy(changes_.records.writes(), next).out);

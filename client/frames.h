@@ -61,7 +61,8 @@ class Frames {
   Frames(const DeviceApi& api, const ClientOptions& options, Exchange& exchange)
       : api_(api), options_(options), exchange_(exchange) {}
   absl::StatusOr<Context*> NextContext();
-  absl::StatusOr<Frame> Record(VkCommandBuffer commands, Context& context, uint32_t texture_count);
+  absl::StatusOr<Frame> Record(VkCommandBuffer commands, Context& context,
+                               const Exchange::FrameStart& start);
   absl::Status Replace(SharedBuffer& buffer, uint64_t bytes, Buffer::Place place);
   absl::Status SizeBuffers(Context& context, size_t write_count);
   void SetState(uint64_t number, State state);

@@ -14,7 +14,7 @@ constexpr uint32_t kShrinkAtCellsPerEntry = 64;
 }  // namespace
 
 PageTable::PageTable()
-    : cells_(TESSERA_TARGET_TABLE, kMinCapacity * kPlanes),
+    : cells_(TESSERA_TARGET_TABLE, kMinCapacity),
       notes_(kMinCapacity),
       uses_(TESSERA_MAX_ATLASES) {}
 
@@ -63,8 +63,16 @@ std::optional<PageTable::Entry> PageTable::Find(PageKey page) const {
   return IsUsed(index) ? std::optional(Read(index)) : std::nullopt;
 }
 
+void PageTable::Prefetch(PageKey page) const {
+  const uint32_t index = Home(page.bits(), page.bits() >> 32);
+  __builtin_prefetch(&cells_[index]);
+  __builtin_prefetch(&notes_[index]);
+}
+
 uint32_t PageTable::Set(const Entry& entry) {
-  if ((size_ + 1) * kCellsPerEntry > capacity()) Resize(capacity() * 2);
+  if ((size_ + 1) * kCellsPerEntry > capacity()) Resize(capacity() * 4, planes_);
+  if (const uint32_t planes = (entry.layer_count + 2) / 4 + 1; planes > planes_)
+    Resize(capacity(), planes);
   const uint32_t index = Probe(entry.page);
   Count(entry, +1);
   if (!IsUsed(index)) {
@@ -93,7 +101,7 @@ bool PageTable::Erase(PageKey page, uint32_t binding) {
   if (!IsUsed(index) || notes_[index].binding != binding) return false;
   Remove(index);
   if (capacity() > kMinCapacity && size_ * kShrinkAtCellsPerEntry < capacity())
-    Resize(std::max(kMinCapacity, capacity() / 4));
+    Resize(std::max(kMinCapacity, capacity() / 4), planes_);
   return true;
 }
 
@@ -120,13 +128,14 @@ void PageTable::Remove(uint32_t index) {
   cells_.Set(index, {});
 }
 
-void PageTable::Resize(uint32_t new_capacity) {
+void PageTable::Resize(uint32_t new_capacity, uint32_t new_planes) {
   std::vector<Entry> entries;
   entries.reserve(size_);
   for (uint32_t index = 0; index < capacity(); ++index) {
     if (IsUsed(index)) entries.push_back(Read(index));
   }
-  cells_.Reset(new_capacity * kPlanes);
+  planes_ = new_planes;
+  cells_.Reset(new_capacity * planes_);
   notes_ = std::vector<Note>(new_capacity);
   for (const Entry& entry : entries) Write(Probe(entry.page), entry);
 }

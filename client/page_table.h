@@ -31,6 +31,8 @@ class PageTable {
 
   std::optional<Entry> Find(PageKey page) const;
   bool Contains(PageKey page) const { return IsUsed(Probe(page)); }
+  // Starts fetching what Set() or Erase() will touch.
+  void Prefetch(PageKey page) const;
   // Returns the binding of the entry that it replaces, or 0.
   uint32_t Set(const Entry& entry);
   // Only if the entry came from `binding`. Returns whether it did.
@@ -39,11 +41,11 @@ class PageTable {
 
   absl::flat_hash_set<uint32_t> Bindings() const;
   uint32_t size() const { return size_; }
+  uint32_t capacity() const { return notes_.size(); }
   // The layers of entries that lie in an atlas.
   uint32_t uses(uint32_t atlas) const { return uses_[atlas]; }
   CellChanges& changes() { return cells_.changes(); }
 
-  static constexpr uint32_t kPlanes = 3;
   static constexpr uint32_t AtlasOfLayer(uint32_t layer) { return layer >> 22; }
 
  private:
@@ -54,7 +56,6 @@ class PageTable {
     uint64_t version = 0;
   };
 
-  uint32_t capacity() const { return notes_.size(); }
   bool IsUsed(uint32_t index) const { return cells_[index][1] != 0; }
   uint32_t Home(uint32_t low, uint32_t high) const {
     return tessera_hash(low, high) & (capacity() - 1);
@@ -65,10 +66,11 @@ class PageTable {
   void Write(uint32_t index, const Entry& entry);
   void Count(const Entry& entry, int change);
   void Remove(uint32_t index);
-  void Resize(uint32_t new_capacity);
+  void Resize(uint32_t new_capacity, uint32_t new_planes);
 
   MirroredCells cells_;
   std::vector<Note> notes_;
+  uint32_t planes_ = 1;  // As many as the entries so far have needed.
   uint32_t size_ = 0;
   std::vector<uint32_t> uses_;
 };

@@ -8,6 +8,7 @@
 namespace tessera {
 namespace {
 
+constexpr int kPrefetchDistance = 8;
 constexpr uint32_t kSlotIndexBits = 22;
 constexpr uint32_t AtlasOfSlot(uint32_t slot) { return slot >> kSlotIndexBits; }
 constexpr uint32_t IndexOfSlot(uint32_t slot) { return slot & ((1U << kSlotIndexBits) - 1); }
@@ -96,14 +97,21 @@ absl::Status Replica::Apply(const v1::DeltaBatch& batch, Connection& connection,
     layers[i] = atlas->index << 22 | index % atlas->rows << 11 | index / atlas->rows;
   }
 
-  for (const uint64_t bits : batch.unmapped()) {
-    const PageKey page(bits);
+  const auto prefetch_after = [this](const auto& pages, int i) {
+    const PageKey page(pages[std::min(i + kPrefetchDistance, pages.size() - 1)]);
+    if (const Texture* texture = TextureOf(page.texture()))
+      table_.Prefetch(page.In(texture->index));
+  };
+  for (int i = 0; i < batch.unmapped_size(); ++i) {
+    prefetch_after(batch.unmapped(), i);
+    const PageKey page(batch.unmapped(i));
     if (const Texture* texture = TextureOf(page.texture()))
       table_.Erase(page.In(texture->index), page.texture());
   }
   PageTable::Entry entry{.arrival_ms = NowMs(), .version = version_ + 1};
   auto next_layer = layers.begin();
   for (int i = 0; i < batch.mapped_size(); next_layer += batch.layer_counts()[i++]) {
+    prefetch_after(batch.mapped(), i);
     const PageKey page(batch.mapped(i));
     const Texture* texture = TextureOf(page.texture());
     if (texture == nullptr) continue;
@@ -244,7 +252,7 @@ void Replica::Publish() {
     return;
   ++version_;
   exchange_.Publish(
-      table_.changes(), std::exchange(written_atlases_, {}),
+      table_.changes(), table_.capacity(), std::exchange(written_atlases_, {}),
       std::exchange(imports_changed_, false) ? std::make_shared<Imports>(imports_) : nullptr);
   if (!dropped_.empty()) options_.on_batch({epoch_, 0, std::exchange(dropped_, {})});
 }

@@ -5,6 +5,11 @@
 #include <cstdlib>
 
 namespace tessera {
+namespace {
+
+constexpr size_t kPrefetchDistance = 8;
+
+}  // namespace
 
 void WantedPages::Reset(uint32_t texture, std::shared_ptr<const TextureLayout> layout) {
   if (texture >= textures_.size()) textures_.resize(texture + 1);
@@ -81,9 +86,15 @@ ViewChanges WantedPages::See(const RetiredFrame& frame, uint32_t linger, const P
 
 ViewChanges WantedPages::Request(std::span<const PageKey> pages, uint32_t importance) {
   ViewChanges changes;
-  for (const PageKey page : pages) {
+  if (importance > 0) changes.wanted.reserve(pages.size());
+  for (size_t i = 0; i < pages.size(); ++i) {
+    const PageKey page = pages[i];
     if (LayoutOf(page) == nullptr) continue;
-    Wanted& wanted = textures_[page.texture()].wanted[page];
+    auto& of_texture = textures_[page.texture()].wanted;
+    if (i == 0 && pages.back().texture() == page.texture() && pages.size() > of_texture.capacity())
+      of_texture.reserve(pages.size());
+    of_texture.prefetch(pages[std::min(i + kPrefetchDistance, pages.size() - 1)]);
+    Wanted& wanted = of_texture[page];
     wanted.requested_rank = importance == 0 ? 0 : MakeRank(page.mip(), importance);
     Settle(page, wanted, changes);
   }

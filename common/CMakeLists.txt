@@ -3,6 +3,7 @@ pkg_check_modules(hashing_and_compression REQUIRED IMPORTED_TARGET libxxhash lib
 add_library(tessera_common STATIC
   atomic_file.cc
   byte_size.cc
+  command_output.cc
   file.cc
   format.cc
   hash.cc

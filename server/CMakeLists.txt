@@ -1,3 +1,4 @@
+find_package(nlohmann_json REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(tomlplusplus REQUIRED)
 
@@ -35,5 +36,5 @@ target_link_libraries(tessera_server
   PUBLIC tessera_config_file tessera_residency tessera_command_line tessera_ipc tessera_vulkan_device
   PRIVATE tessera_inspector_proto spdlog::spdlog)
 
-add_executable(tesserad main.cc)
-target_link_libraries(tesserad PRIVATE tessera_server)
+add_executable(tesserad main.cc self_test.cc)
+target_link_libraries(tesserad PRIVATE tessera_server nlohmann_json::nlohmann_json)

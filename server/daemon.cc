@@ -117,7 +117,7 @@ absl::Status Serve(Config& config, const DaemonDir& dir, const Access& access, c
   Catalog catalog(core, read_pool);
   ASSIGN_OR_RETURN(const std::unique_ptr<Uploader> uploader,
                    Uploader::Create(gpu.device(), atlases, [&loop] { loop.Wake(); }));
-  FillPipeline pipeline(core, catalog, *uploader, staged, config.faults);
+  FillPipeline pipeline(core, catalog, atlases, *uploader, staged, config.faults);
   const SessionServices services{
       config, core, catalog,
       [&]() -> absl::StatusOr<std::unique_ptr<Producer>> {

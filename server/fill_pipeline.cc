@@ -13,26 +13,31 @@ using std::chrono_literals::operator""us;
 // A job is one thread's work and at best one copy region: large enough for the link's rate, small
 // enough for the CPU's cache.
 constexpr size_t kMaxJobBytes = 1280 << 10;
-constexpr size_t kMinJobBytes = 96 << 10;
-// A small upload is over sooner than a sleeping thread wakes, so the loop polls for it that long.
-constexpr size_t kMaxPolledPages = 128;
-constexpr Clock::duration kPollTime = 150us;
+constexpr size_t kMinJobBytes = 146 << 10;
+// More at a time would make the pages move as one lump, with one stage busy and the others idle.
+constexpr size_t kMaxPagesInRound = 384;
+// A small read or upload is over sooner than a sleeping thread wakes, so the loop polls that long.
+constexpr Clock::duration kPollTime = 120us;
 
 }  // namespace
 
 JobSink StagedJobs::sink() {
   return [this](std::unique_ptr<FillJob> job) {
-    {
-      const std::lock_guard lock(mutex_);
-      jobs_.push_back(std::move(job));
-    }
-    if (std::this_thread::get_id() != loop_thread_) loop_.Wake();
+    std::unique_lock lock(mutex_);
+    jobs_.push_back(std::move(job));
+    // The loop does not sleep while a job waits.
+    const bool may_sleep = jobs_.size() == 1 && std::this_thread::get_id() != loop_thread_;
+    lock.unlock();
+    if (may_sleep) loop_.Wake();
   };
 }
 
-std::vector<std::unique_ptr<FillJob>> StagedJobs::Take() {
+std::unique_ptr<FillJob> StagedJobs::Take() {
   const std::lock_guard lock(mutex_);
-  return std::exchange(jobs_, {});
+  if (jobs_.empty()) return nullptr;
+  std::unique_ptr<FillJob> job = std::move(jobs_.front());
+  jobs_.pop_front();
+  return job;
 }
 
 bool StagedJobs::empty() {
@@ -41,19 +46,23 @@ bool StagedJobs::empty() {
 }
 
 absl::Status FillPipeline::Pump() {
+  for (const AtlasId atlas : atlases_.TakeFailed()) core_.AtlasFailed(atlas);
   RETURN_IF_ERROR(Commit());
   Dispatch();
-  for (std::unique_ptr<FillJob>& job : staged_.Take()) Stage(std::move(job));
+  for (size_t pages = 0; pages < kMaxPagesInRound;) {
+    std::unique_ptr<FillJob> job = staged_.Take();
+    if (!job) break;
+    pages += job->fills.size();
+    Stage(std::move(job));
+  }
   return Submit();
 }
 
 std::optional<Clock::time_point> FillPipeline::NextDeadline(bool may_spin) {
   const Clock::time_point now = Clock::now();
-  const bool polling = may_spin && !in_flight_.empty() &&
-                       in_flight_.back().fills.size() <= kMaxPolledPages &&
-                       now < in_flight_.back().started + kPollTime;
+  const bool polling = may_spin && now < poll_until_ && (being_read_ > 0 || !in_flight_.empty());
   if (unfinished_ || polling || !staged_.empty()) return now;
-  if (!next_.jobs.empty()) return next_.started + faults_.upload_delay;
+  if (!next_.jobs.empty()) return next_started_ + faults_.upload_delay;
   return std::nullopt;
 }
 
@@ -90,6 +99,7 @@ void FillPipeline::Dispatch() {
     }
     StartJobs(group, alone && group.size() == fills_.size());
     rest = rest.subspan(group.size());
+    poll_until_ = Clock::now() + kPollTime;
   }
 }
 
@@ -110,12 +120,15 @@ void FillPipeline::StartJobs(std::span<const Fill> fills, bool alone) {
 
 void FillPipeline::Stage(std::unique_ptr<FillJob> job) {
   being_read_ -= job->fills.size();
+  const auto hashes = [&job](size_t i) {
+    return std::span(job->hashes).subspan(i * job->layers, job->layers);
+  };
+  for (size_t i = 0; i < job->fills.size(); ++i) core_.ExpectStage(job->fills[i], hashes(i));
   std::array<SlotId, kMaxLayers> slots{};
   for (size_t i = 0; i < job->fills.size(); ++i) {
     const Fill& fill = job->fills[i];
     if (!job->statuses[i].ok()) core_.FillFailed(fill, job->statuses[i]);
-    if (!job->statuses[i].ok() ||
-        !core_.Stage(fill, std::span(job->hashes).subspan(i * job->layers, job->layers), slots)) {
+    if (!job->statuses[i].ok() || !core_.Stage(fill, hashes(i), slots)) {
       unfinished_ = true;
       continue;
     }
@@ -131,18 +144,19 @@ void FillPipeline::Stage(std::unique_ptr<FillJob> job) {
       next_.fills.push_back(fill);
     }
   }
-  if (next_.jobs.empty()) next_.started = Clock::now();
+  if (next_.jobs.empty()) next_started_ = Clock::now();
   next_.jobs.push_back(std::move(job));
 }
 
 absl::Status FillPipeline::Submit() {
-  if (next_.jobs.empty() || Clock::now() < next_.started + faults_.upload_delay)
+  if (next_.jobs.empty() || Clock::now() < next_started_ + faults_.upload_delay)
     return absl::OkStatus();
   const uint64_t regions_submitted = std::exchange(regions_, uploader_.regions());
   ASSIGN_OR_RETURN(next_.done_at, uploader_.Submit());
   // With nothing to copy, no submission ends to wake the loop.
   unfinished_ = unfinished_ || regions_submitted == regions_;
   in_flight_.push_back(std::exchange(next_, {}));
+  poll_until_ = Clock::now() + kPollTime;
   return absl::OkStatus();
 }
 

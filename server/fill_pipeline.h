@@ -22,22 +22,28 @@ class StagedJobs {
   explicit StagedJobs(EventLoop& loop) : loop_(loop) {}
 
   JobSink sink();
-  std::vector<std::unique_ptr<FillJob>> Take();
+  // The oldest, or null.
+  std::unique_ptr<FillJob> Take();
   bool empty();
 
  private:
   EventLoop& loop_;
   const std::thread::id loop_thread_ = std::this_thread::get_id();
   std::mutex mutex_;
-  std::vector<std::unique_ptr<FillJob>> jobs_;
+  std::deque<std::unique_ptr<FillJob>> jobs_;
 };
 
 // Carries out the core's fills: source, staging, copy, and the commit once the timeline has passed.
 class FillPipeline {
  public:
-  FillPipeline(Core& core, Catalog& catalog, Uploader& uploader, StagedJobs& staged,
-               const Faults& faults)
-      : core_(core), catalog_(catalog), uploader_(uploader), staged_(staged), faults_(faults) {}
+  FillPipeline(Core& core, Catalog& catalog, AtlasStore& atlases, Uploader& uploader,
+               StagedJobs& staged, const Faults& faults)
+      : core_(core),
+        catalog_(catalog),
+        atlases_(atlases),
+        uploader_(uploader),
+        staged_(staged),
+        faults_(faults) {}
 
   // Moves everything on as far as it can go now. An error means that the device is lost.
   absl::Status Pump();
@@ -49,7 +55,7 @@ class FillPipeline {
   struct Upload {
     std::vector<std::unique_ptr<FillJob>> jobs;
     std::vector<Fill> fills;
-    Clock::time_point started;
+
     uint64_t done_at = 0;  // On the uploader's timeline.
   };
 
@@ -61,6 +67,7 @@ class FillPipeline {
 
   Core& core_;
   Catalog& catalog_;
+  AtlasStore& atlases_;
   Uploader& uploader_;
   StagedJobs& staged_;
   const Faults& faults_;
@@ -68,6 +75,8 @@ class FillPipeline {
   size_t being_read_ = 0;
   uint64_t regions_ = 0;  // The uploader's count at the last submission.
   Upload next_;
+  Clock::time_point next_started_;
+  Clock::time_point poll_until_;
   std::deque<Upload> in_flight_;
   bool unfinished_ = false;  // The core has had events since it last scheduled.
 };

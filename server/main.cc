@@ -1,13 +1,17 @@
 #include "common/status.h"
 #include "server/daemon.h"
 #include "server/options.h"
+#include "server/self_test.h"
 
 int main(int argc, char** argv) {
   tessera::CommandLine command_line(
       "tesserad", "Keeps the pages that render processes need in one shared pool on the GPU.");
   tessera::DaemonOptions options(command_line.root());
+  bool self_test = false;
+  command_line.root().Add("--self-test", self_test,
+                          "Check that this driver can share atlases between processes, and exit");
   return command_line.Run(argc, argv, [&]() -> absl::Status {
     ASSIGN_OR_RETURN(tessera::Config config, options.Finish());
-    return tessera::RunDaemon(std::move(config));
+    return self_test ? tessera::RunSelfTest(config) : tessera::RunDaemon(std::move(config));
   });
 }

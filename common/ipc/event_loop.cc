@@ -5,6 +5,8 @@
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 
+#include "absl/synchronization/mutex.h"
+
 namespace tessera {
 namespace {
 
@@ -26,6 +28,9 @@ EventLoop::EventLoop(std::unique_ptr<grpc::CompletionQueue> queue)
       on_wake_([this](bool /*ok*/) { RunPosted(); }),
       epoll_(epoll_create1(EPOLL_CLOEXEC)),
       stop_watching_(eventfd(0, EFD_CLOEXEC)) {
+  // Debian builds Abseil with its debugging aid on, which has every lock that gRPC takes walk a
+  // graph.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   Arm(EPOLL_CTL_ADD, stop_watching_.get());
   watcher_ = std::thread([this] { WatchFds(); });
 }

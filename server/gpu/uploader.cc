@@ -29,7 +29,9 @@ Uploader::~Uploader() {
 }
 
 void Uploader::Copy(VkBuffer source, uint32_t offset, SlotId slot) {
-  const AtlasPlan& plan = atlases_[AtlasOf(slot)].plan;
+  const AtlasStore::Atlas& atlas = atlases_[AtlasOf(slot)];
+  if (!atlas.memory.fd.valid()) return;  // It has failed, and the core is about to hear.
+  const AtlasPlan& plan = atlas.plan;
   const auto found = std::find_if(copies_.rbegin(), copies_.rend(), [&](const Copies& of) {
     return of.atlas == AtlasOf(slot) && of.source == source;
   });

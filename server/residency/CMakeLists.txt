@@ -13,4 +13,9 @@ add_library(tessera_residency STATIC
   lru_policy.cc
   slot_pool.cc
   views.cc)
+# A page passes through all of these, in calls too short to be worth making.
+set_source_files_properties(
+  admission.cc core.cc core_fills.cc ledger.cc slot_pool.cc views.cc PROPERTIES UNITY_GROUP hot)
+set_target_properties(tessera_residency PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+target_compile_options(tessera_residency PRIVATE $<$<CONFIG:Release>:-O3>)
 target_link_libraries(tessera_residency PUBLIC tessera_common absl::flat_hash_set)

@@ -2,12 +2,11 @@
 #ifndef TESSERA_SERVER_RESIDENCY_ARENA_H_
 #define TESSERA_SERVER_RESIDENCY_ARENA_H_
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <memory>
 #include <vector>
-
-#include "absl/container/btree_map.h"
 
 namespace tessera {
 
@@ -83,24 +82,31 @@ struct List {
 template <typename Record, Links Record::* kLinks>
 class RankedList {
  public:
-  bool empty() const { return first_.empty(); }
-  uint8_t best_rank() const { return first_.rbegin()->first; }
-  uint32_t best() const { return first_.rbegin()->second; }
-  // Rank and first record of each list, worst first.
-  const absl::btree_map<uint8_t, uint32_t>& lists() const { return first_; }
+  struct OfRank {
+    uint8_t rank;
+    uint32_t first;
+  };
+
+  bool empty() const { return lists_.empty(); }
+  uint8_t best_rank() const { return lists_.back().rank; }
+  uint32_t best() const { return lists_.back().first; }
+  // Worst first.
+  const std::vector<OfRank>& lists() const { return lists_; }
 
   void Append(Arena<Record>& arena, uint8_t rank, uint32_t index) {
-    List<Record, kLinks>::Append(arena, first_.try_emplace(rank, kNone).first->second, index);
+    auto list = std::ranges::lower_bound(lists_, rank, {}, &OfRank::rank);
+    if (list == lists_.end() || list->rank != rank) list = lists_.insert(list, {rank, kNone});
+    List<Record, kLinks>::Append(arena, list->first, index);
   }
 
   void Erase(Arena<Record>& arena, uint8_t rank, uint32_t index) {
-    const auto list = first_.find(rank);
-    List<Record, kLinks>::Erase(arena, list->second, index);
-    if (list->second == kNone) first_.erase(list);
+    const auto list = std::ranges::lower_bound(lists_, rank, {}, &OfRank::rank);
+    List<Record, kLinks>::Erase(arena, list->first, index);
+    if (list->first == kNone) lists_.erase(list);
   }
 
  private:
-  absl::btree_map<uint8_t, uint32_t> first_;
+  std::vector<OfRank> lists_;
 };
 
 }  // namespace tessera

@@ -104,14 +104,23 @@ bool AtlasBudget::Grow(ShapeId shape) {
   while (id < kMaxAtlases && pool_.atlas(AtlasId{id}).state != SlotPool::AtlasState::kAbsent) ++id;
   if (atlas.bytes == 0 || id == kMaxAtlases) return false;
   if (!backend_.Create(AtlasId{id}, atlas.plan)) {
-    before_cut_ = 0;
-    ceiling_ = allocated_ + atlas.bytes / 4;
-    ceiling_ends_ = now_ + kAllocationRetry;
+    LowerCeiling(allocated_ + atlas.bytes / 4);
     return Grow(shape);
   }
   pool_.AddAtlas(AtlasId{id}, atlas.plan, atlas.bytes);
   allocated_ += atlas.bytes;
   return true;
+}
+
+void AtlasBudget::LowerCeiling(uint64_t bytes) {
+  before_cut_ = 0;
+  ceiling_ = std::min(bytes, Limit());
+  ceiling_ends_ = now_ + kAllocationRetry;
+}
+
+void AtlasBudget::AtlasFailed(AtlasId atlas) {
+  if (pool_.atlas(atlas).state == SlotPool::AtlasState::kLive) Drain(atlas, std::nullopt);
+  LowerCeiling(allocated_ - leaving_ + pool_.atlas(atlas).bytes / 4);
 }
 
 bool AtlasBudget::RoomIsComing(ShapeId shape) {

@@ -15,7 +15,8 @@ class AtlasBackend {
  public:
   virtual ~AtlasBackend() = default;
   virtual uint64_t Measure(const AtlasPlan& plan) = 0;
-  // False if the device has no room.
+  // False if the device has no room. If that shows only later, Core::AtlasFailed() is due before
+  // any upload into the atlas completes.
   virtual bool Create(AtlasId atlas, const AtlasPlan& plan) = 0;
   // No page is in it and no frame can sample it. Core::AtlasDestroyed() is due once its last
   // importer has let go, and not from within this call.
@@ -80,6 +81,7 @@ class AtlasBudget {
   // Retires the atlases that have drained.
   void FinishDraining();
   void AtlasDestroyed(AtlasId atlas);
+  void AtlasFailed(AtlasId atlas);
   // While an importer that does not answer has an atlas, draining it would free nothing.
   void SetStuck(AtlasId atlas, bool stuck);
 
@@ -102,6 +104,7 @@ class AtlasBudget {
   std::optional<AtlasId> SparableAtlas(ShapeId shape, int64_t spare, uint64_t least_bytes) const;
   void Drain(AtlasId atlas, std::optional<ShapeId> needy);
   void CountLeaving();
+  void LowerCeiling(uint64_t bytes);
 
   AtlasBackend& backend_;
   SlotPool& pool_;

@@ -133,17 +133,20 @@ void Core::Unbind(uint32_t binding) {
 }
 
 absl::StatusOr<BoundPage> Core::Resolve(ClientId client, PageKey page) const {
-  const auto& bindings = views_.view(client).bindings;
-  const auto found = bindings.find(page.texture());
-  if (found == bindings.end())
-    return absl::NotFoundError(absl::StrFormat("texture %d is not open", page.texture()));
-  const PageKey key = page.In(views_.binding(found->second).texture);
+  const View& view = views_.view(client);
+  if (view.last_bound.first != page.texture()) {
+    const auto found = view.bindings.find(page.texture());
+    if (found == view.bindings.end())
+      return absl::NotFoundError(absl::StrFormat("texture %d is not open", page.texture()));
+    view.last_bound = *found;
+  }
+  const PageKey key = page.In(views_.binding(view.last_bound.second).texture);
   if (!ledger_.IsValid(key)) {
     return absl::OutOfRangeError(
         absl::StrFormat("InvalidPage: texture %d has no page %d, %d at mip %d", page.texture(),
                         page.x(), page.y(), page.mip()));
   }
-  return BoundPage{found->second, key};
+  return BoundPage{view.last_bound.second, key};
 }
 
 absl::StatusOr<std::vector<BoundPage>> Core::Resolve(ClientId client,

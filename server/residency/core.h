@@ -81,6 +81,7 @@ class Core {
 
   absl::Status SetBudget(uint64_t budget);
   void AtlasDestroyed(AtlasId atlas);
+  void AtlasFailed(AtlasId atlas) { atlases_.AtlasFailed(atlas); }
   void SetAtlasStuck(AtlasId atlas, bool stuck);
 
   // Acts on the events so far, and appends the fills to start. Call it again by NextDeadline().
@@ -90,6 +91,8 @@ class Core {
   // The source delivered layers with these hashes. If true, copy each to its slot in `copy_to`
   // (those with kNoSlot are there already), and call Uploaded() in the order of these calls.
   bool Stage(const Fill& fill, std::span<const ContentHash> hashes, std::span<SlotId> copy_to);
+  // A hint that Stage() is to follow soon, so that it does not wait for memory.
+  void ExpectStage(const Fill& fill, std::span<const ContentHash> hashes) const;
   void FillFailed(const Fill& fill, const absl::Status& cause);
   Outcome Uploaded(const Fill& fill, bool succeeded);
 

@@ -9,7 +9,7 @@ namespace {
 using std::chrono_literals::operator""ms;
 
 // A client starts this many fills before it is the next one's turn.
-constexpr int kTurn = 64;
+constexpr int kFillsInTurn = 64;
 constexpr Time kFirstBackOff = 10ms;
 constexpr int kMostDoublings = 9;
 // An exact frame fails once one of its pages has, so many times in a row.
@@ -54,8 +54,8 @@ void Core::StartFills(std::vector<Fill>& fills) {
   for (size_t idle = 0; idle < clients.size();) {
     View& client = *clients[next_turn_++ % clients.size()];
     int started = 0;
-    while (started < kTurn && StartBestFill(client, fills)) ++started;
-    idle = started == kTurn ? 0 : idle + 1;
+    while (started < kFillsInTurn && StartBestFill(client, fills)) ++started;
+    idle = started == kFillsInTurn ? 0 : idle + 1;
   }
 }
 
@@ -115,6 +115,12 @@ void Core::UpdatePause(uint32_t texture) {
   if (paused == source.paused) return;
   source.paused = paused;
   for (const uint32_t binding : source.bindings) views_.SetPaused(binding, paused);
+}
+
+void Core::ExpectStage(const Fill& fill, std::span<const ContentHash> hashes) const {
+  const std::span<const ShapeId> shapes = ledger_.ShapesOf(fill.page);
+  for (size_t layer = 0; layer < shapes.size(); ++layer)
+    pool_.PrefetchContent(shapes[layer], hashes[layer]);
 }
 
 bool Core::Stage(const Fill& fill, std::span<const ContentHash> hashes, std::span<SlotId> copy_to) {

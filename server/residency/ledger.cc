@@ -137,8 +137,7 @@ std::optional<Outcome> Ledger::PlaceUpload(PageKey key, RequestNumber request,
 Outcome Ledger::Queue(uint32_t index, std::span<const Placement> layers) {
   Page& record = pages_[index];
   record.fill = FillState::kUploading;
-  Upload& upload = uploads_[record.newest];
-  upload.page = record.key;
+  Upload& upload = uploads_.emplace_back(record.key, record.newest, index);
   for (const Placement& layer : layers) {
     const uint32_t bytes = pool_.shape(pool_.ShapeOf(layer.slot)).slot_bytes;
     if (pool_[layer.slot].assigned) {
@@ -165,14 +164,14 @@ Outcome Ledger::FailFill(PageKey key, RequestNumber request) {
 
 Outcome Ledger::Complete(PageKey key, RequestNumber request, bool succeeded,
                          absl::FunctionRef<void(uint32_t)> before_commit) {
-  const auto found = uploads_.find(request);
-  if (found == uploads_.end() || found->second.page != key) {
+  const auto found = std::ranges::find(uploads_, request, &Upload::request);
+  if (found == uploads_.end() || found->page != key) {
     return Record(IsValid(key) ? Outcome::kMissingUpload : Outcome::kInvalidPage, key, request);
   }
-  const Upload upload = std::move(found->second);
+  const Upload upload = std::move(*found);
   uploads_.erase(found);
 
-  const uint32_t index = FindRequested(key, request);
+  const uint32_t index = pages_[upload.record].newest == request ? upload.record : kNone;
   const Outcome outcome = Judge(upload, index, succeeded);
   if (index != kNone) pages_[index].fill = FillState::kIdle;
   if (outcome == Outcome::kCommitted) {

@@ -2,6 +2,7 @@
 #define TESSERA_SERVER_RESIDENCY_LEDGER_H_
 
 #include <cstdint>
+#include <deque>
 #include <memory>
 #include <optional>
 #include <span>
@@ -166,6 +167,8 @@ class Ledger {
       Generation generation;
     };
     PageKey page;
+    RequestNumber request;
+    uint32_t record;  // The page's, for as long as this request is its newest.
     uint32_t copied_layers =
         0;  // A bit for each; the others share a slot that was assigned before.
     absl::InlinedVector<Layer, 3> layers;
@@ -187,7 +190,7 @@ class Ledger {
   Arena<std::unique_ptr<Texture>> textures_;
   Arena<Page> pages_;
   Arena<Use> uses_;
-  absl::flat_hash_map<RequestNumber, Upload> uploads_;
+  std::deque<Upload> uploads_;  // In the order of queuing, which is that in which they complete.
   std::vector<uint32_t> claimed_;
   uint64_t last_request_ = 0;
   uint64_t resident_pages_ = 0;

@@ -23,15 +23,16 @@ class PageDirectory {
 
   // kNone if the page has no record.
   uint32_t Find(PageKey page) const {
-    const auto tile = tiles_.find(CornerOf(page));
-    return tile == tiles_.end() ? kNone : tile->second->records[PlaceOf(page)];
+    const Tile* tile = TileOf(page);
+    return tile == nullptr ? kNone : tile->records[PlaceOf(page)];
   }
 
   // `add` makes the record of a page that has none.
   template <typename Add>
   uint32_t FindOrAdd(PageKey page, Add add) {
-    std::unique_ptr<Tile>& tile = tiles_[CornerOf(page)];
-    if (!tile) tile = std::make_unique<Tile>();
+    Tile* tile = TileOf(page);
+    if (tile == nullptr)
+      tile = last_tile_ = (tiles_[last_corner_] = std::make_unique<Tile>()).get();
     uint32_t& record = tile->records[PlaceOf(page)];
     if (record == kNone) {
       record = add();
@@ -43,10 +44,12 @@ class PageDirectory {
 
   // The page must have a record.
   void Erase(PageKey page) {
-    const auto tile = tiles_.find(CornerOf(page));
-    tile->second->records[PlaceOf(page)] = kNone;
+    Tile& tile = *TileOf(page);
+    tile.records[PlaceOf(page)] = kNone;
     --size_;
-    if (--tile->second->count == 0) tiles_.erase(tile);
+    if (--tile.count > 0) return;
+    tiles_.erase(last_corner_);
+    last_tile_ = nullptr;
   }
 
   // Sorted, because a hash table's order differs from run to run.
@@ -72,7 +75,18 @@ class PageDirectory {
   }
   static uint32_t PlaceOf(PageKey page) { return page.y() % kEdge * kEdge + page.x() % kEdge; }
 
+  // The next page is most often in the same tile.
+  Tile* TileOf(PageKey page) const {
+    if (last_tile_ == nullptr || last_corner_ != CornerOf(page)) {
+      const auto found = tiles_.find(last_corner_ = CornerOf(page));
+      last_tile_ = found == tiles_.end() ? nullptr : found->second.get();
+    }
+    return last_tile_;
+  }
+
   absl::flat_hash_map<PageKey, std::unique_ptr<Tile>> tiles_;
+  mutable PageKey last_corner_;
+  mutable Tile* last_tile_ = nullptr;
   uint32_t size_ = 0;
 };
 

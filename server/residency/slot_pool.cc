@@ -42,6 +42,8 @@ void SlotPool::AddAtlas(AtlasId id, const AtlasPlan& plan, uint64_t bytes) {
   Shape& owner = shapes_[Raw(added.shape)];
   owner.atlases.push_back(id);
   owner.capacity += plan.slots();
+  // Growing the index later would visit every slot that has content by then.
+  if (owner.capacity > contents_.capacity()) contents_.reserve(owner.capacity);
   policy_.AddAtlas(added.shape, id, plan.slots());
 }
 
@@ -133,8 +135,12 @@ void SlotPool::Uncount(SlotId id, Departure departure) {
   }
 }
 
-[[gnu::flatten]] SlotId SlotPool::FindContent(ShapeId id, const ContentHash& hash) const {
-  contents_.prefetch(Content{id, hash});  // Also where Assign() will put it.
+[[gnu::flatten]] void SlotPool::PrefetchContent(ShapeId id, const ContentHash& hash) const {
+  contents_.prefetch(Content{id, hash});
+  asm volatile("");
+}
+
+SlotId SlotPool::FindContent(ShapeId id, const ContentHash& hash) const {
   const auto found = contents_.find(Content{id, hash});
   return found == contents_.end() ? kNoSlot : *found;
 }

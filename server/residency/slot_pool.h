@@ -87,6 +87,7 @@ class SlotPool {
 
   void Move(SlotId id, SlotPlace place);
 
+  void PrefetchContent(ShapeId id, const ContentHash& hash) const;
   SlotId FindContent(ShapeId id, const ContentHash& hash) const;
   void Assign(SlotId id, const ContentHash& hash, bool shareable);
   // Forgets the content and raises the generation.

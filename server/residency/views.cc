@@ -40,6 +40,7 @@ void Views::Unbind(uint32_t binding) {
   Binding& closing = bindings_[binding];
   for (const uint32_t want : closing.wants.Records()) SetReasons(want, 0, 0);
   view(closing.client).bindings.erase(closing.handle);
+  view(closing.client).last_bound = {kNone, kNone};
   bindings_.Remove(binding);
 }
 

@@ -80,6 +80,8 @@ struct View {
   ClientId id{};
   double weight = 1;
   absl::flat_hash_map<uint32_t, uint32_t> bindings;  // By handle.
+  // The entry of `bindings` that was used last.
+  mutable std::pair<uint32_t, uint32_t> last_bound{kNone, kNone};
   uint32_t want_count = 0;
   uint64_t wanted_bytes = 0;
 

@@ -49,8 +49,7 @@ ClientTable::~ClientTable() {
 }
 
 void ClientTable::OnSideConnection(UniqueFd socket) {
-  auto peer =
-      std::make_unique<Peer>(std::move(socket), device_.api(), atlases_, services_.core.pool());
+  auto peer = std::make_unique<Peer>(std::move(socket), atlases_, services_.core.pool());
   if (const absl::Status status = Admit(*peer); !status.ok()) {
     if (!absl::IsUnavailable(status))
       LogWarning(absl::StrCat("refused ", peer->Describe(), ": ", status.message()));

@@ -14,10 +14,9 @@ constexpr int kMaxPacketsAtOnce = kMaxUnopenedFiles + 8;
 
 }  // namespace
 
-Peer::Peer(UniqueFd socket, const DeviceApi& api, AtlasStore& atlases, const SlotPool& pool)
+Peer::Peer(UniqueFd socket, AtlasStore& atlases, const SlotPool& pool)
     : pid(Access::PeerOf(socket.get()).pid),
       channel_(std::move(socket)),
-      api_(api),
       atlases_(atlases),
       pool_(pool) {}
 
@@ -77,7 +76,7 @@ absl::Status Peer::GrantAtlas(uint32_t id) {
         absl::StrCat("atlas ", id, " is not one that this client was told of"));
   }
   const AtlasStore::Atlas& atlas = atlases_[AtlasId{id}];
-  ASSIGN_OR_RETURN(const ExportedMemory memory, atlas.image.Export(api_));
+  const ExportedMemory& memory = atlas.memory;
   v1::SideMessage message;
   v1::Atlas& grant = *message.mutable_atlas();
   grant.set_format(static_cast<uint32_t>(atlas.plan.shape.format));

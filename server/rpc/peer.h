@@ -16,7 +16,7 @@ namespace tessera {
 // outlasts the process's session for as long as the process keeps its imports.
 class Peer {
  public:
-  Peer(UniqueFd socket, const DeviceApi& api, AtlasStore& atlases, const SlotPool& pool);
+  Peer(UniqueFd socket, AtlasStore& atlases, const SlotPool& pool);
 
   int fd() const { return channel_.fd(); }
   // "label (pid N)".
@@ -44,7 +44,7 @@ class Peer {
   absl::Status GrantAtlas(uint32_t id);
 
   SideChannel channel_;
-  const DeviceApi& api_;
+
   AtlasStore& atlases_;
   const SlotPool& pool_;
   absl::flat_hash_map<uint64_t, UniqueFd> files_;

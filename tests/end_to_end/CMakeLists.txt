@@ -1,7 +1,7 @@
 tessera_add_test(end_to_end_test
   SOURCES experiment_test.cc sharing_test.cc streaming_test.cc survival_test.cc textures_test.cc
   LIBRARIES tessera_test_renderer
-  PROGRAMS puppet)
+  PROGRAMS puppet tessera-load)
 
 tessera_add_test(protocol_test
   SOURCES access_test.cc protocol_test.cc

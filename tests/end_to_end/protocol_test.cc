@@ -191,8 +191,8 @@ TEST_F(Protocol, AClientKilledAtAnyStepLeavesNothingBehind) {
              return atlas.busy_slots() == 0 && atlas.importers().empty();
            });
   };
-  // A software driver holds an fd for each atlas.
-  const auto fds_beside_atlases = [&] { return fds() - daemon.status().atlases_size(); };
+  // The daemon holds an fd for each atlas, and a software driver another.
+  const auto fds_beside_atlases = [&] { return fds() - 2 * daemon.status().atlases_size(); };
   const int64_t fds_before = fds_beside_atlases();
   const bool long_run = std::getenv("TESSERA_LONG_TESTS") != nullptr;
   for (int round = 1; round <= (long_run ? 1000 : 24); ++round) {

@@ -208,6 +208,16 @@ TEST_F(Survival, ALostDeviceEndsTheDaemonWithItsCause) {
   EXPECT_THAT(outcome.err, HasSubstr("the GPU failed: cannot reach the GPU: VK_ERROR_DEVICE_LOST"));
 }
 
+TEST_F(Survival, TheSelfTestPassesWithAndWithoutHostImportAndNamesAMissingDriver) {
+  for (const char* option : {"--log-level=info", "--no-host-import"}) {
+    const Outcome outcome = RunProgram({"tesserad", "--self-test", option});
+    EXPECT_EQ(outcome.exit_code, 0) << outcome.err;
+    EXPECT_THAT(outcome.out, HasSubstr("and 0 were wrong"));
+  }
+  EXPECT_THAT(RunProgram({"tesserad", "--self-test"}, {"VK_DRIVER_FILES=" + path_}).err,
+              HasSubstr("is a driver installed?"));
+}
+
 TEST_F(Survival, ASecondDaemonAndAnUnknownDeviceAreRefused) {
   const Daemon daemon({"--budget=16M"});
   const Outcome second = RunProgram({"tesserad"}, daemon.environment());

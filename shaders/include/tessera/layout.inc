@@ -9,7 +9,7 @@
 //   a texture, cell 0     width | height | shape (below) | rows of UDIM tiles, which follow it
 //              cells 1-4  each layer's fallback, as four halves in two words
 //
-// TABLE, a hash table with linear probing, in three planes of (table mask + 1) cells
+// TABLE, a hash table with linear probing, in up to three planes of (table mask + 1) cells
 //   plane 0               key low | key high | layer 0 | time of arrival in ms
 //   plane 1               layers 1 to 4
 //   plane 2               layers 5 to 7

@@ -2,13 +2,13 @@
 #include "tools/load/bench/cases.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 
 #include <atomic>
 #include <nlohmann/json.hpp>
 #include <thread>
 
 #include "absl/strings/str_cat.h"
+#include "common/command_output.h"
 #include "common/format.h"
 #include "common/page_file_reader.h"
 #include "common/status.h"
@@ -190,12 +190,9 @@ absl::Status Cases::Steady() {
     arguments.insert(arguments.end(), {round == 0 ? "--seconds=0.5" : "--seconds=2",
                                        absl::StrCat("--seed=", round + 1)});
     if (round == 0) arguments.emplace_back("--verify");
-    const UniqueFd output(memfd_create("report", MFD_CLOEXEC));
-    ASSIGN_OR_RETURN(Subprocess run, Subprocess::Start(arguments, {.output_fd = output.get()}));
-    if (run.Wait() != 0) return absl::InternalError("tessera-load run failed");
-    std::string text(lseek(output.get(), 0, SEEK_END), '\0');
-    RETURN_IF_ERROR(ReadAt(output.get(), 0, std::as_writable_bytes(std::span(text))));
-    const nlohmann::json report = nlohmann::json::parse(text);
+    ASSIGN_OR_RETURN(const CommandOutput run, RunForOutput(arguments));
+    if (run.exit_code != 0) return absl::InternalError("tessera-load run failed");
+    const nlohmann::json report = nlohmann::json::parse(run.text);
     if (round == 0) continue;
     Add("steady_run_length", report.at("mean_run_length"));
     Add("steady_hit_rate", report.at("hit_rate"));
