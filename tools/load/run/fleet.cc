@@ -24,7 +24,7 @@ constexpr std::chrono::seconds kPatience(60);
 
 bool Fleet::IsMember() { return std::getenv(kNumberVariable) != nullptr; }
 
-absl::Status Fleet::RunMember(const Workload& workload) {
+absl::Status Fleet::RunMember(Workload workload) {
   // A frozen client would not act on SIGTERM.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   uint32_t index = 0;
@@ -34,7 +34,8 @@ absl::Status Fleet::RunMember(const Workload& workload) {
     return absl::InvalidArgumentError(absl::StrCat(kNumberVariable, " is not for users to set"));
   ASSIGN_OR_RETURN(const Board board, Board::Map(UniqueFd(STDIN_FILENO), workload.roles().size(),
                                                  workload.page_count()));
-  const absl::Status status = RunClient(workload, board, index, folder);
+  workload.SetFolder(folder);
+  const absl::Status status = RunClient(workload, board, index);
   // The run reports it, once.
   auto& failure = board.clients()[index].failure;
   status.message().copy(failure.data(), failure.size() - 1);

@@ -19,7 +19,7 @@ class Fleet {
  public:
   // Whether this process is one of them, and if so, what it does instead of starting a run.
   static bool IsMember();
-  static absl::Status RunMember(const Workload& workload);
+  static absl::Status RunMember(Workload workload);
 
   Fleet(const Board& board, std::string daemon_dir, std::string folder);
 

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <csignal>
 #include <ctime>
-#include <filesystem>
 #include <thread>
 
 #include "absl/strings/str_cat.h"
@@ -39,7 +38,7 @@ class LoadClient {
         camera_(workload.CameraOf(index)),
         log_(workload, board, index) {}
 
-  absl::Status Run(const std::string& folder) {
+  absl::Status Run() {
     RETURN_IF_ERROR(Connect());
     record_.ready = true;
     while (board_.phase() == Phase::kPreparing) std::this_thread::sleep_for(kPollInterval);
@@ -48,7 +47,7 @@ class LoadClient {
     // One that replaces a killed client starts late.
     const bool is_replacement = record_.measured.frames + record_.unmeasured.frames > 0;
     cut_ = {is_replacement ? Clock::now() : board_.start(), &Tally::after_start};
-    RETURN_IF_ERROR(OpenScene(folder));
+    RETURN_IF_ERROR(OpenScene());
     RETURN_IF_ERROR(Play());
     record_.cpu_seconds = static_cast<double>(std::clock() - cpu_at_start) / CLOCKS_PER_SEC;
     record_.device_bytes = client_->stats().device_bytes;
@@ -94,11 +93,9 @@ class LoadClient {
     return absl::OkStatus();
   }
 
-  Result<Texture> Open(uint32_t texture, const std::string& folder) {
-    if (!workload_.is_produced(role_.scene))
-      return client_->OpenTexture(Workload::PathOf(folder, role_.scene, texture));
-    const std::string name =
-        Workload::PathOf(std::filesystem::path(folder).filename(), role_.scene, texture);
+  Result<Texture> Open(uint32_t texture) {
+    const std::string name = workload_.PathOf(role_.scene, texture);
+    if (!workload_.is_produced(role_.scene)) return client_->OpenTexture(name);
     if (!role_.first_in_scene) return client_->OpenNamed(name);
     std::array<PageProducer, kLastEdition + 1> editions;
     for (uint32_t edition = 0; edition <= kLastEdition; ++edition)
@@ -109,9 +106,9 @@ class LoadClient {
         {.name = name, .take_over = true});
   }
 
-  absl::Status OpenScene(const std::string& folder) {
+  absl::Status OpenScene() {
     for (uint32_t texture = 0; texture < workload_.texture_count(); ++texture) {
-      ASSIGN_OR_RETURN(textures_.emplace_back(), log_.Open([&] { return Open(texture, folder); }));
+      ASSIGN_OR_RETURN(textures_.emplace_back(), log_.Open([&] { return Open(texture); }));
     }
     RETURN_IF_ERROR(ToAbsl(client_->Sync(kPatience)));
     for (const Texture texture : textures_) {
@@ -306,9 +303,8 @@ class LoadClient {
 
 }  // namespace
 
-absl::Status RunClient(const Workload& workload, const Board& board, uint32_t index,
-                       const std::string& folder) {
-  RETURN_IF_ERROR(LoadClient(workload, board, index).Run(folder));
+absl::Status RunClient(const Workload& workload, const Board& board, uint32_t index) {
+  RETURN_IF_ERROR(LoadClient(workload, board, index).Run());
   return Instance::ValidationStatus();
 }
 

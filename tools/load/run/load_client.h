@@ -2,7 +2,6 @@
 #define TESSERA_TOOLS_LOAD_RUN_LOAD_CLIENT_H_
 
 #include <cstdint>
-#include <string>
 
 #include "tools/load/run/board.h"
 #include "tools/load/run/workload.h"
@@ -10,9 +9,8 @@
 namespace tessera::load {
 
 // The life of one client process: it connects, waits for the start, and follows its camera through
-// the public API until the run is over. `folder` has the scenes' files.
-absl::Status RunClient(const Workload& workload, const Board& board, uint32_t index,
-                       const std::string& folder);
+// the public API until the run is over.
+absl::Status RunClient(const Workload& workload, const Board& board, uint32_t index);
 
 }  // namespace tessera::load
 

@@ -42,6 +42,10 @@ void RequestLog::Change(std::span<const PageKey> leaving, std::span<const PageKe
   for (const PageKey page : entering) {
     Entry& entry = entries_[page];
     entry.in_view = true;
+    // A page that was just released is about to be unmapped, and this request gets its own answer.
+    if (entry.mapping != 0 && !workload_.options().render &&
+        page.mip() < workload_.layout(page.texture()).first_tail_mip())
+      entry.mapping = 0;
     if (entry.mapping == 0) entry.awaited_by = last_change_;
     ++(entry.mapping == 0 ? awaited : mapped_in_view_);
   }

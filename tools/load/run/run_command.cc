@@ -26,7 +26,7 @@ RunCommand::RunCommand(Command parent)
   Add("--view", options_.view_pages, "About how many pages a pattern has in view").Range(1, 65536);
   Add("--period", options_.period, "Frames for a lap, or between teleports").Range(1, 1e9);
   Add("--same-camera", options_.same_camera, "Clients of one pattern take the same path");
-  Add("--seed", options_.seed, "Picks the texels, the paths and the chaos");
+  Add("--seed", options_.seed, "Picks the paths and the chaos");
 
   Add("--seconds", options_.seconds, "How long to measure").Range(0.01, kLongestRun);
   Add("--warm-up", options_.warm_up, "Seconds to run before measuring").Range(0, kLongestRun);
@@ -91,8 +91,9 @@ absl::Status RunCommand::Run() {
   if (given("--budget") && options_.budget == 0)
     return absl::InvalidArgumentError("a budget of 0 holds no page");
   ApplyPresets();
-  ASSIGN_OR_RETURN(const load::Workload workload, load::Workload::Create(options_));
-  return load::Fleet::IsMember() ? load::Fleet::RunMember(workload) : load::Supervise(workload);
+  ASSIGN_OR_RETURN(load::Workload workload, load::Workload::Create(options_));
+  return load::Fleet::IsMember() ? load::Fleet::RunMember(std::move(workload))
+                                 : load::Supervise(std::move(workload));
 }
 
 }  // namespace tessera

@@ -36,13 +36,12 @@ absl::Status Proceed(const std::string& progress) {
 
 class Supervisor {
  public:
-  Supervisor(const Workload& workload, const Board& board, Target& target,
-             const std::string& folder)
+  Supervisor(const Workload& workload, const Board& board, Target& target)
       : workload_(workload),
         options_(workload.options()),
         board_(board),
         target_(target),
-        fleet_(board, target.dir(), folder),
+        fleet_(board, target.dir(), workload.folder()),
         record_{target.first_status().device(), target.first_status().policy(),
                 target.is_private()} {}
 
@@ -156,14 +155,14 @@ class Supervisor {
   double timeline_step_ = 1;
 };
 
-absl::Status SuperviseIn(const std::string& folder, const Workload& workload) {
+absl::Status RunAndReport(const Workload& workload) {
   ASSIGN_OR_RETURN(const std::unique_ptr<Target> target, Target::Find(workload));
-  RETURN_IF_ERROR(workload.WriteFiles(folder, [](double share) {
+  RETURN_IF_ERROR(workload.WriteFiles([](double share) {
     return Proceed(absl::StrFormat("writing textures: %.0f%%", 100 * share));
   }));
   ASSIGN_OR_RETURN(const Board board,
                    Board::Create(workload.roles().size(), workload.page_count()));
-  ASSIGN_OR_RETURN(const RunRecord record, Supervisor(workload, board, *target, folder).Run());
+  ASSIGN_OR_RETURN(const RunRecord record, Supervisor(workload, board, *target).Run());
   RETURN_IF_ERROR(Proceed(""));
   PrintReport(workload, board, record);
   if (const uint64_t wrong = board.Sum(&ClientRecord::wrong); wrong > 0)
@@ -175,7 +174,7 @@ absl::Status SuperviseIn(const std::string& folder, const Workload& workload) {
 
 }  // namespace
 
-absl::Status Supervise(const Workload& workload) {
+absl::Status Supervise(Workload workload) {
   for (const int signal : {SIGINT, SIGTERM, SIGHUP})
     std::signal(signal, [](int /*signal*/) { interrupted = true; });
   std::string folder = std::filesystem::temp_directory_path() / "tessera-load-XXXXXX";
@@ -184,7 +183,8 @@ absl::Status Supervise(const Workload& workload) {
     std::error_code ignored;
     std::filesystem::remove_all(folder, ignored);
   };
-  absl::Status status = SuperviseIn(folder, workload);
+  workload.SetFolder(folder);
+  absl::Status status = RunAndReport(workload);
   // A terminal's interrupt also ends the clients and a private daemon, which is then no news.
   RETURN_IF_ERROR(Proceed(""));
   return status;

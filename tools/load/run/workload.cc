@@ -10,6 +10,7 @@
 #include "absl/strings/str_split.h"
 #include "common/byte_size.h"
 #include "common/format.h"
+#include "common/hash.h"
 #include "common/status.h"
 
 namespace tessera::load {
@@ -163,12 +164,17 @@ absl::Status Workload::ShapeTextures() {
   }
 }
 
+void Workload::SetFolder(const std::string& folder) {
+  folder_ = folder;
+  texel_seed_ = HashBytes(std::as_bytes(std::span(folder))).low;
+}
+
 bool Workload::is_produced(uint32_t scene) const {
   return options_.source == "producer" || (options_.source == "mixed" && scene % 2 == 0);
 }
 
 SyntheticTexture Workload::Content(uint32_t scene, uint32_t texture, uint32_t edition) const {
-  return shapes_[texture].WithSeed(Scramble(options_.seed) +
+  return shapes_[texture].WithSeed(texel_seed_ +
                                    (uint64_t{edition} << 48 | uint64_t{scene} << 32 | texture));
 }
 
@@ -193,12 +199,11 @@ uint64_t Workload::DefaultBudget() const {
                             3 * view_bytes * roles_.size() + 8 * tail_bytes * scene_count_);
 }
 
-std::string Workload::PathOf(const std::string& folder, uint32_t scene, uint32_t texture) {
-  return absl::StrCat(folder, "/", scene, "-", texture, ".tsr");
+std::string Workload::PathOf(uint32_t scene, uint32_t texture) const {
+  return absl::StrCat(folder_, "/", scene, "-", texture, ".tsr");
 }
 
-absl::Status Workload::WriteFiles(const std::string& folder,
-                                  const std::function<absl::Status(double)>& proceed) const {
+absl::Status Workload::WriteFiles(const std::function<absl::Status(double)>& proceed) const {
   std::vector<uint32_t> scenes;
   for (uint32_t scene = 0; scene < scene_count_; ++scene) {
     if (!is_produced(scene)) scenes.push_back(scene);
@@ -222,9 +227,9 @@ absl::Status Workload::WriteFiles(const std::string& folder,
     bytes += entries * sizeof(IndexEntry) + (trace_ ? 0 : TexelBytes(shape.layout()));
   }
   bytes *= scenes.size();
-  if (const uint64_t room = std::filesystem::space(folder).available; bytes > room) {
+  if (const uint64_t room = std::filesystem::space(folder_).available; bytes > room) {
     return absl::ResourceExhaustedError(absl::StrCat(
-        "the textures take ", FormatByteSize(bytes), ", and ", folder, " has room for ",
+        "the textures take ", FormatByteSize(bytes), ", and ", folder_, " has room for ",
         FormatByteSize(room), "; set TMPDIR, or use --source producer"));
   }
 
@@ -233,12 +238,11 @@ absl::Status Workload::WriteFiles(const std::string& folder,
     RETURN_IF_ERROR(proceed(static_cast<double>(file) / files));
     const uint32_t scene = scenes[file / texture_count()];
     const uint32_t texture = file % texture_count();
-    RETURN_IF_ERROR(
-        Content(scene, texture)
-            .Write(PathOf(folder, scene, texture), Compression::kNone, [&](PageKey page) {
-              return !trace_ || traced.contains(page.In(texture)) ||
-                     page.mip() >= layout(texture).first_tail_mip();
-            }));
+    RETURN_IF_ERROR(Content(scene, texture)
+                        .Write(PathOf(scene, texture), Compression::kNone, [&](PageKey page) {
+                          return !trace_ || traced.contains(page.In(texture)) ||
+                                 page.mip() >= layout(texture).first_tail_mip();
+                        }));
   }
   return absl::OkStatus();
 }

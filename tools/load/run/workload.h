@@ -25,6 +25,11 @@ class Workload {
  public:
   static absl::StatusOr<Workload> Create(const RunOptions& options);
 
+  // The run's own, for its files. The texels follow from its name, so that a running daemon has
+  // none of them cached from an earlier run.
+  void SetFolder(const std::string& folder);
+  const std::string& folder() const { return folder_; }
+
   const RunOptions& options() const { return options_; }
   const std::vector<Role>& roles() const { return roles_; }
   uint32_t scene_count() const { return scene_count_; }
@@ -47,11 +52,10 @@ class Workload {
   // Room for about three views for each client: all fit, and a moving camera soon evicts.
   uint64_t DefaultBudget() const;
 
-  // Of a file in the run's folder, or of a published texture if no file is there.
-  static std::string PathOf(const std::string& folder, uint32_t scene, uint32_t texture);
+  // Of a texture's file. A produced texture is published under this name.
+  std::string PathOf(uint32_t scene, uint32_t texture) const;
   // Refuses to start if they cannot fit. Gives up when `proceed`, told of the share done, fails.
-  absl::Status WriteFiles(const std::string& folder,
-                          const std::function<absl::Status(double)>& proceed) const;
+  absl::Status WriteFiles(const std::function<absl::Status(double)>& proceed) const;
 
  private:
   explicit Workload(RunOptions options) : options_(std::move(options)) {}
@@ -60,6 +64,8 @@ class Workload {
   absl::Status ShapeTextures();
 
   RunOptions options_;
+  std::string folder_;
+  uint64_t texel_seed_ = 0;
   std::optional<Trace> trace_;
   std::vector<Role> roles_;
   uint32_t scene_count_ = 0;

@@ -64,19 +64,22 @@ TEST_F(LoadRun, EveryPatternStreamsRightPagesFromFilesAndProducersUnderPressure)
 TEST_F(LoadRun, CountsWhatATraceAsksOfTheRunningDaemon) {
   const Daemon daemon({"--budget", "16MiB"});
   WriteFile(dir_ / "trace", "0 0 +0/0/0 +0/7/3\n1 0 -0/0/0 +0/1/0\n2 0 +0/2/0 -0/7/3\n");
-  const Json report = Report("--trace " + dir_ / "trace" + " --frames 3 --clients 2", &daemon);
+  const std::string options = "--trace " + dir_ / "trace" + " --frames 3 --clients 2";
+  const Json report = Report(options, &daemon);
   EXPECT_EQ(report["private_daemon"], false);
   EXPECT_EQ(report["requests"], 8);
   EXPECT_EQ(report["delivered"], 8);
   EXPECT_EQ(report["latency_ms"]["count"], 8);
   EXPECT_EQ(report["uploads"], 8);
   EXPECT_EQ(report["upload_amplification"], 1);
-  EXPECT_EQ(daemon.status().uploads(), 8U);
+  EXPECT_EQ(Report(options, &daemon)["uploads"], 8) << "the first run left its pages cached";
+  EXPECT_EQ(daemon.status().uploads(), 16U);
 }
 
 TEST_F(LoadRun, ClientsOfOneSceneShareItsUploads) {
   const std::string options = "--pattern loop --texture-size 1024 --same-camera --frames 40 ";
   const Json one = Report(options + "--clients 1");
+  EXPECT_EQ(one["displaced"], 0);
   EXPECT_EQ(Report(options + "--clients 4 --scenes shared")["uploads"], one["uploads"]);
   EXPECT_EQ(Report(options + "--clients 2")["uploads"], 2 * one["uploads"].get<int>());
 }
