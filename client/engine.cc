@@ -49,6 +49,7 @@ Engine::Engine(const ClientOptions& options, const PhysicalDevice* device, const
 Engine::~Engine() {
   Post([this] { stopping_ = true; });
   if (thread_.joinable()) thread_.join();
+  replica_.EndSession(true);
   connection_.reset();
   loop_.Shutdown();
 }
@@ -115,6 +116,7 @@ void Engine::OnLoss() {
   textures_.SetConnection(nullptr);
   replica_.EndSession(loss.daemon_died);
   connection_.reset();
+  behind_import_.clear();
   staging_.reset();
   unanswered_pins_.clear();
   for (PendingSync& sync : syncs_) sync.id = 0;

@@ -67,7 +67,9 @@ class Engine {
   void PublishStats();
 
   absl::Status OnMessage(const v1::DaemonMessage& message);
-  absl::Status OnNotice(const v1::Notice& notice);
+  absl::Status CatchUp();
+  absl::Status Apply(const v1::DaemonMessage& message);
+  void OnNotice(const v1::Notice& notice);
   absl::Status Produce(const v1::ProduceOrder& order);
   void OnRefusal(const absl::Status& refusal);
   void OnBound(uint32_t tile);
@@ -91,6 +93,7 @@ class Engine {
   WantedPages wanted_;
   OpenTextures textures_;
   std::unique_ptr<Connection> connection_;
+  std::deque<v1::DaemonMessage> behind_import_;
   std::shared_ptr<const SharedMemory> staging_;
   absl::Status last_connect_error_;
   Clock::time_point connected_at_;

@@ -132,12 +132,45 @@ void Engine::OnRefusal(const absl::Status& refusal) {
   options_.on_error(ToPublic(refusal));
 }
 
+// An import takes milliseconds. Messages wait behind one, but for what does not depend on their
+// order.
 absl::Status Engine::OnMessage(const v1::DaemonMessage& message) {
-  for (const v1::Notice& notice : message.notices()) RETURN_IF_ERROR(OnNotice(notice));
+  for (const v1::Notice& notice : message.notices()) {
+    if (notice.has_produce()) RETURN_IF_ERROR(Produce(notice.produce()));
+    if (notice.has_ping()) connection_->Add().set_pong(true);
+  }
+  if (!behind_import_.empty() || !replica_.HasAtlasesFor(message.batch())) {
+    behind_import_.push_back(message);
+    return behind_import_.size() == 1 ? CatchUp() : absl::OkStatus();
+  }
+  return Apply(message);
+}
+
+absl::Status Engine::CatchUp() {
+  for (; !behind_import_.empty(); behind_import_.pop_front()) {
+    if (replica_.HasAtlasesFor(behind_import_.front().batch())) {
+      RETURN_IF_ERROR(Apply(behind_import_.front()));
+      continue;
+    }
+    return replica_.StartImport(
+        behind_import_.front().batch(), *connection_, [this, session = stats_.sessions] {
+          Post([this, session] {
+            if (!connection_ || connection_->loss() || session != stats_.sessions) return;
+            absl::Status status = replica_.FinishImport();
+            if (status.ok()) status = CatchUp();
+            if (!status.ok()) connection_->Fail(status);
+          });
+        });
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Engine::Apply(const v1::DaemonMessage& message) {
+  for (const v1::Notice& notice : message.notices()) OnNotice(notice);
   if (message.has_batch()) {
     std::vector<uint64_t> replaced;
-    RETURN_IF_ERROR(replica_.Apply(message.batch(), *connection_,
-                                   [&](PageKey page) { replaced.push_back(page.bits()); }));
+    RETURN_IF_ERROR(
+        replica_.Apply(message.batch(), [&](PageKey page) { replaced.push_back(page.bits()); }));
     SendDropped(replaced);
   }
   if (message.has_mip_bias()) stats_.mip_bias = message.mip_bias();
@@ -155,12 +188,10 @@ absl::Status Engine::OnMessage(const v1::DaemonMessage& message) {
   return absl::OkStatus();
 }
 
-absl::Status Engine::OnNotice(const v1::Notice& notice) {
-  if (notice.has_produce()) return Produce(notice.produce());
+void Engine::OnNotice(const v1::Notice& notice) {
   if (notice.has_opened()) textures_.OnOpened(notice.opened());
   if (notice.has_producer_replaced()) textures_.OnProducerReplaced(notice.producer_replaced());
   if (notice.has_retire_atlas()) replica_.RetireAtlas(notice.retire_atlas());
-  if (notice.has_ping()) connection_->Add().set_pong(true);
   if (notice.has_pinned() && !unanswered_pins_.empty()) {
     if (const absl::Status refusal = FromWire(notice.pinned()); !refusal.ok()) {
       wanted_.SetPinned(unanswered_pins_.front(), false);
@@ -168,7 +199,6 @@ absl::Status Engine::OnNotice(const v1::Notice& notice) {
     }
     unanswered_pins_.pop_front();
   }
-  return absl::OkStatus();
 }
 
 absl::Status Engine::Produce(const v1::ProduceOrder& order) {

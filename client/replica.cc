@@ -48,6 +48,7 @@ absl::Status Replica::StartSession(Connection& connection) {
 }
 
 void Replica::EndSession(bool mappings_stay_good) {
+  import_.reset();
   orphaned_bindings_.merge(bindings_);
   bindings_.clear();
   for (const auto& [id, atlas] : std::exchange(atlases_, {}))
@@ -82,15 +83,15 @@ const Texture* Replica::TextureOf(uint32_t binding) const {
   return found == bindings_.end() ? nullptr : &found->second;
 }
 
-absl::Status Replica::Apply(const v1::DeltaBatch& batch, Connection& connection,
+absl::Status Replica::Apply(const v1::DeltaBatch& batch,
                             absl::FunctionRef<void(PageKey)> on_replaced) {
   if (!IsWellFormed(batch)) return absl::InternalError("the daemon sent a malformed batch");
-  // All that can fail comes first, so that a batch is applied wholly or not at all.
+
   std::vector<uint32_t> layers(batch.slots_size());
   const LocalAtlas* atlas = nullptr;
   for (int i = 0; i < batch.slots_size() && api_ != nullptr; ++i) {
     if (i == 0 || AtlasOfSlot(batch.slots(i)) != AtlasOfSlot(batch.slots(i - 1))) {
-      ASSIGN_OR_RETURN(atlas, AtlasFor(AtlasOfSlot(batch.slots(i)), connection));
+      atlas = &atlases_.at(AtlasOfSlot(batch.slots(i)));
       written_atlases_.set(atlas->index);
     }
     const uint32_t index = IndexOfSlot(batch.slots(i));
@@ -156,8 +157,17 @@ void Replica::Report(const v1::DeltaBatch& batch) const {
   options_.on_batch({epoch_, batch.number(), deltas});
 }
 
-absl::StatusOr<const Replica::LocalAtlas*> Replica::AtlasFor(uint32_t id, Connection& connection) {
-  if (const auto known = atlases_.find(id); known != atlases_.end()) return &known->second;
+std::optional<uint32_t> Replica::MissingAtlas(const v1::DeltaBatch& batch) const {
+  for (int i = 0; i < batch.slots_size() && api_ != nullptr; ++i) {
+    const uint32_t id = AtlasOfSlot(batch.slots(i));
+    if ((i == 0 || id != AtlasOfSlot(batch.slots(i - 1))) && !atlases_.contains(id)) return id;
+  }
+  return std::nullopt;
+}
+
+absl::Status Replica::StartImport(const v1::DeltaBatch& batch, Connection& connection,
+                                  std::function<void()> on_done) {
+  const uint32_t id = *MissingAtlas(batch);
   v1::SideMessage request;
   request.set_request_atlas(id);
   ASSIGN_OR_RETURN(SideChannel::Packet grant, connection.Ask(request));
@@ -169,16 +179,27 @@ absl::StatusOr<const Replica::LocalAtlas*> Replica::AtlasFor(uint32_t id, Connec
       std::ranges::find_if(imports_.atlases, std::logical_not()) - imports_.atlases.begin());
   if (index == TESSERA_MAX_ATLASES)
     return absl::ResourceExhaustedError("too many atlases of earlier daemons are still in use");
-  const auto tie = std::make_shared<std::shared_ptr<SideChannel>>(connection.side());
-  ASSIGN_OR_RETURN(
-      std::shared_ptr<ImportedAtlas> imported,
-      ImportedAtlas::Import(
-          *api_, options_.vulkan.atlas_registry, index, plan,
-          {std::move(grant.fd), atlas.memory().bytes(), atlas.memory().type_index()}, tie));
-  imports_.atlases.resize(std::max<size_t>(imports_.atlases.size(), index + 1));
-  imports_.atlases[index] = std::move(imported);
+  auto tie = std::make_shared<std::shared_ptr<SideChannel>>(connection.side());
+  ExportedMemory memory{std::move(grant.fd), atlas.memory().bytes(), atlas.memory().type_index()};
+  auto import = [this, index, plan, tie, exported = std::move(memory),
+                 done = std::move(on_done)]() mutable {
+    auto imported = ImportedAtlas::Import(*api_, options_.vulkan.atlas_registry, index, plan,
+                                          std::move(exported), std::move(tie));
+    done();
+    return imported;
+  };
+  import_ = {id, {index, plan.rows, tie}, std::async(std::launch::async, std::move(import))};
+  return absl::OkStatus();
+}
+
+absl::Status Replica::FinishImport() {
+  Import finished = *std::exchange(import_, std::nullopt);
+  imports_.atlases.resize(std::max<size_t>(imports_.atlases.size(), finished.atlas.index + 1));
+  ASSIGN_OR_RETURN(imports_.atlases[finished.atlas.index], finished.result.get());
+  atlases_[finished.id] = finished.atlas;
+  written_atlases_.set(finished.atlas.index);
   imports_changed_ = true;
-  return &(atlases_[id] = {index, plan.rows, tie});
+  return absl::OkStatus();
 }
 
 void Replica::RetireAtlas(uint32_t id) {

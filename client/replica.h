@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <future>
 #include <memory>
 #include <vector>
 
@@ -38,9 +39,15 @@ class Replica {
   // Null unless it is open in this session.
   const Texture* TextureOf(uint32_t binding) const;
 
+  bool HasAtlasesFor(const v1::DeltaBatch& batch) const { return !MissingAtlas(batch); }
+  // Imports an atlas that the batch needs on another thread, which calls `on_done`. FinishImport()
+  // is due after that.
+  absl::Status StartImport(const v1::DeltaBatch& batch, Connection& connection,
+                           std::function<void()> on_done);
+  absl::Status FinishImport();
+
   // `on_replaced` hears of each entry of an open binding that another binding's delta replaces.
-  absl::Status Apply(const v1::DeltaBatch& batch, Connection& connection,
-                     absl::FunctionRef<void(PageKey)> on_replaced);
+  absl::Status Apply(const v1::DeltaBatch& batch, absl::FunctionRef<void(PageKey)> on_replaced);
   void RetireAtlas(uint32_t id);
 
   // These remove what no daemon will: entries of earlier sessions, and any of these textures.
@@ -62,7 +69,13 @@ class Replica {
     std::weak_ptr<void> import;  // Expires when it has been freed.
   };
 
-  absl::StatusOr<const LocalAtlas*> AtlasFor(uint32_t id, Connection& connection);
+  struct Import {
+    uint32_t id;
+    LocalAtlas atlas;
+    std::future<absl::StatusOr<std::shared_ptr<ImportedAtlas>>> result;
+  };
+
+  std::optional<uint32_t> MissingAtlas(const v1::DeltaBatch& batch) const;
   void DropIf(absl::FunctionRef<bool(const PageTable::Entry&)> unwanted);
   void NoteDropped(const PageTable::Entry& entry);
   void Report(const v1::DeltaBatch& batch) const;
@@ -87,6 +100,7 @@ class Replica {
   std::vector<std::pair<uint32_t, std::weak_ptr<void>>> retiring_atlases_;
   std::bitset<TESSERA_MAX_ATLASES> written_atlases_;
   bool imports_changed_ = true;
+  std::optional<Import> import_;
 
   uint64_t version_ = 0;
   std::deque<std::pair<uint64_t, uint64_t>> unacknowledged_;  // Version and batch number.

@@ -43,7 +43,7 @@ struct Config {
   std::string group;  // Whose members may connect, beside the daemon's own user.
   std::string record_trace;
   CoreOptions core;  // A budget of 0 follows the device's free memory.
-  uint64_t staging_budget = 512 << 20;
+  uint64_t staging_budget = 1 << 30;
   bool host_import = true;
   uint32_t read_threads = 0;  // 0 follows the number of cores.
   // How long a client may fail to answer while others need its slots.

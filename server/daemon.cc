@@ -30,7 +30,7 @@ namespace tessera {
 namespace {
 
 constexpr uint32_t kFileStagingBytes = 64 << 20;
-constexpr uint32_t kProducerStagingBytes = 16 << 20;
+constexpr uint32_t kProducerStagingBytes = 24 << 20;
 
 absl::StatusOr<std::optional<gid_t>> GroupNamed(const std::string& name) {
   if (name.empty()) return std::nullopt;

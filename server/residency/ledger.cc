@@ -169,7 +169,11 @@ Outcome Ledger::Complete(PageKey key, RequestNumber request, bool succeeded,
     return Record(IsValid(key) ? Outcome::kMissingUpload : Outcome::kInvalidPage, key, request);
   }
   const Upload upload = std::move(*found);
-  uploads_.erase(found);
+  if (found == uploads_.begin()) {
+    uploads_.pop_front();
+  } else {
+    uploads_.erase(found);
+  }
 
   const uint32_t index = pages_[upload.record].newest == request ? upload.record : kNone;
   const Outcome outcome = Judge(upload, index, succeeded);

@@ -179,9 +179,12 @@ absl::Status Cases::Steady() {
                                       absl::StrCat("--page-size=", options_.page_size)};
   std::vector<std::string> workload = options_.steady_options;
   if (workload.empty())
-    workload = {"--pattern=fly-through", "--clients=4", "--view=900",
+    workload = {"--pattern=fly-through",
+                "--clients=8",
+                "--frames-ahead=8",
+                "--view=900",
                 absl::StrCat("--texture-size=", 128 * options_.page_size),
-                absl::StrCat("--budget=", 8000 * page_bytes())};
+                absl::StrCat("--budget=", uint64_t{24000} * page_bytes())};
   command.insert(command.end(), workload.begin(), workload.end());
   for (const std::string& option : options_.daemon_options)
     command.push_back("--daemon-option=" + option);
