@@ -16,6 +16,7 @@ struct TesseraTexture {
 // A place in one mip.
 struct TesseraPlace {
   uvec2 key;
+  uint hash;
   vec2 in_page;  // In texels, from the page's corner without its border.
   vec2 scale;    // Texels for one unit of uv. Negative where the texture is mirrored.
 };
@@ -74,6 +75,7 @@ TesseraPlace tessera_place(TesseraTexture of, vec4 wrapped, uint mip) {
   const uvec2 page = uvec2(min(max(texel, 0.0), size - 1.0)) >> tessera_page_shift(of);
   TesseraPlace place;
   place.key = uvec2(page.y << 16u | page.x, of.index << 5u | mip);
+  place.hash = tessera_hash(place.key.x, place.key.y);
   place.in_page = texel - vec2(page << tessera_page_shift(of));
   place.scale = wrapped.zw * size;
   return place;
@@ -83,11 +85,11 @@ TesseraPlace tessera_place(TesseraTexture of, vec4 wrapped, uint mip) {
 bool tessera_holds_lease() { return tessera_leases[tessera_records[1].x] < tessera_records[1].y; }
 
 // The page's entry, or TESSERA_NO_ENTRY. `cell` is that entry's first.
-uint tessera_find(uvec2 key, out uvec4 cell) {
+uint tessera_find(TesseraPlace place, out uvec4 cell) {
   const uint mask = tessera_records[0].x;
-  uint entry = tessera_hash(key.x, key.y) & mask;
+  uint entry = place.hash & mask;
   cell = tessera_table[entry];
-  while (cell.x != key.x || cell.y != key.y) {
+  while (cell.x != place.key.x || cell.y != place.key.y) {
     if (cell.y == 0u) return TESSERA_NO_ENTRY;
     entry = (entry + 1u) & mask;
     cell = tessera_table[entry];
@@ -100,12 +102,12 @@ uint tessera_find(uvec2 key, out uvec4 cell) {
 //
 // A key is claimed a word at a time. Whoever gets past both words has the cell's final key. The
 // frame's salt lays the marks out anew, so that an overflow drops different pages each time.
-void tessera_mark(uvec2 key, uint coverage) {
+void tessera_mark(TesseraPlace place, uint coverage) {
 #ifndef TESSERA_NO_FEEDBACK
   const uvec4 frame = tessera_records[0];
   if (frame.y == 0u) return;
-  const uint start = tessera_hash(key.x, key.y) * (frame.z | 1u) >> 11u;
-  key.x += 1u;
+  const uint start = place.hash * (frame.z | 1u) >> 11u;
+  const uvec2 key = place.key + uvec2(1u, 0u);
   for (uint probe = 0u; probe < TESSERA_MARK_PROBES; ++probe) {
     const uint cell = 1u + ((start + probe) & frame.y);
     uvec2 found = tessera_marks[cell].xy;

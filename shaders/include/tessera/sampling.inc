@@ -27,17 +27,29 @@ struct TesseraView {
 
 // Evenly spaced taps in one resident page.
 struct TesseraRun {
-  uint taps;  // 0: nothing to fetch.
+  uint entry;  // TESSERA_NO_ENTRY: nothing to fetch.
+  uint taps;
   float weight;  // Of each tap.
   uint mip;
-  uint entry;
   uint first_layer;
   vec2 start;  // In texels, from the slot's corner.
   vec2 stride;
 };
 
+// A run in one layer's atlas.
+struct TesseraCursor {
+  bool live;
+  uint atlas;
+  vec2 texel_size;
+  vec2 corner;  // The slot's, and the rest from there, in texels.
+  float limit;
+  vec2 at;
+  vec2 stride;
+};
+
 struct TesseraLookup {
   TesseraTexture of;
+  uint taps;  // In each mip.
   TesseraRun first;
   TesseraRun second;
   TesseraRun coarse;
@@ -76,7 +88,7 @@ float tessera_faded(TesseraTexture of, vec4 wrapped, float lod, uint wanted_mip)
   float held_back = 0.0;
   for (uint mip = uint(lod); mip + 1u < tessera_mips(of); ++mip) {
     uvec4 cell;
-    if (tessera_find(tessera_place(of, wrapped, mip).key, cell) == TESSERA_NO_ENTRY) {
+    if (tessera_find(tessera_place(of, wrapped, mip), cell) == TESSERA_NO_ENTRY) {
       held_back += 1.0;
       if (mip >= wanted_mip) tessera_note_degraded();
       continue;
@@ -89,23 +101,22 @@ float tessera_faded(TesseraTexture of, vec4 wrapped, float lod, uint wanted_mip)
   return max(lod, floor(lod) + held_back);
 }
 
-// A run around `wrapped` in `mip`, else in the nearest resident ancestor, else in the fallback.
-TesseraRun tessera_run(inout TesseraLookup lookup, vec4 wrapped, vec2 stride, uint taps,
-                       float weight, uint mip) {
-  TesseraPlace place = tessera_place(lookup.of, wrapped, mip);
+// A run around `place`, which is `wrapped` in `mip`; else in the nearest resident ancestor, else in
+// the fallback.
+TesseraRun tessera_run(inout TesseraLookup lookup, TesseraPlace place, vec4 wrapped, uint mip,
+                       vec2 stride, uint taps, float weight) {
   TesseraRun run;
   run.taps = taps;
   uvec4 cell;
-  run.entry = tessera_find(place.key, cell);
+  run.entry = tessera_find(place, cell);
   while (run.entry == TESSERA_NO_ENTRY) {
     if (mip >= lookup.wanted_mip) tessera_note_degraded();
     if (++mip >= tessera_mips(lookup.of)) {
       lookup.missing += weight * float(taps);
-      run.taps = 0u;
       break;
     }
     place = tessera_place(lookup.of, wrapped, mip);
-    run.entry = tessera_find(place.key, cell);
+    run.entry = tessera_find(place, cell);
   }
   run.weight = weight;
   run.mip = mip;
@@ -132,6 +143,7 @@ TesseraLookup tessera_resolve(TesseraView view, TesseraTexture of, vec2 uv, floa
                               uint taps, float finest_asked) {
   TesseraLookup lookup;
   lookup.of = of;
+  lookup.taps = taps;
   lookup.first = tessera_no_run();
   lookup.second = tessera_no_run();
   lookup.coarse = tessera_no_run();
@@ -149,7 +161,8 @@ TesseraLookup tessera_resolve(TesseraView view, TesseraTexture of, vec2 uv, floa
   if (!view.trilinear) lod = ceil(lod - 0.5);
   lookup.wanted_mip = uint(clamp(finest_asked, lod, last_mip));
   const vec4 middle = tessera_wrapped(of, uv);
-  tessera_mark(tessera_place(of, middle, lookup.wanted_mip).key, tessera_coverage(view));
+  TesseraPlace place = tessera_place(of, middle, lookup.wanted_mip);
+  tessera_mark(place, tessera_coverage(view));
 
   // Taps more than two texels apart, as a bias or a short chain of mips leaves them, close ranks.
   uint first_taps = taps;
@@ -163,8 +176,9 @@ TesseraLookup tessera_resolve(TesseraView view, TesseraTexture of, vec2 uv, floa
       first_taps = taps / 2u;
       first_middle = tessera_wrapped(of, uv - 0.5 * float(taps - first_taps) * stride);
       second_middle = tessera_wrapped(of, uv + 0.5 * float(first_taps) * stride);
-      tessera_mark(tessera_place(of, first_middle, lookup.wanted_mip).key, 0u);
-      tessera_mark(tessera_place(of, second_middle, lookup.wanted_mip).key, 0u);
+      place = tessera_place(of, first_middle, lookup.wanted_mip);
+      tessera_mark(place, 0u);
+      tessera_mark(tessera_place(of, second_middle, lookup.wanted_mip), 0u);
     }
   }
   if (!tessera_holds_lease()) {
@@ -177,15 +191,17 @@ TesseraLookup tessera_resolve(TesseraView view, TesseraTexture of, vec2 uv, floa
   const float share = 1.0 / float(taps);
   const float blend = fract(lod) * share;
   lookup.missing = 0.0;
-  const TesseraRun first = tessera_run(lookup, first_middle, stride, first_taps, share - blend, mip);
+  if (mip != lookup.wanted_mip) place = tessera_place(of, first_middle, mip);
+  const TesseraRun first = tessera_run(lookup, place, first_middle, mip, stride, first_taps, share - blend);
   lookup.first = first;
   if (first_taps < taps) {
-    const TesseraRun second =
-        tessera_run(lookup, second_middle, stride, taps - first_taps, share - blend, mip);
+    const TesseraRun second = tessera_run(lookup, tessera_place(of, second_middle, mip), second_middle,
+                                          mip, stride, taps - first_taps, share - blend);
     lookup.second = second;
   }
   if (blend > 0.0) {
-    const TesseraRun coarse = tessera_run(lookup, middle, stride, taps, blend, mip + 1u);
+    const TesseraRun coarse =
+        tessera_run(lookup, tessera_place(of, middle, mip + 1u), middle, mip + 1u, stride, taps, blend);
     lookup.coarse = coarse;
   }
   return lookup;
@@ -240,31 +256,46 @@ TesseraLookup tessera_lookup_grad(TesseraView view, uint texture_index, vec2 uv,
 #define tessera_lookup(view, texture_index, uv) \
   tessera_lookup_grad(view, texture_index, uv, TESSERA_DDX(uv), TESSERA_DDY(uv))
 
-vec4 tessera_fetch(TesseraRun run, uint layer) {
-  vec4 sum = vec4(0.0, 0.0, 0.0, 0.0);
-  if (run.taps == 0u) return sum;
+TesseraCursor tessera_cursor(TesseraRun run, uint layer) {
+  TesseraCursor cursor;
+  cursor.live = run.entry != TESSERA_NO_ENTRY;
   uint slot = run.first_layer;
   if (layer != 0u) {
     const uint plane = (layer + 3u) / 4u;
-    slot = tessera_table[run.entry + plane * (tessera_records[0].x + 1u)][(layer - 1u) % 4u];
+    slot = tessera_table[(cursor.live ? run.entry : 0u) + plane * (tessera_records[0].x + 1u)][(layer - 1u) % 4u];
   }
   const uvec4 atlas = tessera_records[TESSERA_FIRST_ATLAS_CELL + (slot >> 22u)];
-  const vec2 texel_size = uintBitsToFloat(atlas.zw);
-  const vec2 corner = vec2(uvec2(slot & 0x7ffu, slot >> 11u & 0x7ffu) * atlas.y);
-  vec2 at = run.start;
-  for (uint tap = 0u; tap < run.taps; ++tap) {
-    // Whatever the footprint, no tap reaches a neighbouring slot.
-    sum += tessera_fetch_atlas(atlas.x, (corner + clamp(at, 0.5, float(atlas.y) - 0.5)) * texel_size);
-    at += run.stride;
-  }
-  return sum * run.weight;
+  cursor.atlas = atlas.x;
+  cursor.texel_size = uintBitsToFloat(atlas.zw);
+  cursor.corner = vec2(uvec2(slot & 0x7ffu, slot >> 11u & 0x7ffu) * atlas.y);
+  cursor.limit = float(atlas.y) - 0.5;
+  cursor.at = run.start;
+  cursor.stride = run.stride;
+  return cursor;
+}
+
+// Whatever the footprint, no tap reaches a neighbouring slot.
+vec4 tessera_next_tap(inout TesseraCursor cursor) {
+  const vec2 uv = (cursor.corner + clamp(cursor.at, 0.5, cursor.limit)) * cursor.texel_size;
+  cursor.at += cursor.stride;
+  vec4 texel = vec4(0.0, 0.0, 0.0, 0.0);
+  if (cursor.live) texel = tessera_fetch_atlas(cursor.atlas, uv);
+  return texel;
 }
 
 // One layer of what was looked up.
 vec4 tessera_layer(TesseraLookup lookup, uint layer) {
   if (layer >= tessera_field(lookup.of, TESSERA_SHAPE_LAYERS, 4u)) return tessera_fallback(lookup.of, layer);
-  vec4 color = tessera_fetch(lookup.first, layer) + tessera_fetch(lookup.second, layer) +
-               tessera_fetch(lookup.coarse, layer);
+  TesseraCursor fine = tessera_cursor(lookup.first, layer);
+  TesseraCursor coarse = tessera_cursor(lookup.coarse, layer);
+  vec4 color = vec4(0.0, 0.0, 0.0, 0.0);
+  for (uint tap = 0u; tap < lookup.taps; ++tap) {
+    if (lookup.second.taps != 0u && tap == lookup.first.taps) fine = tessera_cursor(lookup.second, layer);
+    // Both fetches start before either is used, so that they wait for memory together.
+    const vec4 from_fine = tessera_next_tap(fine);
+    const vec4 from_coarse = tessera_next_tap(coarse);
+    color += from_fine * lookup.first.weight + from_coarse * lookup.coarse.weight;
+  }
   if (lookup.missing > 0.0) color += lookup.missing * tessera_fallback(lookup.of, layer);
   return color;
 }
