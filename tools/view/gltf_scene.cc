@@ -264,6 +264,7 @@ absl::StatusOr<Scene> Builder::Build() {
   ASSIGN_OR_RETURN(const tinygltf::Scene* roots,
                    ItemAt(model_.scenes, std::max(model_.defaultScene, 0), "scene"));
   std::vector<std::pair<int, glm::dmat4>> waiting;
+  waiting.reserve(model_.nodes.size());
   for (const int node : roots->nodes) waiting.emplace_back(node, glm::dmat4(1));
   std::vector<bool> seen(model_.nodes.size());
   for (size_t next = 0; next < waiting.size(); ++next) {

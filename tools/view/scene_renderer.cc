@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <glm/geometric.hpp>
+#include <tuple>
 
 #include "common/format.h"
 #include "common/status.h"
@@ -137,9 +138,10 @@ absl::Status SceneRenderer::CreatePipelines(const Client& client) {
 void SceneRenderer::Record(VkCommandBuffer commands, const Frame& frame, const Viewpoint& viewpoint,
                            const Style& style) {
   // Solid surfaces go from near to far, so that hidden ones ask for no pages.
-  std::ranges::stable_sort(draws_, {}, [&](const Draw& draw) {
+  std::ranges::sort(draws_, {}, [&](const Draw& draw) {
     const float distance = glm::distance(draw.middle, viewpoint.eye);
-    return std::pair(AlphaOf(draw), AlphaOf(draw) == VIEW_ALPHA_BLENDED ? -distance : distance);
+    return std::tuple(AlphaOf(draw), AlphaOf(draw) == VIEW_ALPHA_BLENDED ? -distance : distance,
+                      draw.first_index);
   });
   const Constants constants{viewpoint.world_to_clip,
                             viewpoint.eye,
