@@ -14,7 +14,7 @@ Core::Core(const CoreOptions& options, std::unique_ptr<EvictionPolicy> policy,
       policy_(std::move(policy)),
       pool_(*policy_),
       ledger_(pool_),
-      views_(ledger_, pool_),
+      views_(ledger_, pool_, now_),
       atlases_(backend, pool_, ledger_, views_, now_, options.budget),
       admission_(pool_, ledger_, views_, atlases_, now_, options.cooldown),
       guarantees_(ledger_, views_, atlases_) {}

@@ -151,6 +151,8 @@ Outcome Ledger::Queue(uint32_t index, std::span<const Placement> layers) {
     upload.layers.push_back({layer.slot, layer.generation});
   }
   counters_.uploads += upload.copied_layers != 0;
+  counters_.reuploads += upload.copied_layers != 0 && !record.resident() &&
+                         texture(record.key.texture()).ever_evicted.Contains(record.key);
   return Record(Outcome::kUploadQueued, record.key, record.newest, upload.layers[0]);
 }
 
@@ -221,6 +223,7 @@ void Ledger::Commit(uint32_t index, const Upload& upload) {
   }
   record.committed = record.newest;
   ++resident_pages_;
+  ++textures_[record.key.texture()]->resident_pages;
   if (record.claimed) CountClaim(record, +1);
 }
 
@@ -286,6 +289,7 @@ void Ledger::Settle(SlotId id) {
 void Ledger::Vacate(uint32_t index) {
   Page& record = pages_[index];
   resident_pages_ -= record.resident();
+  textures_[record.key.texture()]->resident_pages -= record.resident();
   record.outdated = false;
   while (record.resident()) {
     const Use use = uses_[record.first_use];
@@ -298,6 +302,7 @@ void Ledger::Vacate(uint32_t index) {
 
 void Ledger::Evict(uint32_t index) {
   ++counters_.evictions;
+  textures_[pages_[index].key.texture()]->ever_evicted.Add(pages_[index].key);
   Report(PageEvent::Kind::kEvicted, pages_[index]);
   Vacate(index);
   Tidy(index);

@@ -15,6 +15,7 @@
 #include "server/residency/arena.h"
 #include "server/residency/outcome.h"
 #include "server/residency/page_directory.h"
+#include "server/residency/page_set.h"
 #include "server/residency/slot_pool.h"
 
 namespace tessera {
@@ -73,6 +74,8 @@ class Ledger {
     std::vector<ShapeId> shapes;       // By mip, then layer.
     std::vector<uint32_t> page_bytes;  // By mip.
     PageDirectory pages;
+    uint32_t resident_pages = 0;
+    PageSet ever_evicted;
   };
 
   explicit Ledger(SlotPool& pool) : pool_(pool) {}
@@ -81,6 +84,7 @@ class Ledger {
   // None of its pages may be wanted or claimed.
   void RemoveTexture(uint32_t texture);
   const Texture& texture(uint32_t id) const { return *textures_[id]; }
+  uint32_t texture_end() const { return textures_.end(); }  // Above every id.
   bool IsValid(PageKey key) const {
     return key.texture() < textures_.end() && textures_[key.texture()] &&
            texture(key.texture()).layout.Contains(key);
@@ -97,6 +101,9 @@ class Ledger {
   uint32_t FindOrAdd(PageKey key);
   Page& page(uint32_t index) { return pages_[index]; }
   const Page& page(uint32_t index) const { return pages_[index]; }
+  uint32_t page_end() const {
+    return pages_.end();
+  }  // Above every index. Unused records are blank.
   // Removes the record if nothing needs it.
   void Tidy(uint32_t index);
 
@@ -131,6 +138,9 @@ class Ledger {
   void ForEachPageIn(SlotId slot, Visit visit) const {
     for (uint32_t use = pool_[slot].first_use; use != kNone; use = uses_[use].in_slot.next)
       visit(uses_[use].page);
+  }
+  uint32_t FirstPageIn(SlotId slot) const {
+    return pool_[slot].first_use == kNone ? kNone : uses_[pool_[slot].first_use].page;
   }
 
   void Claim(uint32_t index);

@@ -2,7 +2,9 @@
 #ifndef TESSERA_SERVER_RESIDENCY_OUTCOME_H_
 #define TESSERA_SERVER_RESIDENCY_OUTCOME_H_
 
+#include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdint>
 
 #include "common/page_key.h"
@@ -27,15 +29,27 @@ inline constexpr std::array kOutcomeNames = {
 
 struct Counters {
   std::array<uint64_t, kOutcomeNames.size()> outcomes{};
-  uint64_t hits = 0;     // A client asked for a page that was resident.
-  uint64_t misses = 0;   // ... that was not.
-  uint64_t uploads = 0;  // Pages of which at least one layer was copied.
+  uint64_t hits = 0;       // A client asked for a page that was resident.
+  uint64_t misses = 0;     // ... that was not.
+  uint64_t uploads = 0;    // Pages of which at least one layer was copied.
+  uint64_t reuploads = 0;  // Those of them that had been evicted before.
   uint64_t uploaded_bytes = 0;
   uint64_t merged_bytes = 0;   // Not copied, because a slot had that content already.
   uint64_t evictions = 0;      // Cached pages that lost their slots.
   uint64_t displacements = 0;  // Wanted pages that were unmapped under pressure.
 
   uint64_t of(Outcome outcome) const { return outcomes[Raw(outcome)]; }
+};
+
+// How long misses took to be committed. Bucket i counts times of i bits, in microseconds.
+struct Latencies {
+  std::array<uint64_t, 26> buckets{};
+  uint64_t sum_us = 0;
+
+  void Add(uint32_t us) {
+    ++buckets[std::min<size_t>(std::bit_width(us), buckets.size() - 1)];
+    sum_us += us;
+  }
 };
 
 struct PageEvent {

@@ -66,11 +66,13 @@ void Views::AddReason(uint32_t binding, PageKey key, Reason reason, Rank view_ra
     client.wanted_bytes += ledger_.BytesOf(key);
     return added;
   });
-  const Want& want = wants_[index];
+  Want& want = wants_[index];
   const Page& page = ledger_.page(want.page);
   if (reason == kInExactSet || (reason == kInView && (want.reasons & kInView) == 0)) {
     ++(page.resident() ? ledger_.counters().hits : ledger_.counters().misses);
     ++(page.resident() ? client.hits : client.misses);
+    if (!want.missed) want.missed_at_us = now_.count();
+    want.missed = !page.resident();
   }
   SetReasons(index, want.reasons | reason, reason == kInView ? view_rank : want.view_rank);
 }
@@ -135,7 +137,8 @@ void Views::Enlist(uint32_t index) {
   View& client = ViewOf(want);
   if (!page.claimed) {
     client.waiting.Append(wants_, want.rank(), index);
-    if (IsSeen(want.reasons)) client.waiting_bytes += ledger_.BytesOf(page.key);
+    (IsSeen(want.reasons) ? client.waiting_bytes : client.waiting_prefetch_bytes) +=
+        ledger_.BytesOf(page.key);
   } else if (page.sponsor == index) {
     client.sponsored.Append(wants_, want.rank(), index);
     client.sponsored_bytes += ledger_.BytesOf(page.key);
@@ -148,7 +151,8 @@ void Views::Delist(uint32_t index) {
   View& client = ViewOf(want);
   if (!page.claimed) {
     client.waiting.Erase(wants_, want.rank(), index);
-    if (IsSeen(want.reasons)) client.waiting_bytes -= ledger_.BytesOf(page.key);
+    (IsSeen(want.reasons) ? client.waiting_bytes : client.waiting_prefetch_bytes) -=
+        ledger_.BytesOf(page.key);
   } else if (page.sponsor == index) {
     client.sponsored.Erase(wants_, want.rank(), index);
     client.sponsored_bytes -= ledger_.BytesOf(page.key);
@@ -255,6 +259,8 @@ void Views::Publish(uint32_t page) {
     Want& want = wants_[index];
     ViewOf(want).awaited -= want.awaited;
     want.awaited = false;
+    if (want.missed) ViewOf(want).latencies.Add(now_.count() - want.missed_at_us);
+    want.missed = false;
     Send(index);
     if ((want.reasons & kPrefetched) != 0)
       SetReasons(index, want.reasons & ~kPrefetched, want.view_rank);

@@ -34,12 +34,14 @@ struct Want {
   Links of_page;
   Links of_client;  // In `waiting` while the page is unclaimed; in `sponsored` if it pays for it.
   Links to_fill;
+  uint32_t missed_at_us = 0;  // While `missed`. Only differences count, so it may wrap.
   Rank view_rank = 0;
   uint8_t reasons = 0;
   bool fill_queued : 1 = false;
   bool unsent : 1 = false;   // The page's mapping is due in the next batch.
   bool mapped : 1 = false;   // The client's page table has some entry for it ...
   bool current : 1 = false;  // ... which names the slots that the page has now.
+  bool missed : 1 = false;   // It was asked for while absent, and has not been committed since.
   bool awaited : 1 = false;  // The client's exact set is not complete without it.
 
   Rank rank() const {
@@ -87,6 +89,7 @@ struct View {
 
   RankedList<Want, &Want::of_client> waiting;
   uint64_t waiting_bytes = 0;  // Without prefetches.
+  uint64_t waiting_prefetch_bytes = 0;
   RankedList<Want, &Want::of_client> sponsored;
   uint64_t sponsored_bytes = 0;
   uint64_t tail_bytes = 0;
@@ -94,6 +97,7 @@ struct View {
   uint32_t awaited = 0;
   uint64_t hits = 0;
   uint64_t misses = 0;
+  Latencies latencies;
 
   absl::btree_set<std::pair<Rank, uint32_t>> fillable;  // Unpaused bindings, by their best page.
   uint64_t filling_bytes = 0;
@@ -121,7 +125,8 @@ struct View {
 //  mapping.
 class Views {
  public:
-  Views(Ledger& ledger, const SlotPool& pool) : ledger_(ledger), pool_(pool) {}
+  Views(Ledger& ledger, const SlotPool& pool, const Time& now)
+      : ledger_(ledger), pool_(pool), now_(now) {}
 
   ClientId AddClient();
   // It must have no bindings, and no frame of it may see a slot any more.
@@ -195,6 +200,7 @@ class Views {
 
   Ledger& ledger_;
   const SlotPool& pool_;
+  const Time& now_;
   Arena<std::unique_ptr<View>> views_;
   std::vector<View*> all_;
   Arena<Binding> bindings_;
