@@ -4,10 +4,14 @@ find_program(GRPC_CPP_PLUGIN grpc_cpp_plugin REQUIRED)
 
 # A library for each file: protobuf refuses a file that is registered twice in one process, and
 # programs use the Inspector beside libtessera, which has Residency inside.
+# MESSAGES_ONLY leaves out the service stubs.
 function(tessera_add_proto target file)
   set(out ${PROJECT_BINARY_DIR}/generated)
   string(REGEX REPLACE "\\.proto$" "" stem ${out}/${file})
-  set(sources ${stem}.pb.cc ${stem}.grpc.pb.cc)
+  set(sources ${stem}.pb.cc)
+  if(NOT "MESSAGES_ONLY" IN_LIST ARGN)
+    list(APPEND sources ${stem}.grpc.pb.cc)
+  endif()
   file(MAKE_DIRECTORY ${out})
   add_custom_command(
     OUTPUT ${sources} ${stem}.pb.h ${stem}.grpc.pb.h
@@ -25,3 +29,5 @@ endfunction()
 
 tessera_add_proto(tessera_residency_proto tessera/v1/residency.proto)
 tessera_add_proto(tessera_inspector_proto tessera/v1/inspector.proto)
+tessera_add_proto(tessera_health_proto grpc/health/v1/health.proto MESSAGES_ONLY)
+tessera_add_proto(tessera_reflection_proto grpc/reflection/v1/reflection.proto MESSAGES_ONLY)

@@ -16,11 +16,18 @@ add_library(tessera_server STATIC
   gpu/gpu.cc
   gpu/staging.cc
   gpu/uploader.cc
+  inspect/advice.cc
+  inspect/events.cc
+  inspect/explain.cc
+  inspect/inspector.cc
+  inspect/router.cc
+  inspect/snapshots.cc
+  inspect/standard_services.cc
+  inspect/status.cc
   log.cc
   options.cc
   readiness.cc
   rpc/client_table.cc
-  rpc/inspector.cc
   rpc/listener.cc
   rpc/peer.cc
   rpc/session.cc
@@ -34,7 +41,7 @@ add_library(tessera_server STATIC
 target_compile_definitions(tessera_server PRIVATE TESSERA_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tessera_server
   PUBLIC tessera_config_file tessera_residency tessera_command_line tessera_ipc tessera_vulkan_device
-  PRIVATE tessera_inspector_proto spdlog::spdlog)
+  PRIVATE tessera_inspector_proto tessera_health_proto tessera_reflection_proto spdlog::spdlog)
 
 add_executable(tesserad main.cc self_test.cc)
 target_link_libraries(tesserad PRIVATE tessera_server nlohmann_json::nlohmann_json)

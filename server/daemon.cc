@@ -22,9 +22,9 @@
 #include "common/status.h"
 #include "server/fill_pipeline.h"
 #include "server/gpu/gpu.h"
+#include "server/inspect/inspector.h"
 #include "server/log.h"
 #include "server/readiness.h"
-#include "server/rpc/inspector.h"
 
 namespace tessera {
 namespace {
@@ -99,7 +99,7 @@ absl::Status Serve(Config& config, const DaemonDir& dir, const Access& access, c
   ResidencyService residency([&clients](SessionStream& stream) { clients->OnStream(stream); });
   Inspector inspector;
   grpc::ServerBuilder builder;
-  builder.RegisterService(residency.service()).RegisterService(inspector.service());
+  builder.RegisterService(residency.service()).RegisterAsyncGenericService(inspector.service());
   builder.SetMaxReceiveMessageSize(kMaxClientMessageBytes);
   // A fixed window: probing for one would wake an idle daemon, and let a client's backlog grow.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0)

@@ -127,7 +127,10 @@ void FillPipeline::Stage(std::unique_ptr<FillJob> job) {
   std::array<SlotId, kMaxLayers> slots{};
   for (size_t i = 0; i < job->fills.size(); ++i) {
     const Fill& fill = job->fills[i];
-    if (!job->statuses[i].ok()) core_.FillFailed(fill, job->statuses[i]);
+    if (!job->statuses[i].ok()) {
+      catalog_.NoteFailure(fill.page.texture(), job->statuses[i]);
+      core_.FillFailed(fill, job->statuses[i]);
+    }
     if (!job->statuses[i].ok() || !core_.Stage(fill, hashes(i), slots)) {
       unfinished_ = true;
       continue;

@@ -145,7 +145,10 @@ void ClientTable::End(Client& client, const absl::Status& cause) {
   (just_left ? LogDebug : LogWarning)(
       absl::StrCat("ended the session of ", client.peer->Describe(), ": ", cause.message()));
   client.peer->End(cause);
-  if (client.session) client.session->stream().Finish(cause);
+  if (client.session) {
+    client.session->stream().Finish(cause);
+    on_session_ending(client);
+  }
   client.session.reset();
   client.peer->producer.reset();
   MarkStuckAtlases();

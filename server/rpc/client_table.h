@@ -2,6 +2,7 @@
 #define TESSERA_SERVER_RPC_CLIENT_TABLE_H_
 
 #include <cstdint>
+#include <functional>
 #include <list>
 #include <memory>
 #include <optional>
@@ -39,6 +40,9 @@ class ClientTable {
 
   const std::list<Client>& clients() const { return clients_; }
   uint64_t revocations() const { return revocations_; }
+
+  // Called while the client still has its session and id.
+  std::function<void(const Client&)> on_session_ending = [](const Client& /*client*/) {};
 
  private:
   absl::Status Admit(Peer& peer);

@@ -4,8 +4,6 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
-#include <algorithm>
-
 #include "common/hash.h"
 #include "common/status.h"
 
@@ -104,12 +102,10 @@ void Catalog::RemoveProducer(uint32_t texture) {
   core_.SetSourceWindow(texture, 0);
 }
 
-std::vector<uint32_t> Catalog::textures() const {
-  std::vector<uint32_t> ids;
-  ids.reserve(entries_.size());
-  for (const auto& [id, entry] : entries_) ids.push_back(id);
-  std::ranges::sort(ids);
-  return ids;
+void Catalog::NoteFailure(uint32_t texture, const absl::Status& cause) {
+  last_failure_ = cause;
+  if (const auto found = entries_.find(texture); found != entries_.end())
+    found->second.failure = cause;
 }
 
 }  // namespace tessera

@@ -39,10 +39,15 @@ class Catalog {
   void RemoveProducer(uint32_t texture);
 
   Source& source(uint32_t texture) { return *entries_.at(texture).source; }
-  std::vector<uint32_t> textures() const;
+  bool IsOpen(uint32_t texture) const { return entries_.contains(texture); }
   size_t size() const { return entries_.size(); }
   // Rises whenever a name is published.
   uint64_t publications() const { return publications_; }
+
+  // Why a source last failed to deliver a page: one open texture's, or any that there has been.
+  void NoteFailure(uint32_t texture, const absl::Status& cause);
+  const absl::Status& last_failure(uint32_t texture) const { return entries_.at(texture).failure; }
+  const absl::Status& last_failure() const { return last_failure_; }
 
  private:
   using FileKey = std::tuple<uint64_t, uint64_t, uint64_t, ContentHash,
@@ -54,6 +59,7 @@ class Catalog {
     std::optional<FileKey> file_key;
     ProducedSource* produced = nullptr;
     OnReplaced on_replaced;
+    absl::Status failure;
   };
 
   Core& core_;
@@ -62,6 +68,7 @@ class Catalog {
   absl::flat_hash_map<FileKey, uint32_t> by_file_;
   absl::flat_hash_map<std::string, uint32_t> by_name_;
   uint64_t publications_ = 0;
+  absl::Status last_failure_;
 };
 
 }  // namespace tessera

@@ -3,6 +3,12 @@
 #include <grpcpp/create_channel_posix.h>
 #include <grpcpp/support/channel_arguments.h>
 
+#include <atomic>
+#include <filesystem>
+#include <set>
+#include <thread>
+
+#include "absl/strings/str_join.h"
 #include "common/ipc/daemon_dir.h"
 #include "common/status.h"
 #include "tessera/v1/inspector.grpc.pb.h"
@@ -11,6 +17,39 @@ namespace tessera {
 namespace {
 
 constexpr std::chrono::seconds kPatience(30);
+// Twice as long as the daemon holds events back.
+constexpr std::chrono::milliseconds kLinger(100);
+constexpr std::chrono::milliseconds kPollInterval(20);
+
+absl::Status FromGrpc(const grpc::Status& status) {
+  if (status.error_code() == grpc::UNAVAILABLE)
+    return absl::UnavailableError("the daemon has closed the connection");
+  if (status.error_code() == grpc::DEADLINE_EXCEEDED)
+    return absl::DeadlineExceededError("the daemon does not answer");
+  return {static_cast<absl::StatusCode>(status.error_code()), status.error_message()};
+}
+
+absl::StatusOr<UniqueFd> Dial(const std::string& path, std::optional<uint32_t> owner) {
+  ASSIGN_OR_RETURN(const DaemonDir dir, DaemonDir::Open(path, owner));
+  return dir.Connect(DaemonDir::Socket::kGrpc);
+}
+
+absl::StatusOr<UniqueFd> DialOnlyDaemon(const DaemonAddress& daemon) {
+  const std::string root = DaemonDir::Resolve(daemon.dir);
+  absl::StatusOr<UniqueFd> socket = Dial(root, daemon.owner);
+  if (!absl::IsUnavailable(socket.status())) return socket;
+  std::set<std::string> running;
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(root, ignored)) {
+    absl::StatusOr<UniqueFd> inside = Dial(entry.path(), daemon.owner);
+    if (!inside.ok()) continue;
+    running.insert(entry.path());
+    socket = std::move(inside);
+  }
+  if (running.size() <= 1) return socket;
+  return absl::FailedPreconditionError("several daemons are running; choose one with --dir: " +
+                                       absl::StrJoin(running, ", "));
+}
 
 template <typename Request, typename Response>
 absl::StatusOr<Response> Call(const std::shared_ptr<grpc::Channel>& channel,
@@ -23,19 +62,32 @@ absl::StatusOr<Response> Call(const std::shared_ptr<grpc::Channel>& channel,
   Response response;
   const grpc::Status status = (v1::Inspector::Stub(channel).*method)(&context, request, &response);
   if (status.ok()) return response;
-  if (status.error_code() == grpc::UNAVAILABLE)
-    return absl::UnavailableError("the daemon has closed the connection");
-  return absl::Status(static_cast<absl::StatusCode>(status.error_code()), status.error_message());
+  return FromGrpc(status);
+}
+
+template <typename Request, typename Method>
+auto CallForAllParts(const std::shared_ptr<grpc::Channel>& channel, Method method,
+                     Request request) {
+  auto whole = Call(channel, method, request);
+  while (whole.ok() && whole->has_next()) {
+    request.set_cursor(whole->next());
+    whole->clear_next();
+    auto part = Call(channel, method, request);
+    if (!part.ok()) return part;
+    if constexpr (requires { whole->clear_texture(); }) whole->clear_texture();
+    whole->MergeFrom(*part);
+  }
+  return whole;
 }
 
 }  // namespace
 
 absl::StatusOr<InspectorClient> InspectorClient::Connect(const DaemonAddress& daemon) {
-  ASSIGN_OR_RETURN(const DaemonDir dir,
-                   DaemonDir::Open(DaemonDir::Resolve(daemon.dir), daemon.owner));
-  ASSIGN_OR_RETURN(UniqueFd socket, dir.Connect(DaemonDir::Socket::kGrpc));
+  ASSIGN_OR_RETURN(UniqueFd socket, DialOnlyDaemon(daemon));
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(-1);
+  // Probing for a window would wake the daemon.
+  arguments.SetInt(GRPC_ARG_HTTP2_BDP_PROBE, 0);
   InspectorClient client;
   client.channel_ =
       grpc::CreateCustomInsecureChannelFromFd("tesserad", socket.Release(), arguments);
@@ -48,6 +100,56 @@ absl::StatusOr<v1::DaemonStatus> InspectorClient::GetStatus() const {
 
 absl::StatusOr<v1::DaemonStatus> InspectorClient::Set(const v1::Settings& settings) const {
   return Call(channel_, &v1::Inspector::Stub::Set, settings);
+}
+
+absl::StatusOr<v1::TextureList> InspectorClient::ListTextures() const {
+  return CallForAllParts(channel_, &v1::Inspector::Stub::ListTextures, v1::TexturesRequest());
+}
+
+absl::StatusOr<v1::PageList> InspectorClient::ListPages(uint32_t texture) const {
+  v1::PagesRequest request;
+  request.set_texture(texture);
+  return CallForAllParts(channel_, &v1::Inspector::Stub::ListPages, request);
+}
+
+absl::StatusOr<v1::SlotList> InspectorClient::ListSlots(uint32_t part) const {
+  v1::SlotsRequest request;
+  request.set_part(part);
+  return Call(channel_, &v1::Inspector::Stub::ListSlots, request);
+}
+
+absl::StatusOr<v1::Explanation> InspectorClient::Explain(uint32_t texture, double u,
+                                                         double v) const {
+  v1::Place place;
+  place.set_texture(texture);
+  place.set_u(u);
+  place.set_v(v);
+  return Call(channel_, &v1::Inspector::Stub::Explain, place);
+}
+
+absl::Status InspectorClient::Watch(
+    const v1::WatchRequest& request,
+    const std::function<absl::Status(const v1::EventBatch&)>& on_batch,
+    const std::function<bool()>& stop) const {
+  grpc::ClientContext context;
+  v1::Inspector::Stub stub(channel_);
+  const auto reader = stub.Watch(&context, request);
+  std::atomic<bool> stopped = false;
+  const std::jthread stopper([&](const std::stop_token& over) {
+    while (!stop()) {
+      if (over.stop_requested()) return;
+      std::this_thread::sleep_for(kPollInterval);
+    }
+    std::this_thread::sleep_for(kLinger);
+    stopped = true;
+    context.TryCancel();
+  });
+  absl::Status failure;
+  for (v1::EventBatch batch; failure.ok() && reader->Read(&batch);) failure = on_batch(batch);
+  if (!failure.ok()) context.TryCancel();
+  const grpc::Status status = reader->Finish();
+  if (!failure.ok() || stopped) return failure;
+  return FromGrpc(status);
 }
 
 }  // namespace tessera

@@ -1,5 +1,5 @@
-#ifndef TESSERA_SERVER_RPC_INSPECTOR_H_
-#define TESSERA_SERVER_RPC_INSPECTOR_H_
+#ifndef TESSERA_SERVER_INSPECT_INSPECTOR_H_
+#define TESSERA_SERVER_INSPECT_INSPECTOR_H_
 
 #include <functional>
 #include <memory>
@@ -7,7 +7,7 @@
 #include "server/rpc/client_table.h"
 
 namespace grpc {
-class Service;
+class AsyncGenericService;
 class ServerCompletionQueue;
 }  // namespace grpc
 
@@ -18,20 +18,21 @@ struct Inspected {
   Config& config;
   Core& core;
   Catalog& catalog;
-  const ClientTable& clients;
+  ClientTable& clients;
   const Uploader& uploader;
   const PhysicalDevice& device;
   std::function<uint64_t()> staging_bytes;
   Clock::time_point started;
 };
 
-// The Inspector service, on the loop's thread.
+// The Inspector service, with gRPC's health and reflection services, on the loop's thread. It must
+// outlive the loop's Shutdown().
 class Inspector {
  public:
   Inspector();
   ~Inspector();
 
-  grpc::Service* service();
+  grpc::AsyncGenericService* service();
   void Start(grpc::ServerCompletionQueue& queue, EventLoop& loop, Inspected inspected);
 
  private:
@@ -41,4 +42,4 @@ class Inspector {
 
 }  // namespace tessera
 
-#endif  // TESSERA_SERVER_RPC_INSPECTOR_H_
+#endif  // TESSERA_SERVER_INSPECT_INSPECTOR_H_

@@ -1,19 +1,51 @@
-#include "server/rpc/inspector.h"
+#include "server/inspect/status.h"
 
 #include <unistd.h>
 
-#include "absl/strings/numbers.h"
-#include "absl/strings/str_cat.h"
-#include "absl/strings/strip.h"
+#include <cmath>
+#include <numeric>
+
 #include "common/format.h"
-#include "common/status.h"
-#include "server/rpc/unary_call.h"
-#include "tessera/v1/inspector.grpc.pb.h"
+#include "common/text.h"
+#include "server/inspect/advice.h"
 
 namespace tessera {
 namespace {
 
-void AddClients(const Inspected& daemon, v1::DaemonStatus& status) {
+constexpr size_t kMaxLabels = 1024;
+
+// Takes the times in a bucket to be evenly spread.
+double QuantileSeconds(const Latencies& latencies, double quantile) {
+  double rank = quantile * std::accumulate(latencies.buckets.begin(), latencies.buckets.end(), 0.0);
+  for (size_t bits = 0; bits < latencies.buckets.size() && rank > 0; ++bits) {
+    const double count = latencies.buckets[bits];
+    if (rank <= count) return std::ldexp(0.5e-6 * (1 + rank / count), bits);
+    rank -= count;
+  }
+  return 0;
+}
+
+v1::Latency LatencyOf(const Latencies& latencies) {
+  v1::Latency latency;
+  latency.mutable_counts()->Add(latencies.buckets.begin(), latencies.buckets.end());
+  latency.set_sum_seconds(1e-6 * latencies.sum_us);
+  latency.set_median_seconds(QuantileSeconds(latencies, 0.5));
+  latency.set_p99_seconds(QuantileSeconds(latencies, 0.99));
+  return latency;
+}
+
+uint64_t SavedBytes(const Core& core) {
+  uint64_t bytes = 0;
+  for (const View* client : core.views().all())
+    bytes += client->wanted_bytes - client->waiting_bytes - client->waiting_prefetch_bytes;
+  for (uint32_t shape = 0; shape < core.pool().shape_count(); ++shape) {
+    bytes -= uint64_t{core.ledger().claimed(ShapeId{shape})} *
+             core.pool().shape(ShapeId{shape}).slot_bytes;
+  }
+  return bytes;
+}
+
+void AddClients(const Inspected& daemon, LabelBook& labels, v1::DaemonStatus& status) {
   for (const ClientTable::Client& client : daemon.clients.clients()) {
     if (!client.session) continue;
     const View& view = daemon.core.views().view(*client.id);
@@ -30,6 +62,8 @@ void AddClients(const Inspected& daemon, v1::DaemonStatus& status) {
     added.set_mip_bias(view.Bias());
     added.set_hits(view.hits);
     added.set_misses(view.misses);
+    *added.mutable_latency() = LatencyOf(view.latencies);
+    labels.Add(client.peer->label, view);
   }
 }
 
@@ -54,7 +88,28 @@ void AddAtlases(const Inspected& daemon, v1::DaemonStatus& status) {
   }
 }
 
-v1::DaemonStatus StatusOf(const Inspected& daemon) {
+}  // namespace
+
+void LabelBook::Add(const std::string& label, const View& client) {
+  Totals& totals = totals_[totals_.size() < kMaxLabels || totals_.contains(label) ? label : ""];
+  totals.hits += client.hits;
+  totals.misses += client.misses;
+  totals.latencies.sum_us += client.latencies.sum_us;
+  for (size_t i = 0; i < client.latencies.buckets.size(); ++i)
+    totals.latencies.buckets[i] += client.latencies.buckets[i];
+}
+
+void LabelBook::CopyTo(v1::DaemonStatus& status) const {
+  for (const auto& [label, totals] : totals_) {
+    v1::LabelTotals& added = *status.add_labels();
+    added.set_label(Printable(label));
+    added.set_hits(totals.hits);
+    added.set_misses(totals.misses);
+    *added.mutable_latency() = LatencyOf(totals.latencies);
+  }
+}
+
+v1::DaemonStatus StatusOf(const Inspected& daemon, LabelBook labels) {
   const Counters& counters = daemon.core.counters();
   v1::DaemonStatus status;
   status.set_version(TESSERA_VERSION);
@@ -78,66 +133,13 @@ v1::DaemonStatus StatusOf(const Inspected& daemon) {
   status.set_revocations(daemon.clients.revocations());
   for (size_t i = 0; i < kOutcomeNames.size(); ++i)
     (*status.mutable_results())[kOutcomeNames[i]] = counters.outcomes[i];
-  AddClients(daemon, status);
+  status.set_reuploads(counters.reuploads);
+  status.set_saved_bytes(SavedBytes(daemon.core));
+  AddClients(daemon, labels, status);
   AddAtlases(daemon, status);
+  labels.CopyTo(status);
+  AddAdvice(daemon.catalog.last_failure(), status);
   return status;
-}
-
-absl::Status Apply(const v1::Settings& settings, const grpc::ServerContext& context,
-                   Inspected& daemon) {
-  // The daemon accepts the connections itself, and gRPC names each by its fd.
-  const std::string peer = context.peer();
-  if (int fd = -1; !absl::SimpleAtoi(absl::StripPrefix(peer, "fd:"), &fd) || !Access::IsOwner(fd)) {
-    return absl::PermissionDeniedError("only the daemon's own user may change its settings");
-  }
-  for (const auto& [label, weight] : settings.weights()) {
-    if (!(weight >= kMinWeight && weight <= kMaxWeight)) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("the weight of ", label, " must be from ", kMinWeight, " to ", kMaxWeight));
-    }
-  }
-  if (settings.has_budget_bytes()) {
-    RETURN_IF_ERROR(CheckBudget(settings.budget_bytes()));
-    RETURN_IF_ERROR(daemon.core.SetBudget(settings.budget_bytes()));
-  }
-  for (const auto& [label, weight] : settings.weights())
-    daemon.config.clients.try_emplace(label, daemon.config.any_client).first->second.weight =
-        weight;
-  for (const ClientTable::Client& client : daemon.clients.clients()) {
-    const ClientConfig& config = daemon.config.For(client.peer->label);
-    if (client.session) daemon.core.Configure(*client.id, config.weight, config.caps);
-  }
-  return absl::OkStatus();
-}
-
-}  // namespace
-
-struct Inspector::Parts {
-  using Service = v1::Inspector::AsyncService;
-
-  Service service;
-  std::optional<Inspected> daemon;
-  std::optional<UnaryMethod<v1::StatusRequest, v1::DaemonStatus>> get_status;
-  std::optional<UnaryMethod<v1::Settings, v1::DaemonStatus>> set;
-};
-
-Inspector::Inspector() : parts_(std::make_unique<Parts>()) {}
-
-Inspector::~Inspector() = default;
-
-grpc::Service* Inspector::service() { return &parts_->service; }
-
-void Inspector::Start(grpc::ServerCompletionQueue& queue, EventLoop& loop, Inspected inspected) {
-  Inspected& daemon = parts_->daemon.emplace(std::move(inspected));
-  parts_->get_status.emplace(
-      parts_->service, &Parts::Service::RequestGetStatus, queue, loop,
-      [&daemon](const auto& /*context*/, const auto& /*request*/) { return StatusOf(daemon); });
-  parts_->set.emplace(parts_->service, &Parts::Service::RequestSet, queue, loop,
-                      [&daemon](const grpc::ServerContext& context,
-                                const v1::Settings& settings) -> absl::StatusOr<v1::DaemonStatus> {
-                        RETURN_IF_ERROR(Apply(settings, context, daemon));
-                        return StatusOf(daemon);
-                      });
 }
 
 }  // namespace tessera

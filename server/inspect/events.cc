@@ -1,0 +1,147 @@
+#include "server/inspect/events.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+
+namespace tessera {
+namespace {
+
+constexpr size_t kMaxWatchers = 16;
+constexpr size_t kEventsInBatch = 2048;
+constexpr size_t kMaxBatches = 64;
+constexpr std::chrono::milliseconds kFlushInterval(50);
+
+// The sample halves for each kBurst events that are kept beyond the rate.
+constexpr double kEventsPerSecond = 20'000;
+constexpr double kBurst = 16'384;
+constexpr uint32_t kMaxSampleBits = 16;
+
+v1::Event::Kind KindOf(const PageEvent& event) {
+  static_assert(v1::Event::UPLOAD_QUEUED + kOutcomeNames.size() == v1::Event::Kind_ARRAYSIZE);
+  // By PageEvent::Kind. Outcomes follow each other in the same order in both.
+  static constexpr std::array<uint8_t, 5> kKinds = {v1::Event::REQUESTED, v1::Event::READ_STARTED,
+                                                    v1::Event::UPLOAD_QUEUED, v1::Event::EVICTED,
+                                                    v1::Event::DISPLACED};
+  return static_cast<v1::Event::Kind>(kKinds[Raw(event.kind)] + Raw(event.outcome));
+}
+
+// Spreads neighbours evenly: 2^64 over the golden ratio.
+uint64_t SampleHash(PageKey page) { return page.bits() * 0x9e3779b97f4a7c15; }
+
+void CopyEvent(Clock::time_point time, const PageEvent& event, v1::Event& to) {
+  to.set_time_ns(std::chrono::nanoseconds(time.time_since_epoch()).count());
+  to.set_kind(KindOf(event));
+  to.set_texture(event.page.texture());
+  to.set_mip(event.page.mip());
+  to.set_x(event.page.x());
+  to.set_y(event.page.y());
+  to.set_request(Raw(event.request));
+  if (event.slot == kNoSlot) return;
+  to.set_atlas(Raw(AtlasOf(event.slot)));
+  to.set_slot(IndexOf(event.slot));
+  to.set_generation(Raw(event.generation));
+}
+
+}  // namespace
+
+EventQueue::EventQueue(const v1::WatchRequest& request, Clock::time_point now)
+    : texture_(request.has_texture() ? request.texture() : kNone),
+      sampled_(!request.unsampled()),
+      debt_at_(now) {
+  for (const int kind : request.kinds()) kinds_ |= v1::Event::Kind_IsValid(kind) ? 1U << kind : 0;
+  if (request.kinds().empty()) kinds_ = UINT32_MAX;
+}
+
+bool EventQueue::Offer(const PageEvent& event) {
+  if ((kinds_ >> KindOf(event) & 1) == 0 || (texture_ != kNone && event.page.texture() != texture_))
+    return false;
+  if (SampleHash(event.page) <= highest_hash_) return Keep(event);
+  ++open_.skipped;
+  return false;
+}
+
+bool EventQueue::Keep(const PageEvent& event) {
+  if (sealed_.size() == kMaxBatches) {
+    ++open_.missed[KindOf(event)];
+    return false;
+  }
+  const Clock::time_point now = Clock::now();
+  open_.events.push_back({now, event});
+  if (open_.events.size() == kEventsInBatch) Seal(now);
+  return true;
+}
+
+void EventQueue::Seal(Clock::time_point now) {
+  if (sealed_.size() == kMaxBatches) return;
+  const std::chrono::duration<double> passed = now - std::exchange(debt_at_, now);
+  debt_ = std::max(0.0, debt_ - passed.count() * kEventsPerSecond) + open_.events.size();
+  if (!open_.empty()) sealed_.push_back(std::exchange(open_, {}));
+  open_.sample_bits = sampled_ ? std::min<double>(debt_ / kBurst, kMaxSampleBits) : 0;
+  highest_hash_ = UINT64_MAX >> open_.sample_bits;
+}
+
+bool EventQueue::Take(v1::EventBatch& batch) {
+  if (sealed_.empty()) return false;
+  const Batch& oldest = sealed_.front();
+  batch.Clear();
+  batch.set_one_page_in(1U << oldest.sample_bits);
+  batch.set_skipped(oldest.skipped);
+  for (size_t kind = 0; kind < oldest.missed.size(); ++kind) {
+    if (oldest.missed[kind] > 0)
+      (*batch.mutable_missed())[v1::Event::Kind_Name(kind)] = oldest.missed[kind];
+  }
+  for (const auto& [time, event] : oldest.events) CopyEvent(time, event, *batch.add_events());
+  sealed_.pop_front();
+  return true;
+}
+
+absl::StatusOr<v1::EventBatch> EventStreams::Add(const v1::WatchRequest& request,
+                                                 Router::Call& call) {
+  if (watchers_.size() == kMaxWatchers)
+    return absl::ResourceExhaustedError(
+        absl::StrCat("the daemon has ", kMaxWatchers, " watchers already"));
+  Watcher* watcher =
+      watchers_.emplace_back(std::make_unique<Watcher>(EventQueue(request, Clock::now()), call))
+          .get();
+  call.on_writable = [this, watcher] {
+    Send(*watcher);
+    if (!watcher->queue.settled()) FlushSoon();
+  };
+  call.on_closed = [this, watcher] {
+    std::erase_if(watchers_, [watcher](const auto& any) { return any.get() == watcher; });
+    if (watchers_.empty()) core_.set_observer(nullptr);
+  };
+  core_.set_observer(this);
+  v1::EventBatch first;
+  first.set_one_page_in(1);
+  return first;
+}
+
+void EventStreams::OnPageEvent(const PageEvent& event) {
+  for (const std::unique_ptr<Watcher>& watcher : watchers_) {
+    if (watcher->queue.Offer(event)) FlushSoon();
+  }
+}
+
+void EventStreams::FlushSoon() {
+  if (!std::exchange(flush_due_, true))
+    loop_.At(Clock::now() + kFlushInterval, [this] { Flush(); });
+}
+
+// A watcher that does not read keeps no timer running: its next write's end resumes it.
+void EventStreams::Flush() {
+  flush_due_ = false;
+  for (const std::unique_ptr<Watcher>& watcher : watchers_) {
+    if (!watcher->call.can_write()) continue;
+    watcher->queue.Seal(Clock::now());
+    Send(*watcher);
+    if (!watcher->queue.settled()) FlushSoon();
+  }
+}
+
+void EventStreams::Send(Watcher& watcher) {
+  if (watcher.queue.Take(batch_)) watcher.call.Write(batch_.SerializeAsString());
+}
+
+}  // namespace tessera

@@ -1,0 +1,108 @@
+#include "server/inspect/explain.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "common/hash.h"
+#include "common/status.h"
+#include "common/text.h"
+#include "server/inspect/snapshots.h"
+
+namespace tessera {
+namespace {
+
+void DescribePage(const Inspected& daemon, uint32_t index, v1::PageStatus& status) {
+  const Views& views = daemon.core.views();
+  const Page& page = daemon.core.ledger().page(index);
+  status.set_state(StateOf(views, page));
+  status.set_request(Raw(page.newest));
+  status.set_failures(page.failures);
+  status.set_outdated(page.outdated);
+  if (page.resident()) status.set_age_seconds(1e-3 * (NowMs(daemon) - page.committed_ms));
+  views.ForEachWant(index, [&](uint32_t want) {
+    const ClientId id = views.binding(views.want(want).binding).client;
+    for (const ClientTable::Client& client : daemon.clients.clients()) {
+      if (client.id == id) status.add_wanted_by(Printable(client.peer->Describe()));
+    }
+  });
+  daemon.core.ledger().ForEachSlot(page, [&](SlotId slot) {
+    v1::PageStatus::Slot& added = *status.add_slots();
+    added.set_atlas(Raw(AtlasOf(slot)));
+    added.set_slot(IndexOf(slot));
+    added.set_generation(Raw(daemon.core.pool()[slot].generation));
+    added.set_hash(ToHex(daemon.core.pool()[slot].hash));
+  });
+}
+
+// Completes "Mip N ...", for a page that is wanted and not there.
+std::string Obstacle(const v1::PageStatus& page, const v1::TextureStatus& texture) {
+  const std::string clients = absl::StrJoin(page.wanted_by(), ", ");
+  switch (page.state()) {
+    case v1::BIASED:
+      return "is held back by the mip bias of " + clients +
+             ": coarser pages of that view already wait for room. Raise the budget or the weight.";
+    case v1::OVER_BUDGET:
+      return "is held back by the budget: the share of " + clients +
+             " is full. Raise the budget or the weight.";
+    case v1::FAILED:
+      return absl::StrFormat("failed to load (attempts: %d), and is tried again. The cause: %s",
+                             page.failures(), texture.last_failure());
+    case v1::READING:
+      return texture.source() == "file" ? "is being read." : "is being produced.";
+    case v1::UPLOADING:
+      return "is being uploaded.";
+    default:
+      return texture.source() == "absent producer"
+                 ? "is queued, but the texture's producer has left."
+                 : "is queued, and waits for its turn at the source or for a slot to be retired.";
+  }
+}
+
+std::string Answer(const v1::Explanation& explanation) {
+  const auto& pages = explanation.pages();
+  const auto wanted = std::ranges::find_if(
+      pages, [](const v1::PageStatus& page) { return !page.wanted_by().empty(); });
+  if (wanted == pages.end()) return "No client asks for this place at any mip.";
+  const auto shown = std::ranges::find(pages, v1::RESIDENT, &v1::PageStatus::state);
+  if (shown != wanted) {
+    return absl::StrFormat(
+        "It shows %s. Mip %d %s",
+        shown == pages.end() ? "the fallback colour" : absl::StrFormat("mip %d", shown->mip()),
+        wanted->mip(), Obstacle(*wanted, explanation.texture()));
+  }
+  const std::string answer =
+      shown->mip() == 0
+          ? "It shows mip 0, the finest that the texture has."
+          : absl::StrFormat(
+                "It shows mip %d, and finer ones are unrequested: no client samples them here. If "
+                "one should, check its shader's gradients and level-of-detail bias, and that its "
+                "frames give feedback.",
+                shown->mip());
+  return shown->outdated() ? answer + " That page is out of date, and is to be replaced." : answer;
+}
+
+}  // namespace
+
+absl::StatusOr<v1::Explanation> Explain(const Inspected& daemon, const v1::Place& place) {
+  v1::Explanation explanation;
+  ASSIGN_OR_RETURN(*explanation.mutable_texture(), DescribeTexture(daemon, place.texture()));
+  if (!(place.u() >= 0 && place.u() <= 1 && place.v() >= 0 && place.v() <= 1))
+    return absl::InvalidArgumentError("u and v must be from 0 to 1");
+  const TextureLayout& layout = daemon.core.ledger().texture(place.texture()).layout;
+  const auto page_at = [&](double coordinate, uint32_t texels) {
+    return std::min<uint32_t>(coordinate * texels, texels - 1) / layout.desc().page_size;
+  };
+  for (uint32_t mip = 0; mip < layout.mips(); ++mip) {
+    v1::PageStatus& page = *explanation.add_pages();
+    page.set_mip(mip);
+    page.set_x(page_at(place.u(), layout.level(mip).width));
+    page.set_y(page_at(place.v(), layout.level(mip).height));
+    const uint32_t index = daemon.core.ledger().Find({place.texture(), mip, page.x(), page.y()});
+    if (index != kNone) DescribePage(daemon, index, page);
+  }
+  explanation.set_answer(Answer(explanation));
+  return explanation;
+}
+
+}  // namespace tessera

@@ -1,0 +1,146 @@
+#include "server/inspect/snapshots.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "common/format.h"
+#include "common/status.h"
+#include "common/text.h"
+
+namespace tessera {
+namespace {
+
+// What one call looks at.
+constexpr uint32_t kTexturesInPart = 256;
+constexpr uint32_t kPagesInPart = 8192;
+constexpr uint32_t kSlotsInPart = 4096;
+
+// Of a page that is wanted and has no room.
+v1::PageState WhyHeldBack(const Views& views, const Page& page) {
+  for (uint32_t index = page.first_want; index != kNone; index = views.want(index).of_page.next) {
+    const Want& want = views.want(index);
+    const View& client = views.view(views.binding(want.binding).client);
+    if (HeightOf(want.rank()) == HeightOf(client.waiting.best_rank())) return v1::OVER_BUDGET;
+  }
+  return v1::BIASED;
+}
+
+void AddSlot(const Core& core, SlotId slot, uint32_t now_ms, v1::AtlasSlots& atlas) {
+  static_assert(Raw(SlotPlace::kCached) == v1::AtlasSlots::EVICTABLE &&
+                Raw(SlotPlace::kBusy) == v1::AtlasSlots::BUSY);
+  int32_t client = -1;
+  uint32_t age_ms = 0;
+  // Any number of pages may share a slot, so the first stands for all.
+  if (const uint32_t index = core.ledger().FirstPageIn(slot); index != kNone) {
+    const Page& page = core.ledger().page(index);
+    age_ms = now_ms - page.committed_ms;
+    if (page.sponsor != kNone)
+      client = Raw(core.views().binding(core.views().want(page.sponsor).binding).client);
+  }
+  atlas.add_uses(static_cast<v1::AtlasSlots::Use>(core.pool()[slot].place));
+  atlas.add_clients(client);
+  atlas.add_ages_ms(age_ms);
+}
+
+}  // namespace
+
+v1::PageState StateOf(const Views& views, const Page& page) {
+  if (page.first_want != kNone && !page.claimed) return WhyHeldBack(views, page);
+  if (page.resident()) return page.claimed ? v1::RESIDENT : v1::CACHED;
+  if (page.failures > 0) return v1::FAILED;
+  if (page.fill == FillState::kReading) return v1::READING;
+  if (page.fill == FillState::kUploading) return v1::UPLOADING;
+  return page.claimed ? v1::QUEUED : v1::UNREQUESTED;
+}
+
+uint32_t NowMs(const Inspected& daemon) {
+  return (Clock::now() - daemon.started) / std::chrono::milliseconds(1);
+}
+
+absl::StatusOr<v1::TextureStatus> DescribeTexture(const Inspected& daemon, uint32_t texture) {
+  if (!daemon.catalog.IsOpen(texture))
+    return absl::NotFoundError(absl::StrCat("no open texture has the number ", texture));
+  const Source& source = daemon.catalog.source(texture);
+  const auto* produced = dynamic_cast<const ProducedSource*>(&source);
+  const TextureDesc& desc = source.layout().desc();
+  v1::TextureStatus status;
+  status.set_id(texture);
+  status.set_name(Printable(source.name()));
+  status.set_source(produced == nullptr             ? "file"
+                    : produced->producer != nullptr ? "producer"
+                                                    : "absent producer");
+  status.set_width(desc.width);
+  status.set_height(desc.height);
+  status.set_mips(desc.mips);
+  status.set_page_size(desc.page_size);
+  for (const Layer& layer : desc.layers) status.add_formats(InfoOf(layer.format).name);
+  status.set_pages(source.layout().page_count());
+  status.set_resident_pages(daemon.core.ledger().texture(texture).resident_pages);
+  status.set_last_failure(Printable(std::string(daemon.catalog.last_failure(texture).message())));
+  return status;
+}
+
+absl::StatusOr<v1::TextureList> ListTextures(const Inspected& daemon,
+                                             const v1::TexturesRequest& request) {
+  v1::TextureList list;
+  for (uint32_t id = request.cursor(); id < daemon.core.ledger().texture_end(); ++id) {
+    if (id - request.cursor() == kTexturesInPart) {
+      list.set_next(id);
+      break;
+    }
+    if (!daemon.catalog.IsOpen(id)) continue;
+    ASSIGN_OR_RETURN(*list.add_textures(), DescribeTexture(daemon, id));
+  }
+  return list;
+}
+
+absl::StatusOr<v1::PageList> ListPages(const Inspected& daemon, const v1::PagesRequest& request) {
+  v1::PageList list;
+  ASSIGN_OR_RETURN(*list.mutable_texture(), DescribeTexture(daemon, request.texture()));
+  const Ledger& ledger = daemon.core.ledger();
+  const auto add = [&](const Page& page) {
+    if (page.key.texture() != request.texture()) return;
+    const v1::PageState state = StateOf(daemon.core.views(), page);
+    if (state == v1::UNREQUESTED) return;
+    list.add_mips(page.key.mip());
+    list.add_xs(page.key.x());
+    list.add_ys(page.key.y());
+    list.add_states(state);
+  };
+  const PageDirectory& records = ledger.texture(request.texture()).pages;
+  if (request.cursor() == 0 && records.size() <= kPagesInPart / 2) {
+    for (const uint32_t index : records.Records()) add(ledger.page(index));
+    return list;
+  }
+  // A directory cannot be walked in parts while it changes, but all textures' records can.
+  for (uint32_t index = request.cursor(); index < ledger.page_end(); ++index) {
+    if (index - request.cursor() == kPagesInPart) {
+      list.set_next(index);
+      break;
+    }
+    add(ledger.page(index));
+  }
+  return list;
+}
+
+absl::StatusOr<v1::SlotList> ListSlots(const Inspected& daemon, const v1::SlotsRequest& request) {
+  const SlotPool& pool = daemon.core.pool();
+  uint64_t slots = 0;
+  for (uint32_t id = 0; id < kMaxAtlases; ++id) slots += pool.atlas(AtlasId{id}).slots.size();
+  v1::SlotList list;
+  list.set_stride(std::max<uint64_t>(1, (slots + kSlotsInPart - 1) / kSlotsInPart));
+  if (request.part() >= list.stride())
+    return absl::OutOfRangeError(absl::StrCat("the last part is ", list.stride() - 1));
+  const uint32_t now_ms = NowMs(daemon);
+  for (uint32_t id = 0; id < kMaxAtlases; ++id) {
+    const SlotPool::Atlas& atlas = pool.atlas(AtlasId{id});
+    if (atlas.state == SlotPool::AtlasState::kAbsent) continue;
+    v1::AtlasSlots& added = *list.add_atlases();
+    added.set_id(id);
+    for (uint32_t place = request.part(); place < atlas.slots.size(); place += list.stride())
+      AddSlot(daemon.core, MakeSlotId(AtlasId{id}, place), now_ms, added);
+  }
+  return list;
+}
+
+}  // namespace tessera

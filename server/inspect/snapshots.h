@@ -1,0 +1,24 @@
+// The pool's textures, pages and slots, in parts small enough not to hold up the loop.
+#ifndef TESSERA_SERVER_INSPECT_SNAPSHOTS_H_
+#define TESSERA_SERVER_INSPECT_SNAPSHOTS_H_
+
+#include <cstdint>
+
+#include "server/inspect/inspector.h"
+#include "tessera/v1/inspector.pb.h"
+
+namespace tessera {
+
+absl::StatusOr<v1::TextureList> ListTextures(const Inspected& daemon,
+                                             const v1::TexturesRequest& request);
+absl::StatusOr<v1::PageList> ListPages(const Inspected& daemon, const v1::PagesRequest& request);
+absl::StatusOr<v1::SlotList> ListSlots(const Inspected& daemon, const v1::SlotsRequest& request);
+
+absl::StatusOr<v1::TextureStatus> DescribeTexture(const Inspected& daemon, uint32_t texture);
+v1::PageState StateOf(const Views& views, const Page& page);
+// The core's time in milliseconds, as Page::committed_ms has it.
+uint32_t NowMs(const Inspected& daemon);
+
+}  // namespace tessera
+
+#endif  // TESSERA_SERVER_INSPECT_SNAPSHOTS_H_
