@@ -1,5 +1,6 @@
 add_subdirectory(bake)
 add_subdirectory(codec)
+add_subdirectory(inspector)
 add_subdirectory(shader)
 find_package(benchmark REQUIRED)
 

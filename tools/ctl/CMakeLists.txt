@@ -1,5 +1,28 @@
 find_package(nlohmann_json REQUIRED)
+pkg_check_modules(ctl_libraries REQUIRED IMPORTED_TARGET cpp-httplib prometheus-cpp-core stb)
 
-add_executable(tessera-ctl json.cc main.cc settings.cc status_text.cc table.cc)
+# The web page's files, as a list of {name, content} for web.cc to include.
+set(web_files "")
+foreach(name index.html style.css api.js atlases.js charts.js dom.js main.js map.js textures.js)
+  file(READ web/${name} content)
+  string(APPEND web_files "{\"${name}\", R\"web(${content})web\"},\n")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS web/${name})
+endforeach()
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/web_files.inc CONTENT "@web_files@" @ONLY)
+
+add_executable(tessera-ctl
+  http.cc
+  json.cc
+  main.cc
+  metrics.cc
+  residency_map.cc
+  settings.cc
+  status_text.cc
+  table.cc
+  textures.cc
+  top.cc
+  trace.cc
+  watch.cc
+  web.cc)
 target_link_libraries(tessera-ctl
-  PRIVATE tessera_inspect tessera_command_line nlohmann_json::nlohmann_json)
+  PRIVATE tessera_inspect tessera_command_line nlohmann_json::nlohmann_json PkgConfig::ctl_libraries)

@@ -81,4 +81,6 @@ Json ObjectOf(const Message& message) {
 
 std::string ToJson(const Message& message) { return ObjectOf(message).dump() + "\n"; }
 
+std::string JsonString(const std::string& text) { return Json(text).dump(); }
+
 }  // namespace tessera::ctl

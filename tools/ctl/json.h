@@ -13,6 +13,9 @@ namespace tessera::ctl {
 // 64-bit integers are numbers. Zeros and empty lists are present, and bytes are base64.
 std::string ToJson(const google::protobuf::Message& message);
 
+// With its quotes. `text` must be UTF-8.
+std::string JsonString(const std::string& text);
+
 }  // namespace tessera::ctl
 
 #endif  // TESSERA_TOOLS_CTL_JSON_H_

@@ -7,7 +7,8 @@
 
 namespace tessera::ctl {
 
-std::string StatusText(const v1::DaemonStatus& status);
+// With an `earlier` status of the same daemon, also the rates since.
+std::string StatusText(const v1::DaemonStatus& status, const v1::DaemonStatus* earlier = nullptr);
 
 }  // namespace tessera::ctl
 

@@ -1,0 +1,74 @@
+#include "tools/ctl/textures.h"
+
+#include <filesystem>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "common/status.h"
+#include "common/text.h"
+#include "tools/ctl/table.h"
+
+namespace tessera::ctl {
+
+using absl::StrCat;
+
+absl::StatusOr<uint32_t> FindTexture(const InspectorClient& daemon, const std::string& text) {
+  ASSIGN_OR_RETURN(const v1::TextureList list, daemon.ListTextures());
+  const std::string name = Printable(text);
+  std::vector<uint32_t> found;
+  for (const v1::TextureStatus& texture : list.textures()) {
+    if (StrCat(texture.id()) == text) return texture.id();
+    std::error_code ignored;
+    if (("/" + texture.name()).ends_with("/" + name) ||
+        std::filesystem::equivalent(texture.name(), text, ignored))
+      found.push_back(texture.id());
+  }
+  if (found.size() == 1) return found[0];
+  if (found.empty())
+    return absl::NotFoundError("no client has '" + text + "' open; see tessera-ctl textures");
+  return absl::InvalidArgumentError(StrCat(
+      "'", text, "' fits several textures; give one's number: ", absl::StrJoin(found, ", ")));
+}
+
+std::string DisplayName(const v1::TextureStatus& texture) {
+  return texture.name().empty() ? "(private)" : texture.name();
+}
+
+std::string Spoken(const std::string& enum_name) {
+  return absl::StrReplaceAll(absl::AsciiStrToLower(enum_name), {{"_", " "}});
+}
+
+std::string TexturesText(const v1::TextureList& list) {
+  std::vector<std::vector<std::string>> rows = {
+      {"NUMBER", "SIZE", "MIPS", "FORMATS", "RESIDENT", "PAGES", "SOURCE", "NAME"}};
+  for (const v1::TextureStatus& texture : list.textures()) {
+    rows.push_back({StrCat(texture.id()), StrCat(texture.width(), " x ", texture.height()),
+                    StrCat(texture.mips()), absl::StrJoin(texture.formats(), ","),
+                    StrCat(texture.resident_pages()), StrCat(texture.pages()), texture.source(),
+                    DisplayName(texture)});
+  }
+  return rows.size() == 1 ? "No textures.\n" : FormatTable(rows);
+}
+
+std::string ExplanationText(const v1::Explanation& explanation) {
+  std::vector<std::vector<std::string>> rows = {
+      {"MIP", "PAGE", "STATE", "REQUEST", "ATLAS:SLOT", "GENERATION", "AGE", "WANTED BY"}};
+  for (const v1::PageStatus& page : explanation.pages()) {
+    std::vector<std::string>& row = rows.emplace_back(rows[0].size(), "-");
+    row[0] = StrCat(page.mip());
+    row[1] = StrCat(page.x(), ",", page.y());
+    row[2] = Spoken(v1::PageState_Name(page.state()));
+    if (page.request() != 0) row[3] = StrCat(page.request());
+    if (!page.slots().empty()) {
+      row[4] = StrCat(page.slots(0).atlas(), ":", page.slots(0).slot());
+      row[5] = StrCat(page.slots(0).generation());
+      row[6] = absl::StrFormat("%.1f s", page.age_seconds());
+    }
+    if (!page.wanted_by().empty()) row[7] = absl::StrJoin(page.wanted_by(), ", ");
+  }
+  return explanation.answer() + "\n\n" + FormatTable(rows);
+}
+
+}  // namespace tessera::ctl
