@@ -14,7 +14,7 @@ namespace {
 
 void DescribePage(const Inspected& daemon, uint32_t index, v1::PageStatus& status) {
   const Views& views = daemon.core.views();
-  const Page& page = daemon.core.ledger().page(index);
+  const PageRecord& page = daemon.core.ledger().page(index);
   status.set_state(StateOf(views, page));
   status.set_request(Raw(page.newest));
   status.set_failures(page.failures);

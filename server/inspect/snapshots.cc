@@ -16,7 +16,7 @@ constexpr uint32_t kPagesInPart = 8192;
 constexpr uint32_t kSlotsInPart = 4096;
 
 // Of a page that is wanted and has no room.
-v1::PageState WhyHeldBack(const Views& views, const Page& page) {
+v1::PageState WhyHeldBack(const Views& views, const PageRecord& page) {
   for (uint32_t index = page.first_want; index != kNone; index = views.want(index).of_page.next) {
     const Want& want = views.want(index);
     const View& client = views.view(views.binding(want.binding).client);
@@ -32,7 +32,7 @@ void AddSlot(const Core& core, SlotId slot, uint32_t now_ms, v1::AtlasSlots& atl
   uint32_t age_ms = 0;
   // Any number of pages may share a slot, so the first stands for all.
   if (const uint32_t index = core.ledger().FirstPageIn(slot); index != kNone) {
-    const Page& page = core.ledger().page(index);
+    const PageRecord& page = core.ledger().page(index);
     age_ms = now_ms - page.committed_ms;
     if (page.sponsor != kNone)
       client = Raw(core.views().binding(core.views().want(page.sponsor).binding).client);
@@ -44,7 +44,7 @@ void AddSlot(const Core& core, SlotId slot, uint32_t now_ms, v1::AtlasSlots& atl
 
 }  // namespace
 
-v1::PageState StateOf(const Views& views, const Page& page) {
+v1::PageState StateOf(const Views& views, const PageRecord& page) {
   if (page.first_want != kNone && !page.claimed) return WhyHeldBack(views, page);
   if (page.resident()) return page.claimed ? v1::RESIDENT : v1::CACHED;
   if (page.failures > 0) return v1::FAILED;
@@ -98,7 +98,7 @@ absl::StatusOr<v1::PageList> ListPages(const Inspected& daemon, const v1::PagesR
   v1::PageList list;
   ASSIGN_OR_RETURN(*list.mutable_texture(), DescribeTexture(daemon, request.texture()));
   const Ledger& ledger = daemon.core.ledger();
-  const auto add = [&](const Page& page) {
+  const auto add = [&](const PageRecord& page) {
     if (page.key.texture() != request.texture()) return;
     const v1::PageState state = StateOf(daemon.core.views(), page);
     if (state == v1::UNREQUESTED) return;

@@ -48,7 +48,7 @@ void Admission::Run() {
 bool Admission::AdmitBest(View& client) {
   const uint32_t index = client.waiting.best();
   const Want& want = views_.want(index);
-  const Page& page = ledger_.page(want.page);
+  const PageRecord& page = ledger_.page(want.page);
   const std::span<const ShapeId> shapes = ledger_.ShapesOf(page.key);
   const bool plenty = std::ranges::all_of(shapes, [&](ShapeId shape) {
     const int64_t enough = atlases_.Headroom(shape) + SlotsNeeded(page, shape);
@@ -77,7 +77,7 @@ bool Admission::AdmitBest(View& client) {
   return true;
 }
 
-uint32_t Admission::SlotsNeeded(const Page& page, ShapeId shape) const {
+uint32_t Admission::SlotsNeeded(const PageRecord& page, ShapeId shape) const {
   if (!page.resident()) return std::ranges::count(ledger_.ShapesOf(page.key), shape);
   uint32_t needed = 0;
   ledger_.ForEachSlot(page, [&](SlotId slot) {
@@ -169,7 +169,7 @@ Admission::Victim Admission::FindVictim(const Bid& bid, std::optional<ShapeId> s
 // The cooldown calms rivals. It does not hold up an exact frame, nor a client whose whole view is
 // smaller than the owner's share.
 bool Admission::InCooldown(const Bid& bid, const View& owner, uint32_t want) {
-  const Page& page = ledger_.page(views_.want(want).page);
+  const PageRecord& page = ledger_.page(views_.want(want).page);
   const bool modest =
       static_cast<double>(bid.client.wanted_bytes) / bid.client.weight < owner.Load();
   if (bid.rank == kGuaranteedRank || modest || !page.resident()) return false;

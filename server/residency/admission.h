@@ -48,7 +48,7 @@ class Admission {
   };
 
   bool AdmitBest(View& client);
-  uint32_t SlotsNeeded(const Page& page, ShapeId shape) const;
+  uint32_t SlotsNeeded(const PageRecord& page, ShapeId shape) const;
   bool HasProspect(const Bid& bid, ShapeId shape, int64_t slots);
   bool MakeRoom(Bid& bid, ShapeId shape, int64_t slots);
   Victim FindVictim(const Bid& bid, std::optional<ShapeId> shape);

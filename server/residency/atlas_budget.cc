@@ -49,7 +49,10 @@ AtlasBudget::Sizing AtlasBudget::Standard(ShapeId shape, uint64_t budget) {
     const uint64_t bytes = std::min(budget / share, kMaxAtlasBytes);
     // A budget of a few slots is still split, so that a second shape finds room.
     const uint64_t fewest = std::clamp<uint64_t>(budget / 8 / of.slot_bytes, 1, kMinAtlasSlots);
-    entry->second = Largest(of.shape, std::max(bytes / of.slot_bytes, fewest), budget);
+    const Sizing first = Largest(of.shape, std::max(bytes / of.slot_bytes, fewest), budget);
+    // A driver rounds a small image up by much, and more slots may fit in the same bytes.
+    const Sizing fuller = Largest(of.shape, kMaxAtlasBytes, first.bytes);
+    entry->second = fuller.plan.slots() > first.plan.slots() ? fuller : first;
   }
   return entry->second;
 }

@@ -137,7 +137,7 @@ class Core {
 
   void StartFills(std::vector<Fill>& fills);
   bool StartBestFill(View& client, std::vector<Fill>& fills);
-  bool HasSlotsFor(const Page& page);
+  bool HasSlotsFor(const PageRecord& page);
   uint64_t WindowBytes(PageKey page) const;
   void UpdatePause(uint32_t texture);
   void EndRead(const Fill& fill);

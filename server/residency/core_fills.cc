@@ -64,7 +64,7 @@ bool Core::StartBestFill(View& client, std::vector<Fill>& fills) {
   if (client.fillable.empty() || client.filling_bytes >= options_.client_window_bytes) return false;
   const uint32_t want = views_.binding(client.fillable.rbegin()->second).to_fill.best();
   const uint32_t index = views_.want(want).page;
-  const Page& page = ledger_.page(index);
+  const PageRecord& page = ledger_.page(index);
   if (page.fill != FillState::kIdle || page.fresh()) {
     views_.DequeueFill(want);  // Another client's turn came first.
     return true;
@@ -94,7 +94,7 @@ bool Core::StartBestFill(View& client, std::vector<Fill>& fills) {
 }
 
 // The pool grows to its budget before anything cached is evicted.
-bool Core::HasSlotsFor(const Page& page) {
+bool Core::HasSlotsFor(const PageRecord& page) {
   const std::span<const ShapeId> shapes = ledger_.ShapesOf(page.key);
   return std::ranges::all_of(shapes, [&](ShapeId shape) {
     const uint32_t needed = being_read_[Raw(shape)] + std::ranges::count(shapes, shape);
@@ -146,7 +146,7 @@ Outcome Core::Uploaded(const Fill& fill, bool succeeded) {
     views_.RetireMappings(index);
   });
   if (committed != kNone) {
-    Page& page = ledger_.page(committed);
+    PageRecord& page = ledger_.page(committed);
     page.failures = 0;
     page.committed_ms = now_ / 1ms;
     views_.Publish(committed);
@@ -164,7 +164,7 @@ void Core::EndFill(const Fill& fill, Outcome outcome, const absl::Status& cause)
   const uint32_t index =
       outcome == Outcome::kCommitted ? kNone : ledger_.FindRequested(fill.page, fill.request);
   if (index != kNone) {
-    Page& page = ledger_.page(index);
+    PageRecord& page = ledger_.page(index);
     if (outcome == Outcome::kUploadFailed) {
       page.fill = FillState::kBackingOff;
       retries_.push(

@@ -36,7 +36,7 @@ uint32_t Ledger::FindRequested(PageKey key, RequestNumber request) const {
 }
 
 void Ledger::Tidy(uint32_t index) {
-  const Page& record = pages_[index];
+  const PageRecord& record = pages_[index];
   const bool in_flight = record.fill == FillState::kReading || record.fill == FillState::kUploading;
   if (record.resident() || record.claimed || record.first_want != kNone || in_flight) return;
   textures_[record.key.texture()]->pages.Erase(record.key);
@@ -49,7 +49,7 @@ RequestNumber Ledger::Request(uint32_t index) {
 }
 
 void Ledger::Invalidate(uint32_t index) {
-  Page& record = pages_[index];
+  PageRecord& record = pages_[index];
   record.newest = RequestNumber{++last_request_};
   record.fill = FillState::kIdle;
   record.outdated = record.resident();
@@ -135,7 +135,7 @@ std::optional<Outcome> Ledger::PlaceUpload(PageKey key, RequestNumber request,
 }
 
 Outcome Ledger::Queue(uint32_t index, std::span<const Placement> layers) {
-  Page& record = pages_[index];
+  PageRecord& record = pages_[index];
   record.fill = FillState::kUploading;
   Upload& upload = uploads_.emplace_back(record.key, record.newest, index);
   for (const Placement& layer : layers) {
@@ -213,7 +213,7 @@ Outcome Ledger::Judge(const Upload& upload, uint32_t index, bool succeeded) {
 }
 
 void Ledger::Commit(uint32_t index, const Upload& upload) {
-  Page& record = pages_[index];
+  PageRecord& record = pages_[index];
   if (record.claimed) CountClaim(record, -1);
   Vacate(index);
   for (size_t layer = upload.layers.size(); layer-- > 0;) {
@@ -247,13 +247,13 @@ void Ledger::Claim(uint32_t index) {
 }
 
 void Ledger::Unclaim(uint32_t index) {
-  Page& record = pages_[index];
+  PageRecord& record = pages_[index];
   record.claimed = false;
   CountClaim(record, -1);
   if (record.outdated) Vacate(index);
 }
 
-void Ledger::CountClaim(const Page& of, int change) {
+void Ledger::CountClaim(const PageRecord& of, int change) {
   if (!of.resident()) {
     for (const ShapeId shape : ShapesOf(of.key)) claimed_[Raw(shape)] += change;
   }
@@ -287,7 +287,7 @@ void Ledger::Settle(SlotId id) {
 }
 
 void Ledger::Vacate(uint32_t index) {
-  Page& record = pages_[index];
+  PageRecord& record = pages_[index];
   resident_pages_ -= record.resident();
   textures_[record.key.texture()]->resident_pages -= record.resident();
   record.outdated = false;
@@ -330,7 +330,7 @@ std::vector<uint32_t> Ledger::Evacuate(AtlasId atlas) {
   return claimed;
 }
 
-void Ledger::Report(PageEvent::Kind kind, const Page& about) const {
+void Ledger::Report(PageEvent::Kind kind, const PageRecord& about) const {
   if (observer_ == nullptr) return;
   PageEvent event{kind, about.key, about.newest};
   if (about.resident()) {

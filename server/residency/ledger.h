@@ -23,7 +23,7 @@ namespace tessera {
 enum class FillState : uint8_t { kIdle, kReading, kUploading, kBackingOff };
 
 // A page has a record while it is wanted, resident or being filled.
-struct Page {
+struct PageRecord {
   PageKey key;
   RequestNumber newest{};
   RequestNumber committed{};
@@ -99,8 +99,8 @@ class Ledger {
   // `key` must be valid. Find() gives kNone for a page without a record.
   uint32_t Find(PageKey key) const { return texture(key.texture()).pages.Find(key); }
   uint32_t FindOrAdd(PageKey key);
-  Page& page(uint32_t index) { return pages_[index]; }
-  const Page& page(uint32_t index) const { return pages_[index]; }
+  PageRecord& page(uint32_t index) { return pages_[index]; }
+  const PageRecord& page(uint32_t index) const { return pages_[index]; }
   uint32_t page_end() const {
     return pages_.end();
   }  // Above every index. Unused records are blank.
@@ -130,7 +130,7 @@ class Ledger {
   std::optional<Mapping> Lookup(PageKey key) const;
 
   template <typename Visit>
-  void ForEachSlot(const Page& of, Visit visit) const {
+  void ForEachSlot(const PageRecord& of, Visit visit) const {
     for (uint32_t use = of.first_use; use != kNone; use = uses_[use].next_layer)
       visit(uses_[use].slot);
   }
@@ -159,7 +159,7 @@ class Ledger {
   Counters& counters() { return counters_; }
   const Counters& counters() const { return counters_; }
   void set_observer(PageObserver* observer) { observer_ = observer; }
-  void Report(PageEvent::Kind kind, const Page& about) const;
+  void Report(PageEvent::Kind kind, const PageRecord& about) const;
 
  private:
   // One layer of one resident page.
@@ -191,14 +191,14 @@ class Ledger {
   void Commit(uint32_t index, const Upload& upload);
   void Vacate(uint32_t index);
   void Evict(uint32_t index);
-  void CountClaim(const Page& of, int change);
+  void CountClaim(const PageRecord& of, int change);
   void Settle(SlotId id);
   Outcome Record(Outcome outcome, PageKey key, RequestNumber request,
                  Upload::Layer first = {kNoSlot, {}});
 
   SlotPool& pool_;
   Arena<std::unique_ptr<Texture>> textures_;
-  Arena<Page> pages_;
+  Arena<PageRecord> pages_;
   Arena<Use> uses_;
   std::deque<Upload> uploads_;  // In the order of queuing, which is that in which they complete.
   std::vector<uint32_t> claimed_;

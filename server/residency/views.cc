@@ -7,7 +7,7 @@
 namespace tessera {
 namespace {
 
-bool NeedsFill(const Page& page) {
+bool NeedsFill(const PageRecord& page) {
   return page.claimed && !page.fresh() && page.fill == FillState::kIdle;
 }
 
@@ -57,7 +57,7 @@ void Views::AddReason(uint32_t binding, PageKey key, Reason reason, Rank view_ra
   View& client = view(bindings_[binding].client);
   const uint32_t index = bindings_[binding].wants.FindOrAdd(key, [&] {
     const uint32_t page_index = ledger_.FindOrAdd(key);
-    Page& page = ledger_.page(page_index);
+    PageRecord& page = ledger_.page(page_index);
     const uint32_t added = wants_.Add({.page = page_index, .binding = binding});
     if (page.first_want == kNone && !page.resident())
       ledger_.Report(PageEvent::Kind::kRequested, page);
@@ -67,7 +67,7 @@ void Views::AddReason(uint32_t binding, PageKey key, Reason reason, Rank view_ra
     return added;
   });
   Want& want = wants_[index];
-  const Page& page = ledger_.page(want.page);
+  const PageRecord& page = ledger_.page(want.page);
   if (reason == kInExactSet || (reason == kInView && (want.reasons & kInView) == 0)) {
     ++(page.resident() ? ledger_.counters().hits : ledger_.counters().misses);
     ++(page.resident() ? client.hits : client.misses);
@@ -86,7 +86,7 @@ void Views::RemoveReason(uint32_t binding, PageKey key, Reason reason) {
 void Views::SetReasons(uint32_t index, uint8_t reasons, Rank view_rank) {
   Want& want = wants_[index];
   const uint32_t page_index = want.page;
-  Page& page = ledger_.page(page_index);
+  PageRecord& page = ledger_.page(page_index);
   View& client = ViewOf(want);
   if (want.reasons != 0) Delist(index);
   DequeueFill(index);
@@ -117,7 +117,7 @@ void Views::SetReasons(uint32_t index, uint8_t reasons, Rank view_rank) {
 
 void Views::CountReasons(const Want& of, int change) {
   if ((of.reasons & kGuaranteedReasons) == 0) return;
-  Page& page = ledger_.page(of.page);
+  PageRecord& page = ledger_.page(of.page);
   const auto count = [&](uint16_t& wants, std::vector<uint32_t>& layers) {
     const bool had_any = wants > 0;
     wants += change;
@@ -133,7 +133,7 @@ void Views::CountReasons(const Want& of, int change) {
 
 void Views::Enlist(uint32_t index) {
   const Want& want = wants_[index];
-  const Page& page = ledger_.page(want.page);
+  const PageRecord& page = ledger_.page(want.page);
   View& client = ViewOf(want);
   if (!page.claimed) {
     client.waiting.Append(wants_, want.rank(), index);
@@ -147,7 +147,7 @@ void Views::Enlist(uint32_t index) {
 
 void Views::Delist(uint32_t index) {
   const Want& want = wants_[index];
-  const Page& page = ledger_.page(want.page);
+  const PageRecord& page = ledger_.page(want.page);
   View& client = ViewOf(want);
   if (!page.claimed) {
     client.waiting.Erase(wants_, want.rank(), index);
@@ -162,7 +162,7 @@ void Views::Delist(uint32_t index) {
 // A claimed page needs a sponsor, and a guaranteed one if it has such a want: displacement looks
 // only at the sponsor's rank.
 void Views::ChooseSponsor(uint32_t page_index) {
-  const Page& page = ledger_.page(page_index);
+  const PageRecord& page = ledger_.page(page_index);
   if (page.first_want == kNone) return ledger_.Unclaim(page_index);
   const auto will_do = [&](uint32_t index) {
     return page.guarantees == 0 || wants_[index].rank() == kGuaranteedRank;
@@ -174,7 +174,7 @@ void Views::ChooseSponsor(uint32_t page_index) {
 }
 
 void Views::Transfer(uint32_t to_want) {
-  Page& page = ledger_.page(wants_[to_want].page);
+  PageRecord& page = ledger_.page(wants_[to_want].page);
   if (page.sponsor != kNone) Delist(page.sponsor);
   page.sponsor = to_want;
   Enlist(to_want);
@@ -194,7 +194,7 @@ void Views::Admit(uint32_t want) {
 }
 
 void Views::Displace(uint32_t page_index) {
-  Page& page = ledger_.page(page_index);
+  PageRecord& page = ledger_.page(page_index);
   if (page.resident()) {
     ++ledger_.counters().displacements;
     ledger_.Report(PageEvent::Kind::kDisplaced, page);
@@ -320,7 +320,7 @@ void Views::TakeBatch(ClientId client, DeltaBatch& batch) {
     if (!want.unsent || bindings_[want.binding].client != client) continue;
     want.unsent = false;
     want.mapped = want.current = true;
-    const Page& page = ledger_.page(want.page);
+    const PageRecord& page = ledger_.page(want.page);
     batch.mapped.push_back(page.key.In(bindings_[want.binding].handle));
     batch.requests.push_back(page.committed);
     batch.layer_counts.push_back(ledger_.ShapesOf(page.key).size());

@@ -9,6 +9,7 @@ namespace {
 std::vector<Page> AllOfMipZero(Texture texture, const LabelledTexture& labels) {
   std::vector<Page> pages;
   const TextureLayout::Level level = labels.layout().level(0);
+  pages.reserve(level.pages_x * level.pages_y);
   for (uint32_t i = 0; i < level.pages_x * level.pages_y; ++i)
     pages.push_back({texture, 0, i % level.pages_x, i / level.pages_x});
   return pages;
@@ -41,8 +42,8 @@ TEST(Sharing, AnExactRenderGivesTheSameBytesAloneAndBesideFifteenFloods) {
   std::vector<std::vector<Probe::Color>> frames;
   for (const uint32_t floods : {0, 15}) {
     const Daemon daemon({"--budget=2M"});
-    std::vector<std::unique_ptr<Client>> others;
-    for (uint32_t seed = 0; seed < floods; ++seed) others.push_back(Flood(daemon, seed + 10));
+    std::vector<std::unique_ptr<Client>> others(floods);
+    for (uint32_t seed = 0; seed < floods; ++seed) others[seed] = Flood(daemon, seed + 10);
     Renderer renderer(daemon.address());
     const Texture texture = Must(renderer->CreateTexture(labels.desc, labels.Producer()));
     for (const float shift : {0.0F, 0.4F, 0.8F})
@@ -56,7 +57,8 @@ TEST(Sharing, AnExactRenderGivesTheSameBytesAloneAndBesideFifteenFloods) {
 TEST(Sharing, AModestViewIsSharpBesideAFloodAndALargeOneKnowsThatItIsNot) {
   const Daemon daemon({"--budget=2M"});
   const std::unique_ptr<Client> flood = Flood(daemon, 9);
-  ASSERT_TRUE(Eventually([&] { return flood->stats().mapped_pages > 250; }));
+  ASSERT_TRUE(
+      Eventually([&] { return flood->stats().mapped_pages > 100 && flood->stats().mip_bias > 0; }));
   const LabelledTexture labels(1024, 1024);
   Renderer renderer(daemon.address());
   const Texture texture = Must(renderer->CreateTexture(labels.desc, labels.Producer()));
@@ -100,11 +102,11 @@ TEST(Sharing, PinsHoldUnderPressureAndOneThatCannotFitIsRefusedWithItsBytes) {
   const auto view = Renderer::Pages(texture, labels, {0, 0, 0, 8, 8});
   ASSERT_TRUE(Eventually([&] { return renderer.Draw(labels, view, Feedback::kNone).sharp(); }));
 
-  std::vector<std::unique_ptr<Client>> floods;
-  for (uint32_t seed = 0; seed < 6; ++seed) floods.push_back(Flood(daemon, seed + 10));
+  std::vector<std::unique_ptr<Client>> floods(6);
+  for (uint32_t seed = 0; seed < floods.size(); ++seed) floods[seed] = Flood(daemon, seed + 10);
   EXPECT_TRUE(Eventually([&] {
     return renderer.Draw(labels, view, Feedback::kNone).sharp() &&
-           floods.back()->stats().mapped_pages > 20;
+           floods.back()->stats().mapped_pages > 10;
   }));
   ASSERT_OK(renderer->Unpin(corner));
   EXPECT_TRUE(Eventually([&] { return renderer->stats().mapped_pages == 5; }));

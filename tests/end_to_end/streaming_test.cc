@@ -135,9 +135,9 @@ TEST_F(Streaming, AnAbandonedFrameLosesNoDelta) {
   Renderer renderer(daemon.address());
   const Texture texture = Must(renderer->OpenTexture(path_));
   for (const uint32_t row : {0, 1, 2}) {
-    std::vector<Page> pages;
-    for (uint32_t i = 0; i < 32 * 11; ++i)
-      pages.push_back({texture, 0, i % 32, std::min(31U, row * 11 + i / 32)});
+    std::vector<Page> pages(size_t{32} * 11);
+    for (uint32_t i = 0; i < pages.size(); ++i)
+      pages[i] = {texture, 0, i % 32, std::min(31U, row * 11 + i / 32)};
     ASSERT_OK(renderer->Request(pages));
     ASSERT_TRUE(Eventually(
         [&] { return renderer->stats().mapped_pages == 5 + std::min(32U, row * 11 + 11) * 32; }));
@@ -153,13 +153,16 @@ TEST_F(Streaming, AFrameInFlightKeepsItsSlotsFromBeingRewritten) {
   const Daemon daemon({"--budget=2M"});
   Renderer renderer(daemon.address());
   const Texture texture = Must(renderer->OpenTexture(path_));
-  const auto band = [&](uint32_t y) {
-    std::vector<Page> pages;
-    for (uint32_t i = 0; i < 32 * 6; ++i) pages.push_back({texture, 0, i % 32, y * 6 + i / 32});
+  uint32_t rows = 16;
+  const auto band = [&](uint32_t which) {
+    std::vector<Page> pages(size_t{32} * rows);
+    for (uint32_t i = 0; i < pages.size(); ++i)
+      pages[i] = {texture, 0, i % 32, which * rows + i / 32};
     return pages;
   };
-  ASSERT_OK(renderer->RequireExact(band(0), kPatience));
-  const auto view = Renderer::Pages(texture, labels_, {0, 0, 0, 32, 6});
+  // The most rows that fit, which depends on the driver's padding.
+  while (renderer->RequireExact(band(0), kPatience).code() == ErrorCode::kResourceExhausted) --rows;
+  const auto view = Renderer::Pages(texture, labels_, {0, 0, 0, 32, rows});
   ASSERT_OK(renderer.probe().Record(view, Feedback::kNone));
   EXPECT_ERROR(renderer->RequireExact(band(1), std::chrono::milliseconds(300)),
                "not resident within");

@@ -170,7 +170,7 @@ TEST(Budget, ClientsOfDifferentFormatsShareItEvenly) {
   }
   // Shares move by whole atlases, and there is headroom.
   for (const ClientId client : clients)
-    EXPECT_NEAR(world.core().views().view(client).sponsored_bytes, 1024 * kSlot / 3,
+    EXPECT_NEAR(world.core().views().view(client).sponsored_bytes, 1024 * kSlot / 3.0,
                 2 * 64 * kSlot);
   EXPECT_TRUE(StaysCalm(world));
 }

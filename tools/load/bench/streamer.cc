@@ -31,7 +31,8 @@ void Streamer::OnBatch(const Batch& batch) {
       std::ranges::count_if(batch.deltas, [](const Delta& delta) { return !delta.layers.empty(); });
   const std::lock_guard lock(mutex_);
   if (maps > 0) last_arrival_ = now;
-  if ((mapped_ += maps) >= awaited_) arrived_.notify_one();
+  mapped_ += maps;
+  if (mapped_ >= awaited_) arrived_.notify_one();
 }
 
 uint64_t Streamer::mapped() {
