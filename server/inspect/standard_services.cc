@@ -32,7 +32,7 @@ absl::StatusOr<HealthCheckResponse> WatchHealth(const HealthCheckRequest& reques
 
 absl::StatusOr<HealthCheckResponse> CheckHealth(const HealthCheckRequest& request,
                                                 Router::Call& call) {
-  ASSIGN_OR_RETURN(const HealthCheckResponse response, WatchHealth(request, call));
+  ASSIGN_OR_RETURN(HealthCheckResponse response, WatchHealth(request, call));
   if (response.status() == HealthCheckResponse::SERVING) return response;
   return absl::NotFoundError("there is no service " + request.service());
 }

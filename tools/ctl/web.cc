@@ -67,10 +67,11 @@ HttpResponse Legend() {
 // Of those whose names have the filter in them, the ones with the most resident pages.
 absl::StatusOr<v1::TextureList> Textures(const InspectorClient& daemon, const std::string& filter) {
   ASSIGN_OR_RETURN(v1::TextureList all, daemon.ListTextures());
-  std::stable_sort(all.mutable_textures()->pointer_begin(), all.mutable_textures()->pointer_end(),
-                   [](const v1::TextureStatus* a, const v1::TextureStatus* b) {
-                     return a->resident_pages() > b->resident_pages();
-                   });
+  std::sort(all.mutable_textures()->pointer_begin(), all.mutable_textures()->pointer_end(),
+            [](const v1::TextureStatus* a, const v1::TextureStatus* b) {
+              return std::pair(a->resident_pages(), b->id()) >
+                     std::pair(b->resident_pages(), a->id());
+            });
   v1::TextureList listed;
   for (const v1::TextureStatus& texture : all.textures()) {
     if (listed.textures_size() < kListedTextures && absl::StrContains(texture.name(), filter))

@@ -38,8 +38,8 @@ void OfferEveryPage(EventQueue& queue, PageEvent::Kind kind) {
 
 TEST(EventQueue, NamesEachOutcomeAsTheCountersDo) {
   EventQueue queue({}, Clock::now());
-  for (uint8_t i = 0; i < kOutcomeNames.size(); ++i)
-    queue.Offer({.kind = PageEvent::Kind::kOutcome, .outcome = Outcome{i}});
+  for (size_t i = 0; i < kOutcomeNames.size(); ++i)
+    queue.Offer({.kind = PageEvent::Kind::kOutcome, .outcome = static_cast<Outcome>(i)});
   Heard heard;
   heard.Finish(queue);
   ASSERT_EQ(heard.events.size(), kOutcomeNames.size());
