@@ -39,11 +39,17 @@ absl::Status DropFromCache(const std::string& path) {
 }  // namespace
 
 const std::vector<std::pair<std::string, Cases::Case>>& Cases::All() {
-  static const std::vector<std::pair<std::string, Case>> kCases = {
-      {"cold", &Cases::Cold},       {"producer", &Cases::Produced},
-      {"latency", &Cases::Latency}, {"neighbour", &Cases::Neighbour},
-      {"steady", &Cases::Steady},   {"uncached", &Cases::Uncached},
-      {"opening", &Cases::Opening}, {"idle", &Cases::Idle}};
+  static const std::vector<std::pair<std::string, Case>> kCases = {{"cold", &Cases::Cold},
+                                                                   {"producer", &Cases::Produced},
+                                                                   {"latency", &Cases::Latency},
+                                                                   {"neighbour", &Cases::Neighbour},
+                                                                   {"steady", &Cases::Steady},
+                                                                   {"uncached", &Cases::Uncached},
+                                                                   {"opening", &Cases::Opening},
+                                                                   {"reload", &Cases::Reload},
+                                                                   {"reconnect", &Cases::Reconnect},
+                                                                   {"vast", &Cases::Vast},
+                                                                   {"idle", &Cases::Idle}};
   return kCases;
 }
 

@@ -64,6 +64,9 @@ class Cases {
   absl::Status Latency();
   absl::Status Neighbour();
   absl::Status Opening();
+  absl::Status Reload();
+  absl::Status Reconnect();
+  absl::Status Vast();
   absl::Status Idle();
 
   Options options_;

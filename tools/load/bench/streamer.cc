@@ -20,6 +20,8 @@ absl::StatusOr<std::unique_ptr<Streamer>> Streamer::Create(GpuContext& gpu, Priv
                         .vulkan = gpu.vulkan_options(),
                         .daemon = daemon.address(),
                         .without_daemon = WithoutDaemon::kFail};
+  // A lost session shows as pages that never arrive, and one case loses it on purpose.
+  options.on_error = [](const Status& /*status*/) {};
   options.on_batch = [raw = streamer.get()](const Batch& batch) { raw->OnBatch(batch); };
   ASSIGN_OR_RETURN(streamer->client_, ToAbsl(Client::Connect(std::move(options))));
   return streamer;
