@@ -76,12 +76,7 @@ void Exchange::Publish(CellChanges& table, uint32_t table_capacity,
   if (!imports) return;
   for (uint32_t index = 0; index < imports->atlases.size(); ++index) {
     if (const ImportedAtlas* atlas = imports->atlases[index].get()) {
-      const auto inverse = [](uint32_t size) {
-        return std::bit_cast<uint32_t>(1.0F / static_cast<float>(size));
-      };
-      records_.Set(TESSERA_FIRST_ATLAS_CELL + index,
-                   {atlas->descriptor_index(), atlas->plan().shape.edge,
-                    inverse(atlas->plan().width()), inverse(atlas->plan().height())});
+      records_.Set(TESSERA_FIRST_ATLAS_CELL + index, {atlas->descriptor_index(), atlas->plan().shape.edge});
     }
   }
   pending_.records.Absorb(records_.changes());

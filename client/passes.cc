@@ -5,6 +5,7 @@
 
 #include "common/status.h"
 #include "common/vulkan/descriptor_set.h"
+#include "common/vulkan/recipes.h"
 
 namespace tessera {
 namespace {
@@ -45,7 +46,8 @@ absl::Status Passes::CreateLayouts() {
                                     .minFilter = VK_FILTER_LINEAR,
                                     .addressModeU = VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_EDGE,
                                     .addressModeV = VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_EDGE,
-                                    .addressModeW = VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_EDGE};
+                                    .addressModeW = VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_EDGE,
+                                    .unnormalizedCoordinates = VK_TRUE};
   ASSIGN_OR_RETURN(sampler_,
                    api_.Make(api_.CreateSampler, api_.DestroySampler, sampler, "a sampler"));
   constexpr VkDescriptorType kBuffer = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
@@ -63,14 +65,7 @@ absl::Status Passes::CreateLayouts() {
   }};
   ASSIGN_OR_RETURN(set_layout_, MakeSetLayout(api_, bindings_));
   const VkPushConstantRange count{VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof(uint32_t)};
-  const VkPipelineLayoutCreateInfo pipeline{.sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
-                                            .setLayoutCount = 1,
-                                            .pSetLayouts = &set_layout_.get(),
-                                            .pushConstantRangeCount = 1,
-                                            .pPushConstantRanges = &count};
-  ASSIGN_OR_RETURN(pipeline_layout_,
-                   api_.Make(api_.CreatePipelineLayout, api_.DestroyPipelineLayout, pipeline,
-                             "a pipeline layout"));
+  ASSIGN_OR_RETURN(pipeline_layout_, MakePipelineLayout(api_, {&set_layout_.get(), 1}, count));
   return absl::OkStatus();
 }
 
@@ -112,15 +107,9 @@ void Passes::RecordUpdate(VkCommandBuffer commands, const Update& update) const 
   std::vector<VkImageMemoryBarrier> images;
   for (VkImage atlas : update.to_acquire)
     images.push_back(AcquireAtlas(atlas, options_.queue_family, VK_ACCESS_SHADER_READ_BIT));
-  if (update.first) {
-    images.push_back({VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER, nullptr, 0,
-                      VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT,
-                      VK_IMAGE_LAYOUT_UNDEFINED, VK_IMAGE_LAYOUT_GENERAL, VK_QUEUE_FAMILY_IGNORED,
-                      VK_QUEUE_FAMILY_IGNORED, blank_image_.object.get(), kWholeImage});
-  }
+  if (update.first) images.push_back(InitializeImage(blank_image_.object.get()));
   if (options_.record_barriers || !images.empty())
-    Barrier(commands, options_.record_barriers ? kAnyStage : kNoStage,
-            kAnyStage, images);
+    Barrier(commands, options_.record_barriers ? kAnyStage : kNoStage, kAnyStage, images);
   if (update.first) {
     const VkClearColorValue black{};
     api_.CmdClearColorImage(commands, blank_image_.object.get(), VK_IMAGE_LAYOUT_GENERAL, &black, 1,

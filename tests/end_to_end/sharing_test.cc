@@ -41,7 +41,8 @@ TEST(Sharing, AnExactRenderGivesTheSameBytesAloneAndBesideFifteenFloods) {
   const LabelledTexture labels(1001, 777);
   std::vector<std::vector<Probe::Color>> frames;
   for (const uint32_t floods : {0, 15}) {
-    const Daemon daemon({"--budget=2M"});
+    // The atlases differ too.
+    const Daemon daemon({floods == 0 ? "--budget=512M" : "--budget=2M"});
     std::vector<std::unique_ptr<Client>> others(floods);
     for (uint32_t seed = 0; seed < floods; ++seed) others[seed] = Flood(daemon, seed + 10);
     Renderer renderer(daemon.address());

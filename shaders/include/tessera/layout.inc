@@ -5,7 +5,7 @@
 // RECORDS
 //   cell 0                table mask | marks mask (0: no feedback) | salt | time in ms
 //   cell 1                lease index | lease stamp | number of textures | fade time in ms
-//   an atlas              descriptor index | slot edge | 1 / width | 1 / height (floats)
+//   an atlas              descriptor index | slot edge | 0 | 0
 //   a texture, cell 0     width | height | shape (below) | rows of UDIM tiles, which follow it
 //              cells 1-4  each layer's fallback, as four halves in two words
 //

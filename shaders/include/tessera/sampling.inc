@@ -40,7 +40,6 @@ struct TesseraRun {
 struct TesseraCursor {
   bool live;
   uint atlas;
-  vec2 texel_size;
   vec2 corner;  // The slot's, and the rest from there, in texels.
   float limit;
   vec2 at;
@@ -264,9 +263,8 @@ TesseraCursor tessera_cursor(TesseraRun run, uint layer) {
     const uint plane = (layer + 3u) / 4u;
     slot = tessera_table[(cursor.live ? run.entry : 0u) + plane * (tessera_records[0].x + 1u)][(layer - 1u) % 4u];
   }
-  const uvec4 atlas = tessera_records[TESSERA_FIRST_ATLAS_CELL + (slot >> 22u)];
+  const uvec2 atlas = tessera_records[TESSERA_FIRST_ATLAS_CELL + (slot >> 22u)].xy;
   cursor.atlas = atlas.x;
-  cursor.texel_size = uintBitsToFloat(atlas.zw);
   cursor.corner = vec2(uvec2(slot & 0x7ffu, slot >> 11u & 0x7ffu) * atlas.y);
   cursor.limit = float(atlas.y) - 0.5;
   cursor.at = run.start;
@@ -274,12 +272,13 @@ TesseraCursor tessera_cursor(TesseraRun run, uint layer) {
   return cursor;
 }
 
-// Whatever the footprint, no tap reaches a neighbouring slot.
+// Whatever the footprint, no tap reaches a neighbouring slot. A tap lies on the grid of 1/256 texel
+// that samplers have anyway, where adding the corner is exact: so no result depends on its slot.
 vec4 tessera_next_tap(inout TesseraCursor cursor) {
-  const vec2 uv = (cursor.corner + clamp(cursor.at, 0.5, cursor.limit)) * cursor.texel_size;
+  const vec2 place = cursor.corner + round(256.0 * clamp(cursor.at, 0.5, cursor.limit)) * (1.0 / 256.0);
   cursor.at += cursor.stride;
   vec4 texel = vec4(0.0, 0.0, 0.0, 0.0);
-  if (cursor.live) texel = tessera_fetch_atlas(cursor.atlas, uv);
+  if (cursor.live) texel = tessera_fetch_atlas(cursor.atlas, place);
   return texel;
 }
 

@@ -36,8 +36,8 @@ TESSERA_AT(TESSERA_BINDING_MARKS) restrict buffer TesseraMarks { uvec4 tessera_m
 #define TESSERA_CLAIM(word, value, before) before = atomicCompSwap(word, 0u, value)
 #define TESSERA_ADD(word, value) atomicAdd(word, value)
 
-vec4 tessera_fetch_atlas(uint index, vec2 uv) {
-  return textureLod(nonuniformEXT(sampler2D(TESSERA_ATLAS(nonuniformEXT(index)), tessera_sampler)), uv, 0.0);
+vec4 tessera_fetch_atlas(uint index, vec2 in_texels) {
+  return textureLod(nonuniformEXT(sampler2D(TESSERA_ATLAS(nonuniformEXT(index)), tessera_sampler)), in_texels, 0.0);
 }
 
 #include "sampling.inc"

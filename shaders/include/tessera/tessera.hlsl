@@ -33,16 +33,16 @@
 #define TESSERA_CLAIM(word, value, before) InterlockedCompareExchange(word, 0u, value, before)
 #define TESSERA_ADD(word, value) InterlockedAdd(word, value)
 
-float4 tessera_fetch_atlas(uint index, float2 uv) {
+float4 tessera_fetch_atlas(uint index, float2 in_texels) {
 #ifdef __hlsl_dx_compiler
-  return TESSERA_ATLAS(NonUniformResourceIndex(index)).SampleLevel(tessera_sampler, uv, 0.0);
+  return TESSERA_ATLAS(NonUniformResourceIndex(index)).SampleLevel(tessera_sampler, in_texels, 0.0);
 #else
   // glslang has no NonUniformResourceIndex, so a wave's lanes take turns, one atlas at a time.
   float4 texel = 0.0;
   for (bool done = false; !done;) {
     const uint first = WaveReadLaneFirst(index);
     done = first == index;
-    if (done) texel = TESSERA_ATLAS(first).SampleLevel(tessera_sampler, uv, 0.0);
+    if (done) texel = TESSERA_ATLAS(first).SampleLevel(tessera_sampler, in_texels, 0.0);
   }
   return texel;
 #endif
