@@ -13,7 +13,7 @@ constexpr size_t kMaxBatches = 64;
 constexpr std::chrono::milliseconds kFlushInterval(50);
 
 // The sample halves for each kBurst events that are kept beyond the rate.
-constexpr double kEventsPerSecond = 20'000;
+constexpr double kEventsPerSecond = 5'000;
 constexpr double kBurst = 16'384;
 constexpr uint32_t kMaxSampleBits = 16;
 
@@ -25,9 +25,6 @@ v1::Event::Kind KindOf(const PageEvent& event) {
                                                     v1::Event::DISPLACED};
   return static_cast<v1::Event::Kind>(kKinds[Raw(event.kind)] + Raw(event.outcome));
 }
-
-// Spreads neighbours evenly: 2^64 over the golden ratio.
-uint64_t SampleHash(PageKey page) { return page.bits() * 0x9e3779b97f4a7c15; }
 
 void CopyEvent(Clock::time_point time, const PageEvent& event, v1::Event& to) {
   to.set_time_ns(std::chrono::nanoseconds(time.time_since_epoch()).count());
@@ -56,7 +53,7 @@ EventQueue::EventQueue(const v1::WatchRequest& request, Clock::time_point now)
 bool EventQueue::Offer(const PageEvent& event) {
   if ((kinds_ >> KindOf(event) & 1) == 0 || (texture_ != kNone && event.page.texture() != texture_))
     return false;
-  if (SampleHash(event.page) <= highest_hash_) return Keep(event);
+  if (PageObserver::SampleHash(event.page) <= highest_hash_) return Keep(event);
   ++open_.skipped;
   return false;
 }
@@ -101,6 +98,8 @@ absl::StatusOr<v1::EventBatch> EventStreams::Add(const v1::WatchRequest& request
   if (watchers_.size() == kMaxWatchers)
     return absl::ResourceExhaustedError(
         absl::StrCat("the daemon has ", kMaxWatchers, " watchers already"));
+  Resample();
+  highest_followed = UINT64_MAX;
   Watcher* watcher =
       watchers_.emplace_back(std::make_unique<Watcher>(EventQueue(request, Clock::now()), call))
           .get();
@@ -122,6 +121,16 @@ void EventStreams::OnPageEvent(const PageEvent& event) {
   for (const std::unique_ptr<Watcher>& watcher : watchers_) {
     if (watcher->queue.Offer(event)) FlushSoon();
   }
+  Resample();
+}
+
+void EventStreams::Resample() {
+  highest_followed = 0;
+  for (const std::unique_ptr<Watcher>& watcher : watchers_) {
+    watcher->queue.CountSkipped(passed_over);
+    highest_followed = std::max(highest_followed, watcher->queue.highest_needed());
+  }
+  passed_over = 0;
 }
 
 void EventStreams::FlushSoon() {
@@ -132,12 +141,14 @@ void EventStreams::FlushSoon() {
 // A watcher that does not read keeps no timer running: its next write's end resumes it.
 void EventStreams::Flush() {
   flush_due_ = false;
+  Resample();
   for (const std::unique_ptr<Watcher>& watcher : watchers_) {
     if (!watcher->call.can_write()) continue;
     watcher->queue.Seal(Clock::now());
     Send(*watcher);
     if (!watcher->queue.settled()) FlushSoon();
   }
+  Resample();
 }
 
 void EventStreams::Send(Watcher& watcher) {

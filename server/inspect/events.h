@@ -24,6 +24,11 @@ class EventQueue {
 
   // Returns whether the event was kept.
   bool Offer(const PageEvent& event);
+  // The highest SampleHash() of which Offer() has to hear. The other events are only to be counted.
+  uint64_t highest_needed() const {
+    return kinds_ == UINT32_MAX && texture_ == kNone ? highest_hash_ : UINT64_MAX;
+  }
+  void CountSkipped(uint64_t events) { open_.skipped += events; }
   // Ends the batch that is being gathered.
   void Seal(Clock::time_point now);
   bool Take(v1::EventBatch& batch);
@@ -72,6 +77,7 @@ class EventStreams final : public PageObserver {
     Router::Call& call;
   };
 
+  void Resample();
   void FlushSoon();
   void Flush();
   void Send(Watcher& watcher);

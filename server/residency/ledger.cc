@@ -331,7 +331,7 @@ std::vector<uint32_t> Ledger::Evacuate(AtlasId atlas) {
 }
 
 void Ledger::Report(PageEvent::Kind kind, const PageRecord& about) const {
-  if (observer_ == nullptr) return;
+  if (observer_ == nullptr || !observer_->Follows(about.key)) return;
   PageEvent event{kind, about.key, about.newest};
   if (about.resident()) {
     event.slot = uses_[about.first_use].slot;
@@ -342,7 +342,7 @@ void Ledger::Report(PageEvent::Kind kind, const PageRecord& about) const {
 
 Outcome Ledger::Record(Outcome outcome, PageKey key, RequestNumber request, Upload::Layer first) {
   ++counters_.outcomes[Raw(outcome)];
-  if (observer_ != nullptr)
+  if (observer_ != nullptr && observer_->Follows(key))
     observer_->OnPageEvent(
         {PageEvent::Kind::kOutcome, key, request, outcome, first.slot, first.generation});
   return outcome;

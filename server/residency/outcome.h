@@ -67,6 +67,20 @@ class PageObserver {
  public:
   virtual ~PageObserver() = default;
   virtual void OnPageEvent(const PageEvent& event) = 0;
+
+  // Spreads neighbours evenly: 2^64 over the golden ratio.
+  static uint64_t SampleHash(PageKey page) { return page.bits() * 0x9e3779b97f4a7c15; }
+
+  // Asked before an event is made, so that one outside the sample costs next to nothing.
+  bool Follows(PageKey page) {
+    if (SampleHash(page) <= highest_followed) return true;
+    ++passed_over;
+    return false;
+  }
+
+ protected:
+  uint64_t highest_followed = UINT64_MAX;
+  uint64_t passed_over = 0;
 };
 
 }  // namespace tessera
