@@ -46,6 +46,7 @@ class Client::Impl {
                        InstanceApi::Load(vulkan.loader, vulkan.instance));
       device = PhysicalDevice::Describe(instance, vulkan.physical_device);
       RETURN_IF_ERROR(device->CheckCapable());
+      exchange.SetVendor(device->properties.vendorID);
       ASSIGN_OR_RETURN(api, DeviceApi::Load(instance, vulkan.physical_device, vulkan.device));
     }
     engine = std::make_unique<Engine>(options, device ? &*device : nullptr, api ? &*api : nullptr,

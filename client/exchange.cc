@@ -45,6 +45,13 @@ Exchange::Exchange()
   pending_.records.Absorb(records_.changes());
 }
 
+void Exchange::SetVendor(uint32_t vendor_id) {
+  constexpr uint32_t kNvidia = 0x10de;
+  const std::lock_guard lock(mutex_);
+  records_.Set(2, {vendor_id == kNvidia});
+  pending_.records.Absorb(records_.changes());
+}
+
 void Exchange::SetTexture(uint32_t index, const TextureRecord& record) {
   std::array<Cell, TESSERA_CELLS_PER_TEXTURE> cells{FirstCell(record)};
   for (size_t word = 0; word < record.layers.size() * 2; ++word) {
@@ -76,7 +83,8 @@ void Exchange::Publish(CellChanges& table, uint32_t table_capacity,
   if (!imports) return;
   for (uint32_t index = 0; index < imports->atlases.size(); ++index) {
     if (const ImportedAtlas* atlas = imports->atlases[index].get()) {
-      records_.Set(TESSERA_FIRST_ATLAS_CELL + index, {atlas->descriptor_index(), atlas->plan().shape.edge});
+      records_.Set(TESSERA_FIRST_ATLAS_CELL + index,
+                   {atlas->descriptor_index(), atlas->plan().shape.edge});
     }
   }
   pending_.records.Absorb(records_.changes());

@@ -47,6 +47,8 @@ class Exchange {
 
   Exchange();
 
+  // Vulkan lets a GPU pick mips by either of two measures, and shaders are to match its own.
+  void SetVendor(uint32_t vendor_id);
   void SetTexture(uint32_t index, const TextureRecord& record);
   // Takes the changes. `imports` is null if they are the same as before.
   void Publish(CellChanges& table, uint32_t table_capacity,

@@ -71,9 +71,10 @@ absl::StatusOr<std::unique_ptr<Instance>> Instance::Create(std::vector<const cha
                                   .enabledExtensionCount = static_cast<uint32_t>(extensions.size()),
                                   .ppEnabledExtensionNames = extensions.data()};
   std::unique_ptr<Instance> instance(new Instance);
-  RETURN_IF_ERROR(VulkanStatus(vkCreateInstance(&info, nullptr, &instance->api_.instance),
-                               validate ? "cannot start Vulkan with its validation layer"
-                                        : "cannot start Vulkan; is a driver installed?"));
+  const VkResult created = vkCreateInstance(&info, nullptr, &instance->api_.instance);
+  RETURN_IF_ERROR(VulkanStatus(created, created == VK_ERROR_LAYER_NOT_PRESENT
+                                            ? "cannot start Vulkan with its validation layer"
+                                            : "cannot start Vulkan; is a driver installed?"));
   ASSIGN_OR_RETURN(instance->api_, InstanceApi::Load(vkGetInstanceProcAddr, instance->get()));
   if (validate) {
     const VkDebugUtilsMessengerCreateInfoEXT messenger{

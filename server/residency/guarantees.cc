@@ -80,8 +80,8 @@ absl::Status Guarantees::Keep(ClientId client, std::vector<BoundPage> pages, Rea
                       ? CheckFit("the mip tail's pages", pages, view.tail_bytes, caps.tails)
                       : CheckFit("the pinned pages", pages, view.pinned_bytes, caps.pins));
   // Coarse before fine.
-  for (auto page = pages.rbegin(); page != pages.rend(); ++page)
-    views_.AddReason(page->binding, page->key, reason);
+  std::ranges::reverse(pages);
+  for (const BoundPage& page : pages) views_.AddReason(page.binding, page.key, reason);
   return absl::OkStatus();
 }
 

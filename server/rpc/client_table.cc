@@ -219,7 +219,7 @@ void ClientTable::CheckLeases(Clock::time_point now, Clock::time_point& next) {
     const View& view = core.views().view(*client.id);
     const bool holds_something =
         view.want_count > 0 || !view.retiring.empty() || client.session->owes_atlas();
-    if (!holds_something || !core.under_pressure(*client.id)) continue;
+    if (!holds_something || !core.under_pressure(client.id)) continue;
     if (const absl::Status status = client.session->CheckLease(now, services_.config.lease, next);
         !status.ok()) {
       ++revocations_;

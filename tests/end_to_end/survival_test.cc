@@ -51,18 +51,18 @@ TEST_F(Survival, AFrozenClientKeepsItsSlotsWhileNobodyNeedsThem) {
 }
 
 TEST_F(Survival, AFrozenClientLosesItsSlotsToOthersAndItsOldFrameShowsOnlyFallbacks) {
-  const Daemon daemon({"--budget=2M", "--lease=1"});
-  const auto puppet = FrozenPuppet(daemon, 12);
+  const Daemon daemon({"--budget=4M", "--lease=1"});
+  const auto puppet = FrozenPuppet(daemon, 18);
   {
     Renderer renderer(daemon.address());
     const Texture texture = Must(renderer->CreateTexture(other_.desc, other_.Producer()));
     for (const uint32_t x : {0, 16})
       EXPECT_TRUE(
-          renderer.DrawUntilSharp(other_, Renderer::Pages(texture, other_, {0, x, 0, x + 16, 12})));
+          renderer.DrawUntilSharp(other_, Renderer::Pages(texture, other_, {0, x, 0, x + 16, 18})));
     EXPECT_EQ(daemon.status().revocations(), 1U);
     EXPECT_THAT(daemon.log(), HasSubstr("puppet (pid"));
   }
-  EXPECT_THAT(Wake(*puppet), HasSubstr("exact 0, fallback 192, wrong 0"));
+  EXPECT_THAT(Wake(*puppet), HasSubstr("exact 0, fallback 288, wrong 0"));
 }
 
 TEST_F(Survival, ALiveClientWithAVerySlowFrameKeepsItsPages) {

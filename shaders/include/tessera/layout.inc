@@ -5,6 +5,7 @@
 // RECORDS
 //   cell 0                table mask | marks mask (0: no feedback) | salt | time in ms
 //   cell 1                lease index | lease stamp | number of textures | fade time in ms
+//   cell 2                whether the GPU's own samplers take a footprint for an ellipse | 0 | 0 | 0
 //   an atlas              descriptor index | slot edge | 0 | 0
 //   a texture, cell 0     width | height | shape (below) | rows of UDIM tiles, which follow it
 //              cells 1-4  each layer's fallback, as four halves in two words
@@ -36,7 +37,7 @@
 
 // Twice what one daemon makes, so that a dead daemon's atlases can be replaced one by one.
 #define TESSERA_MAX_ATLASES 1024u
-#define TESSERA_FIRST_ATLAS_CELL 2u
+#define TESSERA_FIRST_ATLAS_CELL 3u
 #define TESSERA_FIRST_TEXTURE_CELL (TESSERA_FIRST_ATLAS_CELL + TESSERA_MAX_ATLASES)
 #define TESSERA_CELLS_PER_TEXTURE 5u
 #define TESSERA_UDIM_COLUMNS 10u

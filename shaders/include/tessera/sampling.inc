@@ -22,6 +22,7 @@ struct TesseraView {
   float weight;      // What a pixel counts for when the pool cannot hold every page.
   float anisotropy;  // The most taps in a mip. A texture allows twice its border.
   bool trilinear;    // False: only the nearest mip.
+  bool elliptical;   // Without anisotropy, the footprint's long axis picks the mip, not dx or dy.
   uint phase;        // 0 to 15. In each frame the pixels of one phase count coverage for all.
 };
 
@@ -64,6 +65,7 @@ TesseraView tessera_view(uvec2 pixel) {
   view.weight = 1.0;
   view.anisotropy = 8.0;
   view.trilinear = true;
+  view.elliptical = tessera_records[2].x != 0u;
   view.phase = (pixel.y & 3u) << 2u | (pixel.x & 3u);
   return view;
 }
@@ -229,13 +231,13 @@ TesseraLookup tessera_lookup_grad(TesseraView view, uint texture_index, vec2 uv,
     lod = -64.0;
     finest_asked = ceil(log2(max(size.x, size.y)) - float(tessera_page_shift(of)) -
                         TESSERA_POINT_PAGES_LOG2);
-  } else if (view.anisotropy > 1.0 && squares.x + squares.y > 1.0) {
+  } else if ((view.anisotropy > 1.0 || view.elliptical) && squares.x + squares.y > 1.0) {
     // The footprint is an ellipse, and a rolled camera turns its axes away from dx and dy.
     const float skew = dot(dx * size, dy * size);
     const float excess = 0.5 * (squares.x - squares.y);
     const float spread = sqrt(excess * excess + skew * skew);
     const float mean = 0.5 * (squares.x + squares.y);
-    const float most = clamp(2.0 * tessera_border(of), 1.0, floor(view.anisotropy));
+    const float most = clamp(2.0 * tessera_border(of), 1.0, max(floor(view.anisotropy), 1.0));
     const float ratio = clamp(sqrt((mean + spread) / max(mean - spread, 1.0)), 1.0, most);
     lod = 0.5 * log2((mean + spread) / (ratio * ratio));
     // The outer taps stay half a tap's width inside the footprint, so the row grows from a point

@@ -371,7 +371,9 @@ TEST_P(RandomEvents, NeverShowAWrongTexelAndSettleAtFullDetail) {
   EXPECT_EQ(core.ledger().resident_pages(), 0U);
 }
 
-INSTANTIATE_TEST_SUITE_P(Seeds, RandomEvents, testing::Range(0, 24));
+INSTANTIATE_TEST_SUITE_P(Seeds, RandomEvents,
+                         testing::Range(0,
+                                        std::getenv("TESSERA_LONG_TESTS") != nullptr ? 600 : 24));
 
 }  // namespace
 }  // namespace tessera::test

@@ -68,6 +68,7 @@ void main() {
 
   TesseraView view = tessera_view(uvec2(gl_FragCoord.xy));
   view.anisotropy = anisotropy;
+  view.elliptical = false;  // As the verifier reckons, on every GPU.
   view.trilinear = trilinear != 0u;
   view.bias = bias;
   if (half_distance > 0.0) view.weight = tessera_coverage_hint(from_eye, forward, half_distance);
