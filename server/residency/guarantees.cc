@@ -74,6 +74,14 @@ absl::Status Guarantees::Keep(ClientId client, std::vector<BoundPage> pages, Rea
     return (views_.ReasonsFor(page.binding, page.key) & reason) != 0;
   });
   if (pages.empty()) return absl::OkStatus();
+  // Otherwise they wait for exact sets to end. A cut under way could not end before that either.
+  if (atlases_.allocated() > atlases_.budget()) {
+    if (const uint64_t needed = BudgetWith(pages, true); needed > atlases_.budget()) {
+      return absl::ResourceExhaustedError(absl::StrFormat(
+          "beside the exact frames under way, that needs a budget of %s, and it has been cut to %s",
+          Exactly(needed), Exactly(atlases_.budget())));
+    }
+  }
   const View& view = views_.view(client);
   const GuaranteeCaps& caps = clients_[client].caps;
   RETURN_IF_ERROR(reason == kInTail
