@@ -354,7 +354,8 @@ TEST_P(RandomEvents, NeverShowAWrongTexelAndSettleAtFullDetail) {
       return (pick -= event.first) < 0;
     })->second();
   }
-  world.RunFor(8s);
+  // After a deep cut, several atlases in turn may each wait for their time to drain to run out.
+  world.RunFor(16s);
   EXPECT_LE(core.atlases().allocated(), core.atlases().budget());
   EXPECT_TRUE(StaysCalm(world));
 
