@@ -96,18 +96,28 @@ absl::StatusOr<Owned<VkDeviceMemory>> DeviceApi::Allocate(VkDeviceSize bytes, ui
   return Make(AllocateMemory, FreeMemory, info, "device memory");
 }
 
-absl::StatusOr<Owned<VkShaderModule>> MakeShader(const DeviceApi& api, std::span<const uint32_t> spirv) {
-  const VkShaderModuleCreateInfo info{.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, .codeSize = spirv.size_bytes(), .pCode = spirv.data()};
+absl::StatusOr<Owned<VkShaderModule>> MakeShader(const DeviceApi& api,
+                                                 std::span<const uint32_t> spirv) {
+  const VkShaderModuleCreateInfo info{.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
+                                      .codeSize = spirv.size_bytes(),
+                                      .pCode = spirv.data()};
   return api.Make(api.CreateShaderModule, api.DestroyShaderModule, info, "a shader");
 }
 
-absl::StatusOr<Owned<VkPipeline>> MakeComputePipeline(const DeviceApi& api, VkPipelineLayout layout, std::span<const uint32_t> spirv) {
+absl::StatusOr<Owned<VkPipeline>> MakeComputePipeline(const DeviceApi& api, VkPipelineLayout layout,
+                                                      std::span<const uint32_t> spirv) {
   ASSIGN_OR_RETURN(const Owned<VkShaderModule> shader, MakeShader(api, spirv));
-  const VkComputePipelineCreateInfo info{.sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
-      .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO, .stage = VK_SHADER_STAGE_COMPUTE_BIT, .module = shader.get(), .pName = "main"},
+  const VkComputePipelineCreateInfo info{
+      .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
+      .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                .stage = VK_SHADER_STAGE_COMPUTE_BIT,
+                .module = shader.get(),
+                .pName = "main"},
       .layout = layout};
   VkPipeline pipeline = VK_NULL_HANDLE;
-  RETURN_IF_ERROR(VulkanStatus(api.CreateComputePipelines(api.device, VK_NULL_HANDLE, 1, &info, nullptr, &pipeline), "cannot create a compute pipeline"));
+  RETURN_IF_ERROR(VulkanStatus(
+      api.CreateComputePipelines(api.device, VK_NULL_HANDLE, 1, &info, nullptr, &pipeline),
+      "cannot create a compute pipeline"));
   return Owned<VkPipeline>(api.device, pipeline, api.DestroyPipeline);
 }
 

@@ -104,8 +104,10 @@ struct DeviceApi {
   TESSERA_DEVICE_FUNCTIONS(TESSERA_DECLARE_FUNCTION)
 };
 
-absl::StatusOr<Owned<VkShaderModule>> MakeShader(const DeviceApi& api, std::span<const uint32_t> spirv);
-absl::StatusOr<Owned<VkPipeline>> MakeComputePipeline(const DeviceApi& api, VkPipelineLayout layout, std::span<const uint32_t> spirv);
+absl::StatusOr<Owned<VkShaderModule>> MakeShader(const DeviceApi& api,
+                                                 std::span<const uint32_t> spirv);
+absl::StatusOr<Owned<VkPipeline>> MakeComputePipeline(const DeviceApi& api, VkPipelineLayout layout,
+                                                      std::span<const uint32_t> spirv);
 
 }  // namespace tessera
 
