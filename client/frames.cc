@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <chrono>
 
 #include "common/status.h"
 
@@ -15,6 +16,7 @@ constexpr size_t kMinWrites = 4096;
 constexpr size_t kHeaderWrites = 3;
 // So that the thread notices an abandoned frame, whose value may never be signalled.
 constexpr uint64_t kWaitSliceNs = 50'000'000;
+constexpr auto kLinger = std::chrono::milliseconds(250);
 
 uint32_t MarkCells(const Buffer& marks) { return marks.size() / sizeof(Cell) - 1; }
 
@@ -186,12 +188,20 @@ void Frames::SetState(uint64_t number, State state) {
 }
 
 void Frames::AwaitFrames() {
+  uint64_t last_retired = 0;
   for (std::unique_lock lock(mutex_); !stopping_;) {
     Context* const oldest = in_flight_.empty() ? nullptr : &in_flight_.front();
     const State state = oldest != nullptr ? oldest->state : State::kRecording;
     if (state == State::kRecording ||
         (state == State::kEnded && oldest->timeline == VK_NULL_HANDLE)) {
-      state_changed_.wait(lock);
+      if (!lingering_) {
+        state_changed_.wait(lock);
+      } else if (state_changed_.wait_for(lock, kLinger) == std::cv_status::timeout) {
+        lock.unlock();
+        lingering_.reset();
+        on_retired_(RetiredFrame{last_retired, 0, Feedback::kNone});
+        lock.lock();
+      }
       continue;
     }
     lock.unlock();
@@ -208,6 +218,7 @@ void Frames::AwaitFrames() {
       continue;
     }
     RetiredFrame retired = Finish(*oldest, state == State::kAbandoned);
+    last_retired = retired.number;
     lock.lock();
     idle_.splice(idle_.end(), in_flight_, in_flight_.begin());
     lock.unlock();
@@ -218,7 +229,7 @@ void Frames::AwaitFrames() {
 
 RetiredFrame Frames::Finish(Context& context, bool abandoned) {
   exchange_.EndOfFrame(context.number);
-  context.imports.reset();
+  lingering_ = std::move(context.imports);
   RetiredFrame retired{context.number, context.version,
                        abandoned ? Feedback::kNone : context.feedback};
   if (retired.feedback == Feedback::kNone) return retired;

@@ -21,7 +21,8 @@ namespace tessera {
 // the GPU, reads the feedback and lets go of what the frame used.
 class Frames {
  public:
-  // `on_retired` is called on that thread, also for an abandoned frame.
+  // `on_retired` is called on that thread, also for an abandoned frame. After a pause it is called
+  // for the last frame again, without feedback: the atlases that it used have been let go.
   static absl::StatusOr<std::unique_ptr<Frames>> Create(
       const DeviceApi& api, const ClientOptions& options, Exchange& exchange,
       std::function<void(RetiredFrame)> on_retired);
@@ -95,6 +96,10 @@ class Frames {
   std::list<Context> in_flight_;  // Oldest first.
   std::list<Context> idle_;
   bool stopping_ = false;
+  // The waiter's. A frame can finish before its vkQueueSubmit() has returned, and the validation
+  // layer (1.3.239) crashes if an image is destroyed in between. So a frame's imports stay until
+  // the next frame is over, or until none has come for a while.
+  std::shared_ptr<const Imports> lingering_;
   std::thread waiter_;
 };
 
