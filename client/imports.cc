@@ -4,17 +4,9 @@
 
 #include "common/format.h"
 #include "common/status.h"
+#include "common/vulkan/recipes.h"
 
 namespace tessera {
-
-absl::StatusOr<Owned<VkImageView>> MakeView(const DeviceApi& api, VkImage image, VkFormat format) {
-  const VkImageViewCreateInfo info{.sType = VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO,
-                                   .image = image,
-                                   .viewType = VK_IMAGE_VIEW_TYPE_2D,
-                                   .format = format,
-                                   .subresourceRange = kWholeImage};
-  return api.Make(api.CreateImageView, api.DestroyImageView, info, "an image view");
-}
 
 absl::StatusOr<std::shared_ptr<ImportedAtlas>> ImportedAtlas::Import(
     const DeviceApi& api, AtlasRegistry* registry, uint32_t index, const AtlasPlan& plan,

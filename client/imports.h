@@ -55,8 +55,6 @@ struct Imports {
   std::vector<std::shared_ptr<const ImportedAtlas>> atlases;  // By index; some are null.
 };
 
-absl::StatusOr<Owned<VkImageView>> MakeView(const DeviceApi& api, VkImage image, VkFormat format);
-
 }  // namespace tessera
 
 #endif  // TESSERA_CLIENT_IMPORTS_H_

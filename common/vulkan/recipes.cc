@@ -13,6 +13,16 @@ absl::StatusOr<Owned<VkPipelineLayout>> MakePipelineLayout(
   return api.Make(api.CreatePipelineLayout, api.DestroyPipelineLayout, info, "a pipeline layout");
 }
 
+absl::StatusOr<Owned<VkImageView>> MakeView(const DeviceApi& api, VkImage image, VkFormat format,
+                                            const VkImageSubresourceRange& range) {
+  const VkImageViewCreateInfo info{.sType = VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO,
+                                   .image = image,
+                                   .viewType = VK_IMAGE_VIEW_TYPE_2D,
+                                   .format = format,
+                                   .subresourceRange = range};
+  return api.Make(api.CreateImageView, api.DestroyImageView, info, "an image view");
+}
+
 VkImageMemoryBarrier InitializeImage(VkImage image) {
   return {.sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
           .dstAccessMask = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT,

@@ -12,6 +12,9 @@ absl::StatusOr<Owned<VkPipelineLayout>> MakePipelineLayout(
     const DeviceApi& api, std::span<const VkDescriptorSetLayout> sets,
     VkPushConstantRange constants);
 
+absl::StatusOr<Owned<VkImageView>> MakeView(const DeviceApi& api, VkImage image, VkFormat format,
+                                            const VkImageSubresourceRange& range = kWholeImage);
+
 // Takes a new image into GENERAL.
 VkImageMemoryBarrier InitializeImage(VkImage image);
 

@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_format.h"
 #include "common/status.h"
+#include "common/vulkan/recipes.h"
 
 namespace tessera {
 namespace {
@@ -106,15 +107,9 @@ absl::StatusOr<Image> Image::Create(const DeviceApi& api, VkFormat format, VkExt
   RETURN_IF_ERROR(
       VulkanStatus(vkBindImageMemory(api.device, made.image.get(), made.memory.get(), 0),
                    "cannot give an image its memory"));
-  const VkImageViewCreateInfo view{
-      .sType = VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO,
-      .image = made.image.get(),
-      .viewType = VK_IMAGE_VIEW_TYPE_2D,
-      .format = format,
-      .subresourceRange =
-          AllMips(format == kDepthFormat ? VK_IMAGE_ASPECT_DEPTH_BIT : VK_IMAGE_ASPECT_COLOR_BIT)};
-  ASSIGN_OR_RETURN(made.view,
-                   api.Make(vkCreateImageView, vkDestroyImageView, view, "an image view"));
+  const VkImageAspectFlags aspect =
+      format == kDepthFormat ? VK_IMAGE_ASPECT_DEPTH_BIT : VK_IMAGE_ASPECT_COLOR_BIT;
+  ASSIGN_OR_RETURN(made.view, MakeView(api, made.image.get(), format, AllMips(aspect)));
   return made;
 }
 

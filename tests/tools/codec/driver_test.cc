@@ -15,6 +15,7 @@
 #include "gtest/gtest.h"
 #include "tests/support/status.h"
 #include "tests/tools/codec/images.h"
+#include "tools/gpu/drawing.h"
 
 namespace tessera::test {
 namespace {
@@ -30,17 +31,6 @@ float ToFloat(TexelType type, int value) {
   if (type == TexelType::kSnorm8) return value / 127.0F;
   return std::copysign(
       static_cast<float>(std::bit_cast<_Float16>(static_cast<uint16_t>(std::abs(value)))), value);
-}
-
-void Barrier(VkCommandBuffer commands) {
-  const VkMemoryBarrier barrier = {.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
-                                   .srcAccessMask = VK_ACCESS_TRANSFER_WRITE_BIT,
-                                   .dstAccessMask = VK_ACCESS_TRANSFER_READ_BIT |
-                                                    VK_ACCESS_TRANSFER_WRITE_BIT |
-                                                    VK_ACCESS_HOST_READ_BIT};
-  vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_TRANSFER_BIT,
-                       VK_PIPELINE_STAGE_TRANSFER_BIT | VK_PIPELINE_STAGE_HOST_BIT, 0, 1, &barrier,
-                       0, nullptr, 0, nullptr);
 }
 
 class DriverDecoder : public testing::Test {
@@ -131,12 +121,12 @@ class DriverDecoder : public testing::Test {
     const VkImageBlit blit = {kLayer, {{}, corner}, kLayer, {{}, corner}};
     constexpr VkImageLayout kLayout = VK_IMAGE_LAYOUT_GENERAL;
     vkCmdCopyBufferToImage(commands, buffer.get(), from.image.get(), kLayout, 1, &copy);
-    Barrier(commands);
+    FullBarrier(commands);
     vkCmdBlitImage(commands, from.image.get(), kLayout, to.image.get(), kLayout, 1, &blit,
                    VK_FILTER_NEAREST);
-    Barrier(commands);
+    FullBarrier(commands);
     vkCmdCopyImageToBuffer(commands, to.image.get(), kLayout, buffer.get(), 1, &copy);
-    Barrier(commands);
+    FullBarrier(commands);
     ASSIGN_OR_RETURN(const uint64_t value, stream_->Submit());
     RETURN_IF_ERROR(stream_->Wait(value));
     RETURN_IF_ERROR(Instance::ValidationStatus());
