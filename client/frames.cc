@@ -16,7 +16,7 @@ constexpr size_t kMinWrites = 4096;
 constexpr size_t kHeaderWrites = 3;
 // So that the thread notices an abandoned frame, whose value may never be signalled.
 constexpr uint64_t kWaitSliceNs = 50'000'000;
-constexpr auto kLinger = std::chrono::milliseconds(250);
+constexpr auto kHoldImports = std::chrono::milliseconds(250);
 
 uint32_t MarkCells(const Buffer& marks) { return marks.size() / sizeof(Cell) - 1; }
 
@@ -194,11 +194,11 @@ void Frames::AwaitFrames() {
     const State state = oldest != nullptr ? oldest->state : State::kRecording;
     if (state == State::kRecording ||
         (state == State::kEnded && oldest->timeline == VK_NULL_HANDLE)) {
-      if (!lingering_) {
+      if (!last_imports_) {
         state_changed_.wait(lock);
-      } else if (state_changed_.wait_for(lock, kLinger) == std::cv_status::timeout) {
+      } else if (state_changed_.wait_for(lock, kHoldImports) == std::cv_status::timeout) {
         lock.unlock();
-        lingering_.reset();
+        last_imports_.reset();
         on_retired_(RetiredFrame{last_retired, 0, Feedback::kNone});
         lock.lock();
       }
@@ -229,7 +229,7 @@ void Frames::AwaitFrames() {
 
 RetiredFrame Frames::Finish(Context& context, bool abandoned) {
   exchange_.EndOfFrame(context.number);
-  lingering_ = std::move(context.imports);
+  last_imports_ = std::move(context.imports);
   RetiredFrame retired{context.number, context.version,
                        abandoned ? Feedback::kNone : context.feedback};
   if (retired.feedback == Feedback::kNone) return retired;

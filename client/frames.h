@@ -99,7 +99,7 @@ class Frames {
   // The waiter's. A frame can finish before its vkQueueSubmit() has returned, and the validation
   // layer (1.3.239) crashes if an image is destroyed in between. So a frame's imports stay until
   // the next frame is over, or until none has come for a while.
-  std::shared_ptr<const Imports> lingering_;
+  std::shared_ptr<const Imports> last_imports_;
   std::thread waiter_;
 };
 
