@@ -17,6 +17,10 @@ using std::chrono_literals::operator""s;
 constexpr size_t kMessageBytes = 12 << 10;
 constexpr size_t kCommandBytes = 16;
 constexpr size_t kCongestedMessages = 1024;
+// A message costs the daemon as much as a dozen pages. So one that follows another this soon asks
+// for a receipt, and until that comes, commands gather. The busier the daemon, the more do.
+constexpr Clock::duration kChatterInterval = std::chrono::milliseconds(1);
+constexpr uint64_t kReceiptPing = UINT64_MAX;
 constexpr std::chrono::milliseconds kSidePatience = 10s;
 constexpr std::chrono::milliseconds kLastWordPatience = 2s;
 
@@ -70,7 +74,7 @@ class Connection::Stream {
     ReadOn(ok);
   };
   EventLoop::Completion on_read_ = [this](bool ok) {
-    if (ok && owner_ != nullptr && !owner_->loss_) owner_->on_message_(incoming_);
+    if (ok && owner_ != nullptr && !owner_->loss_) owner_->OnMessage(incoming_);
     ReadOn(ok);
   };
   // A failed write shows in the read too.
@@ -101,8 +105,22 @@ v1::Command& Connection::Add(size_t bytes) {
 
 void Connection::Flush() {
   if (loss_ || outgoing_.empty() || !stream_->can_write()) return;
+  const Clock::time_point now = Clock::now();
+  if (outgoing_.size() == 1) {
+    if (awaiting_receipt_) return;
+    awaiting_receipt_ = now - last_write_ < kChatterInterval;
+    if (awaiting_receipt_) outgoing_.front().add_commands()->set_ping(kReceiptPing);
+  }
+  last_write_ = now;
   stream_->Write(outgoing_.front());
   outgoing_.pop_front();
+}
+
+void Connection::OnMessage(const v1::DaemonMessage& message) {
+  for (const v1::Notice& notice : message.notices()) {
+    if (notice.pong() == kReceiptPing) awaiting_receipt_ = false;
+  }
+  on_message_(message);
 }
 
 bool Connection::congested() const { return outgoing_.size() > kCongestedMessages; }

@@ -64,6 +64,7 @@ class Connection {
  private:
   class Stream;
 
+  void OnMessage(const v1::DaemonMessage& message);
   // Learns from the side socket how the session ended.
   void Lose(const absl::Status& cause, std::chrono::milliseconds patience);
   absl::StatusOr<SideChannel::Packet> Receive(std::chrono::milliseconds patience);
@@ -73,6 +74,8 @@ class Connection {
   std::shared_ptr<Stream> stream_;
   std::deque<v1::ClientMessage> outgoing_;
   size_t last_message_bytes_ = 0;
+  Clock::time_point last_write_;
+  bool awaiting_receipt_ = false;
   std::optional<Loss> loss_;
 };
 

@@ -187,7 +187,7 @@ absl::Status Cases::Steady() {
   if (workload.empty())
     workload = {"--pattern=fly-through",
                 "--clients=8",
-                "--frames-ahead=8",
+                "--frames-ahead=32",
                 "--view=900",
                 absl::StrCat("--texture-size=", 128 * options_.page_size),
                 absl::StrCat("--budget=", uint64_t{24000} * page_bytes())};

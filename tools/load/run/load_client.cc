@@ -142,7 +142,7 @@ class LoadClient {
       frame_ = frame;
       RETURN_IF_ERROR(Step());
     }
-    if (!options_.render) AwaitAnswers(1, {});
+    if (!options_.render) AwaitAnswers(1);
     // A cut in the last moments had no fair chance.
     if (cut_ && role_.fps > 0 && Clock::now() - cut_->time > std::chrono::seconds(1))
       ++record_.measured.missed_cuts;
@@ -188,8 +188,8 @@ class LoadClient {
   }
 
   // Gives up when the daemon says that it has no room.
-  void AwaitAnswers(size_t changes, std::span<const PageKey> pages) {
-    while (!log_.AwaitAnswers(changes, pages, kPollInterval) && playing() && !starved()) {
+  void AwaitAnswers(size_t changes) {
+    while (!log_.AwaitAnswers(changes, kPollInterval) && playing() && !starved()) {
     }
   }
 
@@ -201,7 +201,11 @@ class LoadClient {
     std::ranges::set_difference(view, view_, std::back_inserter(entering_));
     std::ranges::set_difference(view_, view, std::back_inserter(leaving_));
     view_ = view;
-    if (role_.fps == 0 && !options_.render) AwaitAnswers(options_.frames_ahead, leaving_);
+    if (role_.fps == 0 && !options_.render) {
+      AwaitAnswers(options_.frames_ahead);
+      // A camera that outran its pages would cancel them, and spare the daemon the work.
+      if (!starved()) log_.KeepAwaited(leaving_, view_);
+    }
     log_.Change(leaving_, entering_);
     if (options_.render) return Clock::duration();
     if (options_.verify) {

@@ -1,5 +1,7 @@
 #include "tools/load/run/request_log.h"
 
+#include <algorithm>
+
 #include "common/status.h"
 #include "common/status_bridge.h"
 
@@ -88,14 +90,22 @@ void RequestLog::OnBatch(const Batch& batch) {
   answered_.notify_one();
 }
 
-bool RequestLog::AwaitAnswers(size_t changes, std::span<const PageKey> pages,
-                              Clock::duration limit) {
+bool RequestLog::AwaitAnswers(size_t changes, Clock::duration limit) {
   std::unique_lock lock(mutex_);
-  return answered_.wait_for(lock, limit, [&] {
-    if (open_changes_.size() >= changes) return false;
-    while (!pages.empty() && entries_.at(pages.front()).awaited_by == 0) pages = pages.subspan(1);
-    return pages.empty();
-  });
+  return answered_.wait_for(lock, limit, [&] { return open_changes_.size() < changes; });
+}
+
+void RequestLog::KeepAwaited(std::vector<PageKey>& leaving, std::vector<PageKey>& view) const {
+  const auto seen = std::ssize(view);
+  {
+    const std::lock_guard lock(mutex_);
+    std::erase_if(leaving, [&](PageKey page) {
+      if (entries_.at(page).awaited_by == 0) return false;
+      view.push_back(page);
+      return true;
+    });
+  }
+  std::ranges::inplace_merge(view, view.begin() + seen);
 }
 
 size_t RequestLog::mapped_count() const {

@@ -28,9 +28,10 @@ class RequestLog {
   void Change(std::span<const PageKey> leaving, std::span<const PageKey> entering);
   void OnBatch(const Batch& batch);
 
-  // Whether, within `limit`, fewer than `changes` changes await an answer, and none of `pages`
-  // does.
-  bool AwaitAnswers(size_t changes, std::span<const PageKey> pages, Clock::duration limit);
+  // Whether, within `limit`, fewer than `changes` changes await an answer.
+  bool AwaitAnswers(size_t changes, Clock::duration limit);
+  // Moves the pages that await one from `leaving` back into `view`. Both are sorted.
+  void KeepAwaited(std::vector<PageKey>& leaving, std::vector<PageKey>& view) const;
 
   // Of the pages in view.
   size_t mapped_count() const;
