@@ -3,6 +3,8 @@
 #include <grpcpp/create_channel_posix.h>
 #include <grpcpp/support/channel_arguments.h>
 
+#include <algorithm>
+
 #include "common/ipc/wire.h"
 #include "common/status.h"
 #include "common/text.h"
@@ -16,6 +18,7 @@ using std::chrono_literals::operator""s;
 // The daemon takes one message from each client in turn, so small ones keep it fair.
 constexpr size_t kMessageBytes = 12 << 10;
 constexpr size_t kCommandBytes = 16;
+constexpr size_t kMostDropsToCompare = 128;
 constexpr size_t kCongestedMessages = 1024;
 // A message costs the daemon as much as a dozen pages. So one that follows another this soon asks
 // for a receipt, and until that comes, commands gather. The busier the daemon, the more do.
@@ -101,6 +104,20 @@ v1::Command& Connection::Add(size_t bytes) {
   }
   last_message_bytes_ += bytes;
   return *outgoing_.back().add_commands();
+}
+
+v1::ChangeView& Connection::AddViewChange(size_t bytes, std::span<const uint64_t> dropped) {
+  if (!outgoing_.empty() && last_message_bytes_ + bytes <= kMessageBytes &&
+      dropped.size() <= kMostDropsToCompare) {
+    v1::Command& last = *outgoing_.back().mutable_commands()->rbegin();
+    // A command's drops apply before its wants.
+    const auto& wanted = last.change_view().wanted();
+    if (last.has_change_view() && std::ranges::find_first_of(wanted, dropped) == wanted.end()) {
+      last_message_bytes_ += bytes;
+      return *last.mutable_change_view();
+    }
+  }
+  return *Add(bytes).mutable_change_view();
 }
 
 void Connection::Flush() {

@@ -48,6 +48,8 @@ class Connection {
   // Commands go out in order, from the next Flush() on. `bytes` is about the size that it will
   // have.
   v1::Command& Add(size_t bytes = 0);
+  // A command to which these drops, or else wants, may be added: the last one, if it can take them.
+  v1::ChangeView& AddViewChange(size_t bytes, std::span<const uint64_t> dropped = {});
   void Flush();
   // Whether the daemon is far behind in reading.
   bool congested() const;

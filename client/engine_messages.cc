@@ -43,9 +43,8 @@ void Engine::Send(ViewChanges changes) {
     std::ranges::sort(changes.wanted, {}, order);
   for (std::span rest = changes.wanted; !rest.empty();) {
     const size_t count = std::min(kPagesInCommand, rest.size());
-    v1::ChangeView& command =
-        *connection_->Add(count * (sizeof(uint64_t) + 1)).mutable_change_view();
-    command.mutable_wanted()->Reserve(static_cast<int>(count));
+    v1::ChangeView& command = connection_->AddViewChange(count * (sizeof(uint64_t) + 1));
+    command.mutable_wanted()->Reserve(command.wanted_size() + static_cast<int>(count));
     for (const auto& [rank, page] : rest.first(count)) {
       command.add_wanted(textures_.ToWire(page)->bits());
       command.mutable_ranks()->push_back(static_cast<char>(rank));
@@ -57,9 +56,8 @@ void Engine::Send(ViewChanges changes) {
 void Engine::SendDropped(std::span<const uint64_t> pages) {
   while (!pages.empty()) {
     const std::span<const uint64_t> part = pages.first(std::min(kPagesInCommand, pages.size()));
-    connection_->Add(part.size_bytes())
-        .mutable_change_view()
-        ->mutable_dropped()
+    connection_->AddViewChange(part.size_bytes(), part)
+        .mutable_dropped()
         ->Add(part.begin(), part.end());
     pages = pages.subspan(part.size());
   }
@@ -146,22 +144,24 @@ absl::Status Engine::OnMessage(const v1::DaemonMessage& message) {
   return Apply(message);
 }
 
+// Starts the next import first, so that it overlaps what can be applied now.
 absl::Status Engine::CatchUp() {
-  for (; !behind_import_.empty(); behind_import_.pop_front()) {
-    if (replica_.HasAtlasesFor(behind_import_.front().batch())) {
-      RETURN_IF_ERROR(Apply(behind_import_.front()));
-      continue;
-    }
-    return replica_.StartImport(
-        behind_import_.front().batch(), *connection_, [this, session = stats_.sessions] {
+  const auto stuck = std::ranges::find_if(behind_import_, [this](const v1::DaemonMessage& message) {
+    return !replica_.HasAtlasesFor(message.batch());
+  });
+  if (stuck != behind_import_.end()) {
+    RETURN_IF_ERROR(
+        replica_.StartImport(stuck->batch(), *connection_, [this, session = stats_.sessions] {
           Post([this, session] {
             if (!connection_ || connection_->loss() || session != stats_.sessions) return;
             absl::Status status = replica_.FinishImport();
             if (status.ok()) status = CatchUp();
             if (!status.ok()) connection_->Fail(status);
           });
-        });
+        }));
   }
+  for (auto ready = stuck - behind_import_.begin(); ready > 0; --ready, behind_import_.pop_front())
+    RETURN_IF_ERROR(Apply(behind_import_.front()));
   return absl::OkStatus();
 }
 
