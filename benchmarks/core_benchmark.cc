@@ -1,9 +1,11 @@
 // What the residency core costs in time and memory, with 64 clients and 10 k to 1 M resident pages.
 #include <benchmark/benchmark.h>
 #include <malloc.h>
+#include <unistd.h>
 
 #include <cmath>
 #include <cstdint>
+#include <fstream>
 #include <string>
 #include <vector>
 
@@ -20,9 +22,11 @@ constexpr uint32_t kRowPages = 64;
 // Each client's camera goes round a loop, and the loops together are so many times the pool.
 constexpr uint32_t kLoopInPools = 2;
 
-uint64_t HeapBytes() {
-  const struct mallinfo2 heap = mallinfo2();
-  return heap.uordblks + heap.hblkhd;
+uint64_t ResidentBytes() {
+  malloc_trim(0);
+  uint64_t pages = 0;
+  std::ifstream("/proc/self/statm") >> pages >> pages;
+  return pages * getpagesize();
 }
 
 // Takes pages the whole way, as the daemon does: wanted, admitted, staged with a content hash,
@@ -49,11 +53,16 @@ class Scene {
 
   void PlayFrame() {
     core_.SetTime(now_ += std::chrono::milliseconds(16));
+    std::vector<PageKey> entering;
+    std::vector<PageKey> leaving;
+    for (uint64_t at = position_; at < position_ + kPagesPerFrame; ++at) {
+      entering.push_back(PageAt(at));
+      if (at >= view_) leaving.push_back(PageAt(at - view_));
+    }
+    const std::vector<Rank> ranks(entering.size(), MakeRank(0, kMaxWorth));
     for (const ClientId client : clients_) {
-      for (uint64_t at = position_; at < position_ + kPagesPerFrame; ++at) {
-        Check(core_.Want(client, PageAt(at), MakeRank(0, kMaxWorth)));
-        if (at >= view_) Check(core_.Drop(client, PageAt(at - view_)));
-      }
+      Check(core_.Drop(client, leaving));
+      Check(core_.Want(client, entering, ranks));
     }
     position_ += kPagesPerFrame;
     ExchangeBatches();
@@ -104,7 +113,7 @@ class Scene {
 };
 
 void Churn(benchmark::State& state, const std::string& policy) {
-  const uint64_t heap_before = HeapBytes();
+  const uint64_t memory_before = ResidentBytes();
   Scene scene(policy, state.range(0), state.range(1));
   scene.PlayLaps(2);
   const uint64_t uploads_before = scene.core().counters().uploads;
@@ -118,7 +127,7 @@ void Churn(benchmark::State& state, const std::string& policy) {
   state.counters["per_request"] = seconds_per(state.iterations() * kClients * kPagesPerFrame);
   state.counters["per_upload"] = seconds_per(scene.core().counters().uploads - uploads_before);
   state.counters["resident"] = resident;
-  state.counters["bytes_per_page"] = (HeapBytes() - heap_before) / resident;
+  state.counters["bytes_per_page"] = (ResidentBytes() - memory_before) / resident;
 }
 
 void Sizes(benchmark::internal::Benchmark* family) {

@@ -15,6 +15,7 @@ add_library(tessera_server STATIC
   gpu/atlas_store.cc
   gpu/gpu.cc
   gpu/staging.cc
+  gpu/submitter.cc
   gpu/uploader.cc
   inspect/advice.cc
   inspect/events.cc

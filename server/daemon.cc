@@ -5,13 +5,16 @@
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 #include <grpcpp/server_posix.h>
+#include <malloc.h>
 #include <sched.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
+#include <cstdlib>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/numbers.h"
@@ -56,6 +59,18 @@ void RaiseOpenFileLimit() {
   getrlimit(RLIMIT_NOFILE, &limit);
   limit.rlim_cur = limit.rlim_max;
   setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+// The core's tables are used at random. On small pages most look-ups would miss the TLB, which in a
+// virtual machine costs a twentieth of the daemon's rate. Only what is used becomes resident.
+void PutHeapOnHugePages() {
+  constexpr int kHeapBytes = 128 << 20;
+  mallopt(M_TOP_PAD, kHeapBytes);
+  mallopt(M_MMAP_THRESHOLD, kHeapBytes / 4);
+  char* const start = static_cast<char*>(sbrk(0));
+  void* volatile grows_the_heap = std::malloc(kHeapBytes / 16);
+  madvise(start, static_cast<char*>(sbrk(0)) - start, MADV_HUGEPAGE);
+  std::free(grows_the_heap);
 }
 
 uint32_t UsableCores() {
@@ -132,7 +147,7 @@ absl::Status Serve(Config& config, const DaemonDir& dir, const Access& access, c
   clients.emplace(services, loop, access, gpu.device(), atlases, *uploader);
   const absl::Cleanup shut_down = [&] {
     // Copies in flight end first: clients take a closed socket to mean that nothing is rewritten.
-    vkQueueWaitIdle(gpu.device().queue());
+    uploader->Finish();
     clients.reset();
     server->Shutdown(gpr_inf_past(GPR_CLOCK_MONOTONIC));
     loop.Shutdown();
@@ -187,6 +202,7 @@ absl::Status Serve(Config& config, const DaemonDir& dir, const Access& access, c
 absl::Status RunDaemon(Config config) {
   const UniqueFd stop_signals = CatchStopSignals();
   RaiseOpenFileLimit();
+  PutHeapOnHugePages();
   if (config.policy.empty()) config.policy = EvictionPolicyNames()[0];
   if (config.read_threads == 0) config.read_threads = std::clamp(UsableCores() * 3 / 4, 2U, 12U);
   ASSIGN_OR_RETURN(const std::optional<gid_t> group, GroupNamed(config.group));

@@ -15,7 +15,7 @@ using std::chrono_literals::operator""us;
 constexpr size_t kMaxJobBytes = 1280 << 10;
 constexpr size_t kMinJobBytes = 146 << 10;
 // More at a time would make the pages move as one lump, with one stage busy and the others idle.
-constexpr size_t kMaxPagesInRound = 384;
+constexpr size_t kMaxPagesInRound = 1024;
 // A small read or upload is over sooner than a sleeping thread wakes, so the loop polls that long.
 constexpr Clock::duration kPollTime = 120us;
 
@@ -55,7 +55,8 @@ absl::Status FillPipeline::Pump() {
     pages += job->fills.size();
     Stage(std::move(job));
   }
-  return Submit();
+  Submit();
+  return absl::OkStatus();
 }
 
 std::optional<Clock::time_point> FillPipeline::NextDeadline(bool may_spin) {
@@ -71,9 +72,8 @@ absl::Status FillPipeline::Commit() {
   ASSIGN_OR_RETURN(const uint64_t passed, uploader_.Passed());
   if (core_.counters().uploads > faults_.lose_device_after_uploads)
     return VulkanStatus(VK_ERROR_DEVICE_LOST, "cannot reach the GPU");
-  for (; !in_flight_.empty() && in_flight_.front().done_at <= passed; in_flight_.pop_front()) {
-    for (const Fill& fill : in_flight_.front().fills) core_.Uploaded(fill, true);
-  }
+  for (; !in_flight_.empty() && in_flight_.front().done_at <= passed; in_flight_.pop_front())
+    core_.Uploaded(in_flight_.front().fills);
   return absl::OkStatus();
 }
 
@@ -107,8 +107,8 @@ void FillPipeline::StartJobs(std::span<const Fill> fills, bool alone) {
   Source& source = catalog_.source(fills[0].page.texture());
   // Little work is spread thinly over the source's threads; much goes in long runs.
   const size_t page_bytes = source.layout().PageBytes(0);
-  const size_t job_bytes =
-      std::clamp(being_read_ * page_bytes / source.parallelism(), kMinJobBytes, kMaxJobBytes);
+  const size_t job_bytes = std::clamp(core_.fills_under_way() * page_bytes / source.parallelism(),
+                                      kMinJobBytes, kMaxJobBytes);
   const size_t pages = std::max<size_t>(1, job_bytes / page_bytes);
   for (size_t first = 0; first < fills.size(); first += pages) {
     const std::span<const Fill> part = fills.subspan(first, std::min(pages, fills.size() - first));
@@ -151,16 +151,14 @@ void FillPipeline::Stage(std::unique_ptr<FillJob> job) {
   next_.jobs.push_back(std::move(job));
 }
 
-absl::Status FillPipeline::Submit() {
-  if (next_.jobs.empty() || Clock::now() < next_started_ + faults_.upload_delay)
-    return absl::OkStatus();
+void FillPipeline::Submit() {
+  if (next_.jobs.empty() || Clock::now() < next_started_ + faults_.upload_delay) return;
   const uint64_t regions_submitted = std::exchange(regions_, uploader_.regions());
-  ASSIGN_OR_RETURN(next_.done_at, uploader_.Submit());
+  next_.done_at = uploader_.Submit();
   // With nothing to copy, no submission ends to wake the loop.
   unfinished_ = unfinished_ || regions_submitted == regions_;
   in_flight_.push_back(std::exchange(next_, {}));
   poll_until_ = Clock::now() + kPollTime;
-  return absl::OkStatus();
 }
 
 }  // namespace tessera

@@ -63,7 +63,7 @@ class FillPipeline {
   void Dispatch();
   void StartJobs(std::span<const Fill> fills, bool alone);
   void Stage(std::unique_ptr<FillJob> job);
-  absl::Status Submit();
+  void Submit();
 
   Core& core_;
   Catalog& catalog_;

@@ -23,10 +23,13 @@ bool AtlasStore::Create(AtlasId atlas, const AtlasPlan& plan) {
   // Once the device has been full, the core hears of a failure before it counts on the slots.
   const bool background =
       !failing_ && uint64_t{plan.slots()} * plan.shape.bytes() >= kBackgroundBytes;
+  ++allocations_;
   pending_[Raw(atlas)] = std::async(background ? std::launch::async : std::launch::deferred,
                                     [this, &created, before = latest_]() mutable {
                                       if (before.valid()) std::exchange(before, {}).wait();
-                                      return Allocate(created);
+                                      absl::Status status = Allocate(created);
+                                      --allocations_;
+                                      return status;
                                     });
   if (background) latest_ = pending_[Raw(atlas)];
   return background || Finish(atlas);

@@ -36,6 +36,7 @@ class AtlasStore final : public AtlasBackend {
     if (pending_[Raw(atlas)].valid() && !Finish(atlas)) failed_.push_back(atlas);
     return atlases_[Raw(atlas)];
   }
+  bool allocating() const { return allocations_ > 0; }
   // Those that have turned out to have no memory since the last call.
   std::vector<AtlasId> TakeFailed() { return std::exchange(failed_, {}); }
   // Those retired since the last call. Each is to be destroyed once its importers have let go.
@@ -49,6 +50,7 @@ class AtlasStore final : public AtlasBackend {
   const DeviceApi& api_;
   const uint64_t memory_limit_;
   std::atomic<uint64_t> allocated_ = 0;
+  std::atomic<uint32_t> allocations_ = 0;  // Asked for, and not over.
   bool failing_ = false;
   std::vector<Atlas> atlases_;
   std::vector<std::shared_future<absl::Status>> pending_;

@@ -21,7 +21,7 @@ void DescribePage(const Inspected& daemon, uint32_t index, v1::PageStatus& statu
   status.set_outdated(page.outdated);
   if (page.resident()) status.set_age_seconds(1e-3 * (NowMs(daemon) - page.committed_ms));
   views.ForEachWant(index, [&](uint32_t want) {
-    const ClientId id = views.binding(views.want(want).binding).client;
+    const ClientId id = views.ViewOf(views.want(want)).id;
     for (const ClientTable::Client& client : daemon.clients.clients()) {
       if (client.id == id) status.add_wanted_by(Printable(client.peer->Describe()));
     }

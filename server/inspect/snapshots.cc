@@ -19,7 +19,7 @@ constexpr uint32_t kSlotsInPart = 4096;
 v1::PageState WhyHeldBack(const Views& views, const PageRecord& page) {
   for (uint32_t index = page.first_want; index != kNone; index = views.want(index).of_page.next) {
     const Want& want = views.want(index);
-    const View& client = views.view(views.binding(want.binding).client);
+    const View& client = views.ViewOf(want);
     if (HeightOf(want.rank()) == HeightOf(client.waiting.best_rank())) return v1::OVER_BUDGET;
   }
   return v1::BIASED;
@@ -35,7 +35,7 @@ void AddSlot(const Core& core, SlotId slot, uint32_t now_ms, v1::AtlasSlots& atl
     const PageRecord& page = core.ledger().page(index);
     age_ms = now_ms - page.committed_ms;
     if (page.sponsor != kNone)
-      client = Raw(core.views().binding(core.views().want(page.sponsor).binding).client);
+      client = Raw(core.views().ViewOf(core.views().want(page.sponsor)).id);
   }
   atlas.add_uses(static_cast<v1::AtlasSlots::Use>(core.pool()[slot].place));
   atlas.add_clients(client);

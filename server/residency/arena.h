@@ -3,52 +3,46 @@
 #define TESSERA_SERVER_RESIDENCY_ARENA_H_
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
-#include <memory>
 #include <vector>
 
 namespace tessera {
 
 inline constexpr uint32_t kNone = UINT32_MAX;
 
-// Records never move, and a removed record's index is used again.
+// A removed record's index is used again. Add() may move all records.
 template <typename Record>
 class Arena {
  public:
   uint32_t Add(Record record) {
-    uint32_t index = end_;
     if (unused_.empty()) {
-      if (end_++ % kChunk == 0) chunks_.push_back(std::make_unique<Chunk>());
-    } else {
-      index = unused_.back();
-      unused_.pop_back();
+      records_.push_back(std::move(record));
+      return records_.size() - 1;
     }
-    (*this)[index] = std::move(record);
+    const uint32_t index = unused_.back();
+    unused_.pop_back();
+    records_[index] = std::move(record);
     return index;
   }
 
   void Remove(uint32_t index) {
-    (*this)[index] = Record();
+    records_[index] = Record();
     unused_.push_back(index);
   }
 
-  Record& operator[](uint32_t index) { return (*chunks_[index / kChunk])[index % kChunk]; }
-  const Record& operator[](uint32_t index) const {
-    return (*chunks_[index / kChunk])[index % kChunk];
+  Record& operator[](uint32_t index) { return records_[index]; }
+  const Record& operator[](uint32_t index) const { return records_[index]; }
+  // A hint that the record is to be used soon. It may be kNone.
+  [[gnu::always_inline]] void Prefetch(uint32_t index) const {
+    if (index != kNone) __builtin_prefetch(&records_[index]);
   }
 
-  uint32_t size() const { return end_ - unused_.size(); }
   // Every index ever given out is below this.
-  uint32_t end() const { return end_; }
+  uint32_t end() const { return records_.size(); }
 
  private:
-  static constexpr uint32_t kChunk = 1024;
-  using Chunk = std::array<Record, kChunk>;
-
-  std::vector<std::unique_ptr<Chunk>> chunks_;
+  std::vector<Record> records_;
   std::vector<uint32_t> unused_;
-  uint32_t end_ = 0;
 };
 
 struct Links {
@@ -83,7 +77,7 @@ template <typename Record, Links Record::* kLinks>
 class RankedList {
  public:
   struct OfRank {
-    uint8_t rank;
+    uint32_t rank;
     uint32_t first;
   };
 
@@ -94,19 +88,27 @@ class RankedList {
   const std::vector<OfRank>& lists() const { return lists_; }
 
   void Append(Arena<Record>& arena, uint8_t rank, uint32_t index) {
-    auto list = std::ranges::lower_bound(lists_, rank, {}, &OfRank::rank);
-    if (list == lists_.end() || list->rank != rank) list = lists_.insert(list, {rank, kNone});
-    List<Record, kLinks>::Append(arena, list->first, index);
+    if (!Seek(rank)) lists_.insert(lists_.begin() + at_, {rank, kNone});
+    List<Record, kLinks>::Append(arena, lists_[at_].first, index);
   }
 
   void Erase(Arena<Record>& arena, uint8_t rank, uint32_t index) {
-    const auto list = std::ranges::lower_bound(lists_, rank, {}, &OfRank::rank);
-    List<Record, kLinks>::Erase(arena, list->first, index);
-    if (list->first == kNone) lists_.erase(list);
+    Seek(rank);
+    List<Record, kLinks>::Erase(arena, lists_[at_].first, index);
+    if (lists_[at_].first == kNone) lists_.erase(lists_.begin() + at_);
   }
 
  private:
+  // Whether the rank has a list. Records come and go in runs of one rank.
+  bool Seek(uint32_t rank) {
+    const auto found = [&] { return at_ < lists_.size() && lists_[at_].rank == rank; };
+    if (found()) return true;
+    at_ = std::ranges::lower_bound(lists_, rank, {}, &OfRank::rank) - lists_.begin();
+    return found();
+  }
+
   std::vector<OfRank> lists_;
+  size_t at_ = 0;  // Where the rank that was last sought has its list, or would have.
 };
 
 }  // namespace tessera

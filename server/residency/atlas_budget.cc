@@ -90,13 +90,10 @@ uint64_t AtlasBudget::SpareBytes() const {
   return std::max<int64_t>(0, bytes);
 }
 
-bool AtlasBudget::Grow(ShapeId shape) {
-  const auto left = [](uint64_t limit, uint64_t used) { return limit - std::min(limit, used); };
-  const uint64_t room = std::min(left(Limit(), allocated_ - leaving_),
-                                 left(std::max(Limit(), before_cut_), allocated_));
+bool AtlasBudget::AddAtlas(ShapeId shape) {
+  const uint64_t room = Room();
   const bool promised_elsewhere = needy_ && shape != needy_ && leaving_ > 0 && Spare(shape) >= 0;
-  if (room < pool_.shape(shape).slot_bytes || room < OneSlot(shape).bytes || promised_elsewhere)
-    return false;
+  if (room < OneSlot(shape).bytes || promised_elsewhere) return false;
   Sizing atlas = Standard(shape, budget_);
   if (atlas.bytes > room) {
     // What is left would make a small atlas; a whole one is better if it is only a moment away.

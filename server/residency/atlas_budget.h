@@ -1,6 +1,7 @@
 #ifndef TESSERA_SERVER_RESIDENCY_ATLAS_BUDGET_H_
 #define TESSERA_SERVER_RESIDENCY_ATLAS_BUDGET_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -56,7 +57,7 @@ class AtlasBudget {
   uint64_t AtlasBytes(ShapeId shape);
 
   // Adds an atlas if the budget has room for one.
-  bool Grow(ShapeId shape);
+  bool Grow(ShapeId shape) { return Room() >= pool_.shape(shape).slot_bytes && AddAtlas(shape); }
   // Whether atlases are on their way out that will make room for one of this shape.
   bool RoomIsComing(ShapeId shape);
   // Drains an atlas that another shape can spare. The room goes to `needy` first.
@@ -101,6 +102,12 @@ class AtlasBudget {
   Sizing Standard(ShapeId shape, uint64_t budget);
   Sizing OneSlot(ShapeId shape);
   uint64_t Limit() const { return now_ < ceiling_ends_ ? std::min(budget_, ceiling_) : budget_; }
+  uint64_t Room() const {
+    const auto left = [](uint64_t limit, uint64_t used) { return limit - std::min(limit, used); };
+    return std::min(left(Limit(), allocated_ - leaving_),
+                    left(std::max(Limit(), before_cut_), allocated_));
+  }
+  bool AddAtlas(ShapeId shape);
   std::optional<AtlasId> SparableAtlas(ShapeId shape, int64_t spare, uint64_t least_bytes) const;
   void Drain(AtlasId atlas, std::optional<ShapeId> needy);
   void CountLeaving();

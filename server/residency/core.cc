@@ -117,9 +117,10 @@ absl::Status Core::Open(ClientId client, uint32_t handle, uint32_t texture) {
 }
 
 absl::Status Core::Close(ClientId client, uint32_t handle) {
-  ASSIGN_OR_RETURN(const BoundPage any_page,
-                   Resolve(client, PageKey(handle & PageKey::kMaxTexture, 0, 0, 0)));
-  Unbind(any_page.binding);
+  const PageKey any_page(handle & PageKey::kMaxTexture, 0, 0, 0);
+  const std::optional<BoundPage> bound = Resolve(views_.view(client), any_page);
+  if (!bound) return Refusal(views_.view(client), any_page);
+  Unbind(bound->binding);
   NoteRequest();
   return absl::OkStatus();
 }
@@ -132,21 +133,23 @@ void Core::Unbind(uint32_t binding) {
   RemoveIfUnused(texture);
 }
 
-absl::StatusOr<BoundPage> Core::Resolve(ClientId client, PageKey page) const {
-  const View& view = views_.view(client);
-  if (view.last_bound.first != page.texture()) {
-    const auto found = view.bindings.find(page.texture());
-    if (found == view.bindings.end())
-      return absl::NotFoundError(absl::StrFormat("texture %d is not open", page.texture()));
-    view.last_bound = *found;
+std::optional<BoundPage> Core::Resolve(const View& client, PageKey page) const {
+  if (client.last_bound.first != page.texture()) {
+    const auto found = client.bindings.find(page.texture());
+    if (found == client.bindings.end()) return std::nullopt;
+    client.last_bound = *found;
   }
-  const PageKey key = page.In(views_.binding(view.last_bound.second).texture);
-  if (!ledger_.IsValid(key)) {
-    return absl::OutOfRangeError(
-        absl::StrFormat("InvalidPage: texture %d has no page %d, %d at mip %d", page.texture(),
-                        page.x(), page.y(), page.mip()));
-  }
-  return BoundPage{view.last_bound.second, key};
+  const PageKey key = page.In(views_.binding(client.last_bound.second).texture);
+  if (!ledger_.IsValid(key)) return std::nullopt;
+  return BoundPage{client.last_bound.second, key};
+}
+
+absl::Status Core::Refusal(const View& client, PageKey page) {
+  if (!client.bindings.contains(page.texture()))
+    return absl::NotFoundError(absl::StrFormat("texture %d is not open", page.texture()));
+  return absl::OutOfRangeError(
+      absl::StrFormat("InvalidPage: texture %d has no page %d, %d at mip %d", page.texture(),
+                      page.x(), page.y(), page.mip()));
 }
 
 absl::StatusOr<std::vector<BoundPage>> Core::Resolve(ClientId client,
@@ -154,7 +157,9 @@ absl::StatusOr<std::vector<BoundPage>> Core::Resolve(ClientId client,
   std::vector<BoundPage> resolved;
   resolved.reserve(pages.size());
   for (const PageKey page : pages) {
-    ASSIGN_OR_RETURN(resolved.emplace_back(), Resolve(client, page));
+    const std::optional<BoundPage> bound = Resolve(views_.view(client), page);
+    if (!bound) return Refusal(views_.view(client), page);
+    resolved.push_back(*bound);
   }
   return resolved;
 }
@@ -167,29 +172,37 @@ absl::Status Core::CheckWantCount(ClientId client, size_t more) const {
 
 void Core::NoteRequest() { idle_at_ = now_ + options_.idle_time; }
 
-absl::Status Core::Want(ClientId client, PageKey page, Rank rank) {
-  ASSIGN_OR_RETURN(const BoundPage bound, Resolve(client, page));
-  RETURN_IF_ERROR(CheckWantCount(client, 1));
-  views_.AddReason(bound.binding, bound.key, kInView, MakeRank(HeightOf(rank), WorthOf(rank)));
+absl::Status Core::Want(ClientId client, std::span<const PageKey> pages,
+                        std::span<const Rank> ranks) {
+  ASSIGN_OR_RETURN(const std::vector<BoundPage> bound, Resolve(client, pages));
+  constexpr size_t kAtOnce = 32;
+  for (size_t i = 0; i < bound.size(); ++i) {
+    if (i % kAtOnce == 0)
+      views_.ExpectReasons(std::span(bound).subspan(i, std::min(kAtOnce, bound.size() - i)));
+    RETURN_IF_ERROR(CheckWantCount(client, 1));
+    views_.AddReason(bound[i].binding, bound[i].key, kInView,
+                     MakeRank(HeightOf(ranks[i]), WorthOf(ranks[i])));
+  }
   NoteRequest();
   return absl::OkStatus();
 }
 
-absl::Status Core::Drop(ClientId client, PageKey page) {
-  ASSIGN_OR_RETURN(const BoundPage bound, Resolve(client, page));
-  views_.RemoveReason(bound.binding, bound.key, kInView);
+absl::Status Core::Drop(ClientId client, std::span<const PageKey> pages) {
+  ASSIGN_OR_RETURN(const std::vector<BoundPage> bound, Resolve(client, pages));
+  views_.RemoveReason(bound, kInView);
   NoteRequest();
   return absl::OkStatus();
 }
 
 absl::Status Core::Prefetch(ClientId client, PageKey page) {
-  ASSIGN_OR_RETURN(const BoundPage bound, Resolve(client, page));
-  const uint32_t index = ledger_.Find(bound.key);
+  const std::optional<BoundPage> bound = Resolve(views_.view(client), page);
+  if (!bound) return Refusal(views_.view(client), page);
+  const uint32_t index = ledger_.Find(bound->key);
   // A prefetch is a hint, so one too many is passed over.
   if ((index != kNone && ledger_.page(index).resident()) ||
       !CheckWantCount(client, options_.max_wants / 2).ok())
     return absl::OkStatus();
-  views_.AddReason(bound.binding, bound.key, kPrefetched);
+  views_.AddReason(bound->binding, bound->key, kPrefetched);
   NoteRequest();
   return absl::OkStatus();
 }
@@ -203,7 +216,7 @@ absl::Status Core::Pin(ClientId client, std::span<const PageKey> pages) {
 
 absl::Status Core::Unpin(ClientId client, std::span<const PageKey> pages) {
   ASSIGN_OR_RETURN(const std::vector<BoundPage> bound, Resolve(client, pages));
-  for (const BoundPage& page : bound) views_.RemoveReason(page.binding, page.key, kPinned);
+  views_.RemoveReason(bound, kPinned);
   NoteRequest();
   return absl::OkStatus();
 }

@@ -34,7 +34,8 @@ struct SourceOptions {
 struct Fill {
   PageKey page;
   RequestNumber request{};
-  ClientId client{};  // On whose turn it was started.
+  ClientId client{};        // On whose turn it was started.
+  uint32_t record = kNone;  // The page's when it was, which saves looking for it.
 };
 
 // The residency state machine. One thread gives it events, calls Schedule(), and carries out the
@@ -70,8 +71,12 @@ class Core {
   absl::Status Open(ClientId client, uint32_t handle, uint32_t texture);
   absl::Status Close(ClientId client, uint32_t handle);
   // For a page that is wanted already, changes the rank.
-  absl::Status Want(ClientId client, PageKey page, Rank rank);
-  absl::Status Drop(ClientId client, PageKey page);
+  absl::Status Want(ClientId client, std::span<const PageKey> pages, std::span<const Rank> ranks);
+  absl::Status Want(ClientId client, PageKey page, Rank rank) {
+    return Want(client, {&page, 1}, {&rank, 1});
+  }
+  absl::Status Drop(ClientId client, std::span<const PageKey> pages);
+  absl::Status Drop(ClientId client, PageKey page) { return Drop(client, {&page, 1}); }
   absl::Status Prefetch(ClientId client, PageKey page);
   absl::Status Pin(ClientId client, std::span<const PageKey> pages);
   absl::Status Unpin(ClientId client, std::span<const PageKey> pages);
@@ -95,6 +100,8 @@ class Core {
   void ExpectStage(const Fill& fill, std::span<const ContentHash> hashes) const;
   void FillFailed(const Fill& fill, const absl::Status& cause);
   Outcome Uploaded(const Fill& fill, bool succeeded);
+  // The same for many that succeeded.
+  void Uploaded(std::span<const Fill> fills);
 
   bool HasBatch(ClientId client) const { return Views::HasBatch(views_.view(client)); }
   void TakeBatch(ClientId client, DeltaBatch& batch) { views_.TakeBatch(client, batch); }
@@ -106,6 +113,7 @@ class Core {
   // Whether the budget is exceeded, or some client but `except` waits for room or for a slot.
   bool under_pressure(std::optional<ClientId> except = std::nullopt) const;
 
+  uint64_t fills_under_way() const { return fills_under_way_; }
   const SlotPool& pool() const { return pool_; }
   const Ledger& ledger() const { return ledger_; }
   const Views& views() const { return views_; }
@@ -127,7 +135,9 @@ class Core {
     bool operator<(const Retry& other) const { return when > other.when; }
   };
 
-  absl::StatusOr<BoundPage> Resolve(ClientId client, PageKey page) const;
+  // Nothing if the client has no such page, and then Refusal() says why.
+  std::optional<BoundPage> Resolve(const View& client, PageKey page) const;
+  static absl::Status Refusal(const View& client, PageKey page);
   absl::StatusOr<std::vector<BoundPage>> Resolve(ClientId client,
                                                  std::span<const PageKey> pages) const;
   absl::Status CheckWantCount(ClientId client, size_t more) const;

@@ -15,6 +15,12 @@ constexpr int kMostDoublings = 9;
 // An exact frame fails once one of its pages has, so many times in a row.
 constexpr int kExactAttempts = 5;
 
+// A full window opens again only when it has room for many fills. Started one by one, as others
+// end, they would each be a job and a copy region.
+bool IsFull(uint64_t bytes, uint64_t window, bool was_full) {
+  return bytes >= (was_full ? window - window / 8 : window);
+}
+
 }  // namespace
 
 void Core::Schedule(std::vector<Fill>& fills) {
@@ -61,7 +67,9 @@ void Core::StartFills(std::vector<Fill>& fills) {
 
 bool Core::StartBestFill(View& client, std::vector<Fill>& fills) {
   client.short_of_slots = false;
-  if (client.fillable.empty() || client.filling_bytes >= options_.client_window_bytes) return false;
+  client.window_full =
+      IsFull(client.filling_bytes, options_.client_window_bytes, client.window_full);
+  if (client.fillable.empty() || client.window_full) return false;
   const uint32_t want = views_.binding(client.fillable.rbegin()->second).to_fill.best();
   const uint32_t index = views_.want(want).page;
   const PageRecord& page = ledger_.page(index);
@@ -82,7 +90,7 @@ bool Core::StartBestFill(View& client, std::vector<Fill>& fills) {
     return false;
   }
   views_.DequeueFill(want);
-  fills.push_back({page.key, ledger_.Request(index), client.id});
+  fills.push_back({page.key, ledger_.Request(index), client.id, index});
   ledger_.Report(PageEvent::Kind::kFillStarted, page);
   for (const ShapeId shape : ledger_.ShapesOf(page.key)) ++being_read_[Raw(shape)];
   const uint32_t bytes = ledger_.BytesOf(page.key);
@@ -111,22 +119,23 @@ uint64_t Core::WindowBytes(PageKey page) const {
 
 void Core::UpdatePause(uint32_t texture) {
   Source& source = sources_[texture];
-  const bool paused = source.filling_bytes >= source.window_bytes;
+  const bool paused = IsFull(source.filling_bytes, source.window_bytes, source.paused);
   if (paused == source.paused) return;
   source.paused = paused;
   for (const uint32_t binding : source.bindings) views_.SetPaused(binding, paused);
 }
 
 void Core::ExpectStage(const Fill& fill, std::span<const ContentHash> hashes) const {
+  __builtin_prefetch(&ledger_.page(fill.record));
   const std::span<const ShapeId> shapes = ledger_.ShapesOf(fill.page);
   for (size_t layer = 0; layer < shapes.size(); ++layer)
-    pool_.PrefetchContent(shapes[layer], hashes[layer]);
+    pool_.ExpectTake(shapes[layer], fill.page, layer, hashes[layer]);
 }
 
 bool Core::Stage(const Fill& fill, std::span<const ContentHash> hashes, std::span<SlotId> copy_to) {
   EndRead(fill);
   const std::optional<Outcome> outcome =
-      ledger_.PlaceUpload(fill.page, fill.request, hashes, copy_to);
+      ledger_.PlaceUpload(fill.page, fill.request, hashes, copy_to, fill.record);
   if (outcome == Outcome::kUploadQueued) return true;
   // Without an outcome, hits took the cached slots that this fill had counted on. It starts again.
   if (!outcome) ledger_.page(ledger_.Find(fill.page)).fill = FillState::kIdle;
@@ -154,6 +163,14 @@ Outcome Core::Uploaded(const Fill& fill, bool succeeded) {
   EndFill(fill, outcome,
           succeeded ? absl::OkStatus() : absl::InternalError("the copy to the GPU failed"));
   return outcome;
+}
+
+void Core::Uploaded(std::span<const Fill> fills) {
+  for (size_t i = 0; i < fills.size(); ++i) {
+    if (i + 8 < fills.size()) __builtin_prefetch(&ledger_.page(fills[i + 8].record));
+    if (i + 4 < fills.size()) views_.PrefetchWant(ledger_.page(fills[i + 4].record).first_want);
+    Uploaded(fills[i], true);
+  }
 }
 
 void Core::EndRead(const Fill& fill) {

@@ -31,6 +31,8 @@ class EvictionPolicy {
   virtual void AddAtlas(ShapeId /*shape*/, AtlasId /*atlas*/, uint32_t /*slots*/) {}
   virtual void RemoveAtlas(ShapeId /*shape*/, AtlasId /*atlas*/) {}
 
+  // A hint that Load() may follow soon. The shape may have no atlas.
+  virtual void ExpectLoad(ShapeId /*shape*/, PageKey /*page*/, uint32_t /*layer*/) const {}
   // A miss: `slot` is to hold this layer of this page.
   virtual void Load(ShapeId /*shape*/, SlotId /*slot*/, PageKey /*page*/, uint32_t /*layer*/) {}
   virtual void Insert(ShapeId shape, SlotId slot) = 0;

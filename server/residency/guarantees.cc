@@ -26,7 +26,7 @@ void Guarantees::Forget(ClientId client) {
 }
 
 void Guarantees::ForgetBinding(uint32_t binding) {
-  Client& client = clients_[views_.binding(binding).client];
+  Client& client = clients_[views_.binding(binding).view->id];
   for (std::vector<BoundPage>* pages : {&client.admitted, &client.queued}) {
     const auto of_binding = std::ranges::equal_range(*pages, binding, {}, &BoundPage::binding);
     pages->erase(of_binding.begin(), of_binding.end());

@@ -20,14 +20,6 @@ struct GuaranteeCaps {
   double exact = 1;
 };
 
-// A page of a binding, in the daemon's numbering.
-struct BoundPage {
-  uint32_t binding;
-  PageKey key;
-
-  auto operator<=>(const BoundPage&) const = default;
-};
-
 struct ExactAnswer {
   uint64_t id;
   absl::Status status;

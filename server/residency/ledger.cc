@@ -1,21 +1,20 @@
 #include "server/residency/ledger.h"
 
 #include <algorithm>
-#include <array>
+#include <bit>
 
 namespace tessera {
 
 uint32_t Ledger::AddTexture(TextureLayout layout, bool shareable) {
-  std::vector<ShapeId> shapes;
-  std::vector<uint32_t> page_bytes;
+  std::vector<Level> levels(layout.mips());
   for (uint32_t mip = 0; mip < layout.mips(); ++mip) {
-    page_bytes.push_back(layout.PageBytes(mip));
+    levels[mip] = {layout.level(mip).pages_x, layout.level(mip).pages_y, layout.PageBytes(mip),
+                   layout.layer_count()};
     for (uint32_t layer = 0; layer < layout.layer_count(); ++layer)
-      shapes.push_back(pool_.ShapeFor(layout.ShapeOf(mip, layer)));
+      levels[mip].shapes[layer] = pool_.ShapeFor(layout.ShapeOf(mip, layer));
   }
   claimed_.resize(pool_.shape_count());
-  return textures_.Add(std::make_unique<Texture>(std::move(layout), shareable, std::move(shapes),
-                                                 std::move(page_bytes)));
+  return textures_.Add(std::make_unique<Texture>(std::move(layout), shareable, std::move(levels)));
 }
 
 void Ledger::RemoveTexture(uint32_t texture) {
@@ -30,7 +29,9 @@ uint32_t Ledger::FindOrAdd(PageKey key) {
   return textures_[key.texture()]->pages.FindOrAdd(key, [&] { return pages_.Add({.key = key}); });
 }
 
-uint32_t Ledger::FindRequested(PageKey key, RequestNumber request) const {
+uint32_t Ledger::FindRequested(PageKey key, RequestNumber request, uint32_t likely) const {
+  if (likely != kNone && pages_[likely].newest == request && pages_[likely].key == key)
+    return likely;
   const uint32_t index = IsValid(key) ? Find(key) : kNone;
   return index != kNone && pages_[index].newest == request ? index : kNone;
 }
@@ -57,8 +58,8 @@ void Ledger::Invalidate(uint32_t index) {
 }
 
 Outcome Ledger::CheckRequest(PageKey key, RequestNumber request, uint32_t& index) const {
-  if (!IsValid(key)) return Outcome::kInvalidPage;
-  index = FindRequested(key, request);
+  index = FindRequested(key, request, index);
+  if (index == kNone && !IsValid(key)) return Outcome::kInvalidPage;
   return index != kNone && pages_[index].fill == FillState::kReading ? Outcome::kUploadQueued
                                                                      : Outcome::kStaleRequest;
 }
@@ -90,8 +91,8 @@ Outcome Ledger::QueueUpload(PageKey key, RequestNumber request, std::span<const 
 
 std::optional<Outcome> Ledger::PlaceUpload(PageKey key, RequestNumber request,
                                            std::span<const ContentHash> hashes,
-                                           std::span<SlotId> copy_to) {
-  uint32_t index = kNone;
+                                           std::span<SlotId> copy_to, uint32_t likely_record) {
+  uint32_t index = likely_record;
   if (const Outcome outcome = CheckRequest(key, request, index); outcome != Outcome::kUploadQueued)
     return Record(outcome, key, request);
   const std::span<const ShapeId> shapes = ShapesOf(key);
@@ -99,17 +100,19 @@ std::optional<Outcome> Ledger::PlaceUpload(PageKey key, RequestNumber request,
   const size_t count = shapes.size();
 
   // Slots that are to be shared become busy first, so that no other layer evicts them.
-  std::array<Placement, kMaxLayers> layers;
+  absl::InlinedVector<Placement, kMaxLayers> layers(count);
+  uint32_t found = 0;  // A bit for each layer.
   for (size_t i = 0; i < count; ++i) {
     layers[i] = {.slot = shareable ? pool_.FindContent(shapes[i], hashes[i]) : kNoSlot,
                  .hash = hashes[i]};
-    if (layers[i].slot != kNoSlot) Hold(layers[i].slot);
+    if (layers[i].slot == kNoSlot) continue;
+    found |= 1U << i;
+    Hold(layers[i].slot);
   }
-  const std::array<Placement, kMaxLayers> found = layers;
   bool enough = true;
   for (size_t i = 0; i < count; ++i) {
     uint32_t needed = 0;
-    for (size_t j = 0; j <= i; ++j) needed += found[j].slot == kNoSlot && shapes[j] == shapes[i];
+    for (size_t j = 0; j <= i; ++j) needed += layers[j].slot == kNoSlot && shapes[j] == shapes[i];
     enough = enough && pool_.Available(shapes[i]) >= needed;
   }
   for (size_t i = 0; i < count && enough; ++i) {
@@ -117,21 +120,28 @@ std::optional<Outcome> Ledger::PlaceUpload(PageKey key, RequestNumber request,
     for (size_t j = 0; j < i && shareable; ++j) {
       if (shapes[j] == shapes[i] && hashes[j] == hashes[i]) layers[i].slot = layers[j].slot;
     }
-    if (layers[i].slot == kNoSlot) {
-      const SlotId slot = copy_to[i] = layers[i].slot = pool_.Take(shapes[i], key, i);
-      ++pool_[slot].holds;
-      while (pool_[slot].first_use != kNone) Evict(uses_[pool_[slot].first_use].page);
-      --pool_[slot].holds;
-      pool_.Recycle(slot);
-    }
+    if (layers[i].slot == kNoSlot) copy_to[i] = layers[i].slot = TakeSlot(shapes[i], key, i);
     layers[i].generation = pool_[layers[i].slot].generation;
   }
   const std::optional<Outcome> outcome =
-      enough ? std::optional(Queue(index, std::span(layers).first(count))) : std::nullopt;
-  for (size_t i = 0; i < count; ++i) {
-    if (found[i].slot != kNoSlot) Release(found[i].slot);
-  }
+      enough ? std::optional(Queue(index, layers)) : std::nullopt;
+  for (; found != 0; found &= found - 1) Release(layers[std::countr_zero(found)].slot);
   return outcome;
+}
+
+SlotId Ledger::TakeSlot(ShapeId shape, PageKey key, uint32_t layer) {
+  const SlotId id = pool_.Take(shape, key, layer);
+  Slot& slot = pool_[id];
+  // The next victims are most likely the next slots.
+  if (IndexOf(id) + 2 < pool_.atlas(AtlasOf(id)).slots.size()) {
+    uses_.Prefetch(pool_[SlotId{Raw(id) + 2}].first_use);
+    pages_.Prefetch(FirstPageIn(SlotId{Raw(id) + 1}));
+  }
+  ++slot.holds;
+  while (slot.first_use != kNone) Evict(uses_[slot.first_use].page);
+  --slot.holds;
+  pool_.Recycle(id);
+  return id;
 }
 
 Outcome Ledger::Queue(uint32_t index, std::span<const Placement> layers) {
@@ -166,16 +176,14 @@ Outcome Ledger::FailFill(PageKey key, RequestNumber request) {
 
 Outcome Ledger::Complete(PageKey key, RequestNumber request, bool succeeded,
                          absl::FunctionRef<void(uint32_t)> before_commit) {
-  const auto found = std::ranges::find(uploads_, request, &Upload::request);
-  if (found == uploads_.end() || found->page != key) {
-    return Record(IsValid(key) ? Outcome::kMissingUpload : Outcome::kInvalidPage, key, request);
+  const auto is_it = [&](const Upload& any) { return any.request == request && any.page == key; };
+  if (uploads_.empty() || !is_it(uploads_.front())) {
+    const auto found = std::ranges::find_if(uploads_, is_it);
+    if (found == uploads_.end())
+      return Record(IsValid(key) ? Outcome::kMissingUpload : Outcome::kInvalidPage, key, request);
+    std::rotate(uploads_.begin(), found, std::next(found));
   }
-  const Upload upload = std::move(*found);
-  if (found == uploads_.begin()) {
-    uploads_.pop_front();
-  } else {
-    uploads_.erase(found);
-  }
+  const Upload& upload = uploads_.front();
 
   const uint32_t index = pages_[upload.record].newest == request ? upload.record : kNone;
   const Outcome outcome = Judge(upload, index, succeeded);
@@ -185,7 +193,9 @@ Outcome Ledger::Complete(PageKey key, RequestNumber request, bool succeeded,
     Commit(index, upload);
   }
   for (const Upload::Layer& layer : upload.layers) Release(layer.slot);
-  return Record(outcome, key, request, upload.layers[0]);
+  Record(outcome, key, request, upload.layers[0]);
+  uploads_.pop_front();
+  return outcome;
 }
 
 // Also notes in the slots what the upload did to them, which holds whether or not it commits.

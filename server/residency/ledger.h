@@ -1,6 +1,7 @@
 #ifndef TESSERA_SERVER_RESIDENCY_LEDGER_H_
 #define TESSERA_SERVER_RESIDENCY_LEDGER_H_
 
+#include <array>
 #include <cstdint>
 #include <deque>
 #include <memory>
@@ -68,11 +69,18 @@ struct Mapping {
 //  - a slot gets other content only when it is neither claimed nor held.
 class Ledger {
  public:
+  // What all pages of one mip have in common.
+  struct Level {
+    uint32_t pages_x;
+    uint32_t pages_y;
+    uint32_t page_bytes;
+    uint32_t layer_count;
+    std::array<ShapeId, kMaxLayers> shapes;
+  };
   struct Texture {
     TextureLayout layout;
     bool shareable;  // Whether the daemon has checked its hashes, and may merge by them.
-    std::vector<ShapeId> shapes;       // By mip, then layer.
-    std::vector<uint32_t> page_bytes;  // By mip.
+    std::vector<Level> levels;
     PageDirectory pages;
     uint32_t resident_pages = 0;
     PageSet ever_evicted;
@@ -87,14 +95,13 @@ class Ledger {
   uint32_t texture_end() const { return textures_.end(); }  // Above every id.
   bool IsValid(PageKey key) const {
     return key.texture() < textures_.end() && textures_[key.texture()] &&
-           texture(key.texture()).layout.Contains(key);
+           key.mip() < texture(key.texture()).layout.mips() && key.x() < LevelOf(key).pages_x &&
+           key.y() < LevelOf(key).pages_y;
   }
   std::span<const ShapeId> ShapesOf(PageKey key) const {
-    const Texture& of = texture(key.texture());
-    return std::span(of.shapes).subspan(key.mip() * of.layout.layer_count(),
-                                        of.layout.layer_count());
+    return {LevelOf(key).shapes.data(), LevelOf(key).layer_count};
   }
-  uint32_t BytesOf(PageKey key) const { return texture(key.texture()).page_bytes[key.mip()]; }
+  uint32_t BytesOf(PageKey key) const { return LevelOf(key).page_bytes; }
 
   // `key` must be valid. Find() gives kNone for a page without a record.
   uint32_t Find(PageKey key) const { return texture(key.texture()).pages.Find(key); }
@@ -116,15 +123,15 @@ class Ledger {
   // Finds the slots too: those that have the content already, else new ones, which it lists in
   // `copy_to` (kNoSlot for the others). Gives nothing, and changes nothing, if there are too few.
   std::optional<Outcome> PlaceUpload(PageKey key, RequestNumber request,
-                                     std::span<const ContentHash> hashes,
-                                     std::span<SlotId> copy_to);
+                                     std::span<const ContentHash> hashes, std::span<SlotId> copy_to,
+                                     uint32_t likely_record = kNone);
   // The source could not deliver.
   Outcome FailFill(PageKey key, RequestNumber request);
   // `before_commit` sees the page's record while it still has its old slots.
   Outcome Complete(PageKey key, RequestNumber request, bool succeeded,
                    absl::FunctionRef<void(uint32_t)> before_commit);
   // The record of a page whose newest request is `request`, else kNone.
-  uint32_t FindRequested(PageKey key, RequestNumber request) const;
+  uint32_t FindRequested(PageKey key, RequestNumber request, uint32_t likely = kNone) const;
 
   // The page's mapping, else that of its nearest resident ancestor.
   std::optional<Mapping> Lookup(PageKey key) const;
@@ -138,6 +145,13 @@ class Ledger {
   void ForEachPageIn(SlotId slot, Visit visit) const {
     for (uint32_t use = pool_[slot].first_use; use != kNone; use = uses_[use].in_slot.next)
       visit(uses_[use].page);
+  }
+  // Hints that a page's slots are to be used soon. The second needs what the first fetches.
+  [[gnu::always_inline]] void PrefetchUse(const PageRecord& of) const {
+    uses_.Prefetch(of.first_use);
+  }
+  [[gnu::always_inline]] void PrefetchSlot(const PageRecord& of) const {
+    if (of.resident()) __builtin_prefetch(&pool_[uses_[of.first_use].slot]);
   }
   uint32_t FirstPageIn(SlotId slot) const {
     return pool_[slot].first_use == kNone ? kNone : uses_[pool_[slot].first_use].page;
@@ -184,7 +198,10 @@ class Ledger {
     absl::InlinedVector<Layer, 3> layers;
   };
 
+  const Level& LevelOf(PageKey key) const { return texture(key.texture()).levels[key.mip()]; }
+  // `index` is a guess at the page's record, and then the record.
   Outcome CheckRequest(PageKey key, RequestNumber request, uint32_t& index) const;
+  SlotId TakeSlot(ShapeId shape, PageKey key, uint32_t layer);
   bool IsWritable(PageKey key, std::span<const Placement> layers) const;
   Outcome Queue(uint32_t index, std::span<const Placement> layers);
   Outcome Judge(const Upload& upload, uint32_t index, bool succeeded);

@@ -4,7 +4,9 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <memory>
+#include <functional>
+#include <numeric>
+#include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -23,20 +25,26 @@ class PageDirectory {
 
   // kNone if the page has no record.
   uint32_t Find(PageKey page) const {
-    const Tile* tile = TileOf(page);
-    return tile == nullptr ? kNone : tile->records[PlaceOf(page)];
+    const uint32_t tile = TileOf(page);
+    return tile == kNone ? kNone : tiles_[tile].records[PlaceOf(page)];
+  }
+
+  // Hints that the page is to be looked for soon. The second needs what the first fetches.
+  [[gnu::always_inline]] void PrefetchPlace(PageKey page) const {
+    tile_at_.prefetch(CornerOf(page));
+  }
+  void PrefetchTile(PageKey page) const { tiles_.Prefetch(TileOf(page)); }
+  static bool InOneTile(PageKey a, PageKey b) {
+    return a.texture() == b.texture() && CornerOf(a) == CornerOf(b);
   }
 
   // `add` makes the record of a page that has none.
   template <typename Add>
   uint32_t FindOrAdd(PageKey page, Add add) {
-    Tile* tile = TileOf(page);
-    if (tile == nullptr)
-      tile = last_tile_ = (tiles_[last_corner_] = std::make_unique<Tile>()).get();
-    uint32_t& record = tile->records[PlaceOf(page)];
+    if (TileOf(page) == kNone) last_tile_ = tile_at_[last_corner_] = tiles_.Add({});
+    uint32_t& record = tiles_[last_tile_].records[PlaceOf(page)];
     if (record == kNone) {
       record = add();
-      ++tile->count;
       ++size_;
     }
     return record;
@@ -44,49 +52,52 @@ class PageDirectory {
 
   // The page must have a record.
   void Erase(PageKey page) {
-    Tile& tile = *TileOf(page);
+    Tile& tile = tiles_[TileOf(page)];
     tile.records[PlaceOf(page)] = kNone;
     --size_;
-    if (--tile.count > 0) return;
-    tiles_.erase(last_corner_);
-    last_tile_ = nullptr;
+    if (!tile.empty()) return;
+    tile_at_.erase(last_corner_);
+    tiles_.Remove(std::exchange(last_tile_, kNone));
   }
 
-  // Sorted, because a hash table's order differs from run to run.
+  // Sorted, so that the order does not depend on the tiles'.
   std::vector<uint32_t> Records() const {
     std::vector<uint32_t> records;
     records.reserve(size_);
-    for (const auto& [corner, tile] : tiles_)
-      std::ranges::remove_copy(tile->records, std::back_inserter(records), kNone);
+    for (uint32_t tile = 0; tile < tiles_.end(); ++tile)
+      std::ranges::remove_copy(tiles_[tile].records, std::back_inserter(records), kNone);
     std::ranges::sort(records);
     return records;
   }
 
  private:
   static constexpr uint32_t kEdge = 4;
-  struct Tile {
+  struct alignas(64) Tile {
     Tile() { records.fill(kNone); }
-    uint32_t count = 0;
+    bool empty() const {
+      return std::reduce(records.begin(), records.end(), kNone, std::bit_and()) == kNone;
+    }
     std::array<uint32_t, kEdge * kEdge> records;
   };
 
   static PageKey CornerOf(PageKey page) {
-    return {0, page.mip(), page.x() / kEdge * kEdge, page.y() / kEdge * kEdge};
+    return PageKey(page.bits() & PageKey(0, 31, 0x10000 - kEdge, 0x10000 - kEdge).bits());
   }
   static uint32_t PlaceOf(PageKey page) { return page.y() % kEdge * kEdge + page.x() % kEdge; }
 
   // The next page is most often in the same tile.
-  Tile* TileOf(PageKey page) const {
-    if (last_tile_ == nullptr || last_corner_ != CornerOf(page)) {
-      const auto found = tiles_.find(last_corner_ = CornerOf(page));
-      last_tile_ = found == tiles_.end() ? nullptr : found->second.get();
+  uint32_t TileOf(PageKey page) const {
+    if (last_corner_ != CornerOf(page)) {
+      const auto found = tile_at_.find(last_corner_ = CornerOf(page));
+      last_tile_ = found == tile_at_.end() ? kNone : found->second;
     }
     return last_tile_;
   }
 
-  absl::flat_hash_map<PageKey, std::unique_ptr<Tile>> tiles_;
+  Arena<Tile> tiles_;
+  absl::flat_hash_map<PageKey, uint32_t> tile_at_;
   mutable PageKey last_corner_;
-  mutable Tile* last_tile_ = nullptr;
+  mutable uint32_t last_tile_ = kNone;
   uint32_t size_ = 0;
 };
 

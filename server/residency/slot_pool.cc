@@ -94,12 +94,8 @@ SlotId SlotPool::NextFree(const Shape& shape) const {
   return MakeSlotId(roomiest, FirstSetBit(atlas(roomiest).free_bits, 0));
 }
 
-void SlotPool::Move(SlotId id, SlotPlace place) {
-  Move(id, place, place == SlotPlace::kBusy ? Departure::kNeeded : Departure::kDropped);
-}
-
-void SlotPool::Move(SlotId id, SlotPlace place, Departure departure) {
-  if ((*this)[id].place == place) return;
+// Most calls of the other Move() end before this, and should not pay for its registers.
+[[gnu::noinline]] void SlotPool::Move(SlotId id, SlotPlace place, Departure departure) {
   Uncount(id, departure);
   (*this)[id].place = place;
   Count(id);
@@ -135,9 +131,10 @@ void SlotPool::Uncount(SlotId id, Departure departure) {
   }
 }
 
-[[gnu::flatten]] void SlotPool::PrefetchContent(ShapeId id, const ContentHash& hash) const {
+[[gnu::flatten]] void SlotPool::ExpectTake(ShapeId id, PageKey page, uint32_t layer,
+                                           const ContentHash& hash) const {
   contents_.prefetch(Content{id, hash});
-  asm volatile("");
+  policy_.ExpectLoad(id, page, layer);
 }
 
 SlotId SlotPool::FindContent(ShapeId id, const ContentHash& hash) const {

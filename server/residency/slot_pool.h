@@ -2,7 +2,6 @@
 #define TESSERA_SERVER_RESIDENCY_SLOT_POOL_H_
 
 #include <cstdint>
-#include <deque>
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
@@ -85,9 +84,14 @@ class SlotPool {
   // The caller clears the slot's uses. Needs Available() > 0.
   SlotId Take(ShapeId id, PageKey page, uint32_t layer);
 
-  void Move(SlotId id, SlotPlace place);
+  void Move(SlotId id, SlotPlace place) {
+    if ((*this)[id].place != place)
+      Move(id, place, place == SlotPlace::kBusy ? Departure::kNeeded : Departure::kDropped);
+  }
 
-  void PrefetchContent(ShapeId id, const ContentHash& hash) const;
+  [[gnu::always_inline]] void ExpectMove(SlotId id) const { __builtin_prefetch(&(*this)[id]); }
+  // A hint that FindContent() and Take() are to follow soon.
+  void ExpectTake(ShapeId id, PageKey page, uint32_t layer, const ContentHash& hash) const;
   SlotId FindContent(ShapeId id, const ContentHash& hash) const;
   void Assign(SlotId id, const ContentHash& hash, bool shareable);
   // Forgets the content and raises the generation.
@@ -117,7 +121,7 @@ class SlotPool {
   void Unindex(SlotId id);
 
   EvictionPolicy& policy_;
-  std::deque<Shape> shapes_;
+  std::vector<Shape> shapes_;
   std::vector<Atlas> atlases_;
   absl::flat_hash_set<SlotId, ByContent, ByContent> contents_;
 };

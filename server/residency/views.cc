@@ -33,14 +33,14 @@ uint32_t Views::Bind(ClientId client, uint32_t handle, uint32_t texture) {
   guaranteed_.resize(pool_.shape_count());
   permanent_.resize(pool_.shape_count());
   return view(client).bindings[handle] =
-             bindings_.Add({.client = client, .handle = handle, .texture = texture});
+             bindings_.Add({.view = &view(client), .handle = handle, .texture = texture});
 }
 
 void Views::Unbind(uint32_t binding) {
   Binding& closing = bindings_[binding];
   for (const uint32_t want : closing.wants.Records()) SetReasons(want, 0, 0);
-  view(closing.client).bindings.erase(closing.handle);
-  view(closing.client).last_bound = {kNone, kNone};
+  closing.view->bindings.erase(closing.handle);
+  closing.view->last_bound = {kNone, kNone};
   bindings_.Remove(binding);
 }
 
@@ -53,8 +53,23 @@ uint8_t Views::ReasonsFor(uint32_t binding, PageKey key) const {
   return index == kNone ? 0 : wants_[index].reasons;
 }
 
+[[gnu::flatten]] void Views::ExpectReasons(std::span<const BoundPage> pages) const {
+  const auto for_each_tile = [&](auto visit) {
+    for (size_t i = 0; i < pages.size(); ++i) {
+      if (i > 0 && PageDirectory::InOneTile(pages[i - 1].key, pages[i].key)) continue;
+      visit(bindings_[pages[i].binding].wants, pages[i].key);
+      visit(ledger_.texture(pages[i].key.texture()).pages, pages[i].key);
+    }
+  };
+  for_each_tile([](const PageDirectory& in, PageKey page) {
+    in.PrefetchPlace(page);
+    asm volatile("");
+  });
+  for_each_tile([](const PageDirectory& in, PageKey page) { in.PrefetchTile(page); });
+}
+
 void Views::AddReason(uint32_t binding, PageKey key, Reason reason, Rank view_rank) {
-  View& client = view(bindings_[binding].client);
+  View& client = *bindings_[binding].view;
   const uint32_t index = bindings_[binding].wants.FindOrAdd(key, [&] {
     const uint32_t page_index = ledger_.FindOrAdd(key);
     PageRecord& page = ledger_.page(page_index);
@@ -80,6 +95,30 @@ void Views::AddReason(uint32_t binding, PageKey key, Reason reason, Rank view_ra
 void Views::RemoveReason(uint32_t binding, PageKey key, Reason reason) {
   const uint32_t index = FindWant(binding, key);
   if (index != kNone) SetReasons(index, wants_[index].reasons & ~reason, wants_[index].view_rank);
+}
+
+void Views::RemoveReason(std::span<const BoundPage> pages, Reason reason) {
+  constexpr size_t kAtOnce = 32;
+  for (; !pages.empty(); pages = pages.subspan(std::min(kAtOnce, pages.size()))) {
+    absl::InlinedVector<uint32_t, kAtOnce> found;
+    for (const BoundPage& page : pages.first(std::min(kAtOnce, pages.size()))) {
+      const uint32_t index = FindWant(page.binding, page.key);
+      wants_.Prefetch(index);
+      if (index != kNone) found.push_back(index);
+    }
+    for (const uint32_t index : found) {
+      __builtin_prefetch(&ledger_.page(wants_[index].page));
+      wants_.Prefetch(wants_[index].of_client.previous);
+      wants_.Prefetch(wants_[index].of_client.next);
+    }
+    for (const uint32_t index : found) ledger_.PrefetchUse(ledger_.page(wants_[index].page));
+    for (const uint32_t index : found) ledger_.PrefetchSlot(ledger_.page(wants_[index].page));
+    for (const uint32_t index : found) {
+      // A page that is named twice may have lost its want by now.
+      const Want& want = wants_[index];
+      if ((want.reasons & reason) != 0) SetReasons(index, want.reasons & ~reason, want.view_rank);
+    }
+  }
 }
 
 // The one place where a want changes: it leaves every list and count, changes, and enters anew.
@@ -219,8 +258,8 @@ void Views::ChangeFillQueue(uint32_t binding, Change change) {
   change(changing);
   const int after = listed_rank();
   if (before == after) return;
-  if (before >= 0) view(changing.client).fillable.erase({before, binding});
-  if (after >= 0) view(changing.client).fillable.insert({after, binding});
+  if (before >= 0) changing.view->fillable.erase({before, binding});
+  if (after >= 0) changing.view->fillable.insert({after, binding});
 }
 
 void Views::QueueFill(uint32_t page) {
@@ -317,7 +356,7 @@ void Views::TakeBatch(ClientId client, DeltaBatch& batch) {
   batch.layers.clear();
   for (const uint32_t index : receiver.unsent) {
     Want& want = wants_[index];
-    if (!want.unsent || bindings_[want.binding].client != client) continue;
+    if (!want.unsent || &ViewOf(want) != &receiver) continue;
     want.unsent = false;
     want.mapped = want.current = true;
     const PageRecord& page = ledger_.page(want.page);
@@ -336,6 +375,10 @@ absl::Status Views::Acknowledge(ClientId client, uint64_t batch) {
   if (batch > sender.last_batch) {
     return absl::OutOfRangeError(absl::StrCat(
         "batch ", batch, " was acknowledged, but the last one sent is ", sender.last_batch));
+  }
+  for (const View::Retiring& retiring : sender.retiring) {
+    if (retiring.batch > batch) break;
+    pool_.ExpectMove(retiring.slot);
   }
   for (; !sender.retiring.empty() && sender.retiring.front().batch <= batch;
        sender.retiring.pop_front()) {

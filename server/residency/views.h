@@ -5,6 +5,7 @@
 #include <deque>
 #include <memory>
 #include <optional>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -51,14 +52,23 @@ struct Want {
   }
 };
 
+struct View;
+
 // A texture as one client has opened it.
 struct Binding {
-  ClientId client{};
+  View* view = nullptr;
   uint32_t handle = 0;  // The client's own number for it.
   uint32_t texture = 0;
   bool paused = false;  // Its texture's source has all the work that it can take.
   PageDirectory wants;
   RankedList<Want, &Want::to_fill> to_fill;
+};
+
+struct BoundPage {
+  uint32_t binding;
+  PageKey key;  // In the daemon's numbering.
+
+  auto operator<=>(const BoundPage&) const = default;
 };
 
 // What changes in a client's page table. Pages carry the client's own texture numbers. Unmaps
@@ -101,6 +111,7 @@ struct View {
 
   absl::btree_set<std::pair<Rank, uint32_t>> fillable;  // Unpaused bindings, by their best page.
   uint64_t filling_bytes = 0;
+  bool window_full = false;
   bool short_of_slots = false;  // Its next fill waits for a slot to be retired.
 
   std::vector<uint32_t> unsent;  // May also list wants that are gone.
@@ -141,11 +152,16 @@ class Views {
   void Unbind(uint32_t binding);
   const Binding& binding(uint32_t index) const { return bindings_[index]; }
   const Want& want(uint32_t index) const { return wants_[index]; }
-  View& ViewOf(const Want& of) { return view(bindings_[of.binding].client); }
+  [[gnu::always_inline]] void PrefetchWant(uint32_t index) const { wants_.Prefetch(index); }
+  View& ViewOf(const Want& of) const { return *bindings_[of.binding].view; }
 
   // `key` is in the daemon's numbering. Adding kInView again changes the rank.
   void AddReason(uint32_t binding, PageKey key, Reason reason, Rank view_rank = 0);
+  // A hint that AddReason() is to follow for these, so that they wait for memory together.
+  void ExpectReasons(std::span<const BoundPage> pages) const;
   void RemoveReason(uint32_t binding, PageKey key, Reason reason);
+  // The same for many, which then wait for memory together.
+  void RemoveReason(std::span<const BoundPage> pages, Reason reason);
   uint8_t ReasonsFor(uint32_t binding, PageKey key) const;
 
   // Claims a waiting want's page, at the cost of its client.

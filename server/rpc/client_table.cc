@@ -179,7 +179,7 @@ absl::Status ClientTable::Prepare() {
     if (client.session || !client.id) continue;
     if (!client.lease_written_at) {
       uploader_.WriteLease(client.peer->lease_index, client.peer->lease_stamp);
-      ASSIGN_OR_RETURN(client.lease_written_at, uploader_.Submit());
+      client.lease_written_at = uploader_.Submit();
     }
     ASSIGN_OR_RETURN(const uint64_t passed, uploader_.Passed());
     if (!client.slots_return_at && passed >= *client.lease_written_at)

@@ -91,15 +91,16 @@ absl::Status Session::ChangeView(const v1::ChangeView& command) {
     return absl::InvalidArgumentError(absl::StrCat(
         command.wanted_size(), " wanted pages came with ", command.ranks().size(), " ranks"));
   }
-  for (const uint64_t bits : command.dropped()) {
-    if (textures_.RefusalOf(PageKey(bits)) == nullptr)
-      RETURN_IF_ERROR(services_.core.Drop(client_, PageKey(bits)));
-  }
+  absl::Status refusal;
+  RETURN_IF_ERROR(services_.core.Drop(client_, OpenPages(SpanOf(command.dropped()), refusal)));
+  std::vector<Rank> ranks;
+  ranks.reserve(command.wanted_size());
   for (int i = 0; i < command.wanted_size(); ++i) {
-    const PageKey page(command.wanted(i));
-    if (textures_.RefusalOf(page) == nullptr)
-      RETURN_IF_ERROR(services_.core.Want(client_, page, command.ranks()[i]));
+    if (textures_.RefusalOf(PageKey(command.wanted(i))) == nullptr)
+      ranks.push_back(command.ranks()[i]);
   }
+  RETURN_IF_ERROR(
+      services_.core.Want(client_, OpenPages(SpanOf(command.wanted()), refusal), ranks));
   if (services_.recorder != nullptr) {
     services_.recorder->Drop(client_, kInView, SpanOf(command.dropped()));
     services_.recorder->Want(client_, kInView, SpanOf(command.wanted()));

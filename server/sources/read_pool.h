@@ -44,6 +44,9 @@ class ReadPool {
   };
   using LaneKey = std::tuple<const OpenPageFile*, uint32_t, ClientId>;
 
+  std::list<Lane>::iterator NextLane();
+  // Unlocks, and wakes a thread unless so many are waking already.
+  void WakeOne(std::unique_lock<std::mutex>& lock, uint32_t most_waking);
   void Work();
   // Returns false if it would have had to wait, and may not.
   bool ReadJob(OpenPageFile& file, uint32_t tile, FillJob& job, bool may_wait);
@@ -57,6 +60,9 @@ class ReadPool {
   std::list<Lane> lanes_;  // Whose turn is next comes first.
   absl::flat_hash_map<LaneKey, std::list<Lane>::iterator> lane_of_;
   uint32_t unfinished_jobs_ = 0;
+  uint32_t waiting_jobs_ = 0;
+  uint32_t sleeping_ = 0;
+  uint32_t waking_ = 0;  // Of those.
 
   bool stopping_ = false;
   std::vector<std::thread> threads_;

@@ -19,6 +19,9 @@ class ForecastPolicy final : public EvictionPolicy {
   void RemoveAtlas(ShapeId shape, AtlasId atlas) override {
     shapes_[Raw(shape)].RemoveAtlas(atlas);
   }
+  void ExpectLoad(ShapeId shape, PageKey page, uint32_t layer) const override {
+    if (Raw(shape) < shapes_.size()) shapes_[Raw(shape)].ExpectLoad(forecast::NameOf(page, layer));
+  }
   void Load(ShapeId shape, SlotId slot, PageKey page, uint32_t layer) override {
     shapes_[Raw(shape)].Load(slot, forecast::NameOf(page, layer));
   }

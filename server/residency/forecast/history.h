@@ -20,7 +20,7 @@ class History {
   void Remember(Name name, Mark mark, Tick now);
   // Finds and forgets.
   std::optional<Mark> Recall(Name name);
-  void Prefetch(Name name) const {
+  [[gnu::always_inline]] void Prefetch(Name name) const {
     if (!sets_.empty()) __builtin_prefetch(&sets_[IndexOf(name)]);
   }
 

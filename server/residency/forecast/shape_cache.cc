@@ -31,6 +31,9 @@ constexpr float kMostSurcharge = 24;
 constexpr float kSurchargeAtPar = 3;
 constexpr float kSavingPerDoubling = 0.007;
 
+using Floats = float __attribute__((vector_size(16)));
+using Words = uint32_t __attribute__((vector_size(16)));
+
 // The oldest page is worth least, as in LRU.
 float WorthByAge(Mark mark, Tick now) { return 1 / static_cast<float>(mark.AgeAt(now) + 1); }
 
@@ -146,7 +149,7 @@ float ShapeCache::WorthOf(Mark mark) const {
   return known_->race.model_leads() ? known_->model.Worth(mark, now_) : WorthByAge(mark, now_);
 }
 
-// These loops and those of CheapestRun() have fixed lengths and no branches, so they vectorise.
+// These loops have fixed lengths and no branches, so they vectorise.
 ShapeCache::Worths ShapeCache::WorthsIn(const Block& block) const {
   static constexpr auto kBits = [] {
     std::array<uint32_t, kBlockSlots> bits{};
@@ -169,31 +172,32 @@ ShapeCache::Worths ShapeCache::WorthsIn(const Block& block) const {
 
 // Tries the lengths that are powers of two, each from every slot.
 ShapeCache::Run ShapeCache::CheapestRun(uint32_t block_index) const {
-  std::array<float, kBlockSlots * 3 / 2> sums;
-  sums.fill(kNotOnOffer);
-  std::ranges::copy(WorthsIn(blocks_[block_index]), sums.begin());
   // Each candidate is its cost's bits with its length and start in place of the lowest ones.
   constexpr uint32_t kStartBits = 4;
   constexpr uint32_t kTagMask = 0x1ff;
-  Worths least;
-  least.fill(kNotOnOffer);
+  constexpr uint32_t kQuads = kBlockSlots / 4;
+  const Floats none = Floats{} + kNotOnOffer;
+  const auto worths = std::bit_cast<std::array<Floats, kQuads>>(WorthsIn(blocks_[block_index]));
+  std::array<Floats, kQuads + 2> sums = {worths[0], worths[1], worths[2], worths[3], none, none};
+  Floats least = none;
 #pragma GCC unroll 5
   for (uint32_t length = 1; length <= kBlockSlots; length *= 2) {
     const float factor = (length + surcharge_) / (length * length);
-    for (uint32_t at = 0; at < kBlockSlots; ++at) {
-      const uint32_t cost = std::bit_cast<uint32_t>(sums[at] * factor) & ~kTagMask;
-      const float tagged = std::bit_cast<float>(cost | length << kStartBits | at);
-      const float other = least[at];
-      least[at] = tagged < other ? tagged : other;
+#pragma GCC unroll 4
+    for (uint32_t quad = 0; quad < kQuads; ++quad) {
+      if (quad * 4 + length > kBlockSlots) continue;
+      const Words tags = Words{0, 1, 2, 3} + (length << kStartBits | quad * 4);
+      const auto tagged =
+          std::bit_cast<Floats>((std::bit_cast<Words>(sums[quad] * factor) & ~kTagMask) | tags);
+      least = tagged < least ? tagged : least;
+      if (length == 1)
+        sums[quad] += __builtin_shufflevector(sums[quad], sums[quad + 1], 1, 2, 3, 4);
+      if (length == 2)
+        sums[quad] += __builtin_shufflevector(sums[quad], sums[quad + 1], 2, 3, 4, 5);
+      if (length >= 4) sums[quad] += sums[quad + length / 4];
     }
-    if (length == kBlockSlots) break;
-    Worths doubled;
-    for (uint32_t at = 0; at < kBlockSlots; ++at) doubled[at] = sums[at] + sums[at + length];
-    std::ranges::copy(doubled, sums.begin());
   }
-  for (uint32_t at = 0; at < kBlockSlots / 2; ++at)
-    least[at] = std::min(least[at], least[at + kBlockSlots / 2]);
-  const float cost = *std::min_element(least.begin(), least.begin() + kBlockSlots / 2);
+  const float cost = std::min({least[0], least[1], least[2], least[3]});
   const uint32_t tag = std::bit_cast<uint32_t>(cost) & kTagMask;
   const uint32_t start = block_index * kBlockSlots + tag % kBlockSlots;
   return {start, start + (tag >> kStartBits), cost};

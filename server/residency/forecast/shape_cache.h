@@ -25,6 +25,9 @@ class ShapeCache {
 
   void AddAtlas(AtlasId atlas, uint32_t slots);
   void RemoveAtlas(AtlasId atlas);
+  [[gnu::always_inline]] void ExpectLoad(Name name) const {
+    if (known_) known_->history.Prefetch(name);
+  }
   void Load(SlotId slot, Name name);
   void Insert(SlotId slot);
   void Erase(SlotId slot, Departure departure);

@@ -1,0 +1,64 @@
+#ifndef TESSERA_SERVER_GPU_SUBMITTER_H_
+#define TESSERA_SERVER_GPU_SUBMITTER_H_
+
+#include <condition_variable>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <thread>
+
+#include "absl/functional/any_invocable.h"
+#include "common/vulkan/command_stream.h"
+
+namespace tessera {
+
+// Records and submits work in the order in which one thread gives it, and tells when it is done.
+class Submitter {
+ public:
+  using Work = absl::AnyInvocable<void(VkCommandBuffer)>;
+  enum class Thread : uint8_t {
+    kCallers,  // Quicker by a wake-up. Work goes behind what the other thread has, all the same.
+    kOwn,
+  };
+
+  // `on_progress` is called, on another thread, when Passed() has more to tell.
+  static absl::StatusOr<std::unique_ptr<Submitter>> Create(const Device& device,
+                                                           std::function<void()> on_progress);
+  ~Submitter();
+
+  // Returns the value that Passed() reaches when the work is done.
+  uint64_t Submit(Work work, Thread thread);
+  uint64_t last_value() const { return last_value_; }
+  // An error means that the device is lost, or that some work could not be submitted.
+  absl::StatusOr<uint64_t> Passed() const;
+  // Waits until all is done, or has failed.
+  void Finish();
+
+ private:
+  Submitter(std::unique_ptr<CommandStream> commands, std::function<void()> on_progress);
+  // Unlocks meanwhile.
+  void Run(Work& work, std::unique_lock<std::mutex>& lock);
+  void RunQueued();
+  void AwaitSubmitted();
+
+  const std::unique_ptr<CommandStream> commands_;
+  const std::function<void()> on_progress_;
+  uint64_t last_value_ = 0;
+
+  mutable std::mutex mutex_;
+  std::condition_variable work_queued_;
+  std::condition_variable work_submitted_;
+  std::deque<Work> queued_;  // The first stays until it has been submitted.
+  uint64_t submitted_ = 0;
+  absl::Status failure_;
+  bool stopping_ = false;
+
+  std::thread runner_;
+  std::thread waiter_;
+};
+
+}  // namespace tessera
+
+#endif  // TESSERA_SERVER_GPU_SUBMITTER_H_
