@@ -129,12 +129,11 @@ TEST_F(Textures, ReadersOfANameOutliveItsProducers) {
   const Texture texture = Must(renderer_->OpenNamed("terrain"));
   EXPECT_ERROR(renderer_->Describe(texture), "not been published");
   std::string errors;
-  const auto connect = [&] {
-    return Must(
-        Client::Connect({.daemon = daemon_.address(),
-                         .on_error = [&](const Status& status) { errors += status.message(); }}));
-  };
-  auto first = connect();
+  const auto connect = [&] { return Must(Client::Connect({.daemon = daemon_.address()})); };
+  auto first =
+      Must(Client::Connect({.daemon = daemon_.address(), .on_error = [&](const Status& status) {
+                              errors += status.message();
+                            }}));
   ASSERT_OK(first->CreateTexture(labels_.desc, labels_.Producer(), {"terrain"}));
   ASSERT_TRUE(Eventually([&] { return renderer_->Describe(texture).ok(); }));
   const auto view = Renderer::Pages(texture, labels_, view_);
