@@ -19,6 +19,14 @@ constexpr std::array kPhases = {"queued", "read", "upload"};
 // The daemon's own track is process 1.
 constexpr uint32_t kFirstTexturePid = 2;
 
+// A file's name comes before its folder, because Perfetto cuts a long title off at the right.
+std::string TrackName(const v1::TextureStatus& texture) {
+  std::string name = DisplayName(texture);
+  const size_t slash = name.rfind('/');
+  if (!name.starts_with('/') || slash == 0) return name;
+  return name.substr(slash + 1) + " in " + name.substr(0, slash);
+}
+
 // Turns events into the entries of "traceEvents", each with a comma before it.
 class TraceWriter {
  public:
@@ -37,7 +45,7 @@ class TraceWriter {
   // A texture's number can pass to another, so a track can have several names.
   void Name(const v1::TextureList& list) {
     for (const v1::TextureStatus& texture : list.textures()) {
-      const std::string name = DisplayName(texture);
+      const std::string name = TrackName(texture);
       std::string& known = names_[texture.id()];
       if (!known.ends_with(name)) known += ": " + name;
     }

@@ -32,9 +32,12 @@ class EventPrinter {
     for (const v1::Event& event : batch.events()) {
       const std::chrono::duration<double> time =
           std::chrono::nanoseconds(event.time_ns()) - started_.time_since_epoch();
-      absl::StrAppendFormat(&text, "%11.6f %-13s texture %d mip %d page %d,%d request %d",
-                            time.count(), EventKindNames().at(event.kind()), event.texture(),
-                            event.mip(), event.x(), event.y(), event.request());
+      absl::StrAppendFormat(&text, "%11.6f %-13s texture %d mip %d page %d,%d", time.count(),
+                            EventKindNames().at(event.kind()), event.texture(), event.mip(),
+                            event.x(), event.y());
+      // A request gets its number when its read starts.
+      if (event.kind() != v1::Event::REQUESTED)
+        absl::StrAppendFormat(&text, " request %d", event.request());
       if (event.has_slot()) {
         absl::StrAppendFormat(&text, " slot %d:%d generation %d", event.atlas(), event.slot(),
                               event.generation());

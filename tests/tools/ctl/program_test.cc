@@ -148,6 +148,18 @@ TEST(Ctl, WatchPrintsEvictionsAndCommitsWithTheirGenerations) {
                     Not(HasSubstr("requested"))));
 }
 
+TEST(Ctl, WatchGivesNoNumberToARequestThatHasNoneYet) {
+  const Scene scene;
+  const Scene::Viewer viewer = scene.View("viewer");
+  Program watch(scene.CtlArguments({"watch"}));
+  ASSERT_TRUE(Eventually([&] { return !watch.out().empty(); }));
+  viewer.Show({0, 2, 3, 3, 4});
+  ASSERT_TRUE(Eventually([&] { return watch.out().find("committed") != std::string::npos; }));
+  EXPECT_THAT(watch.out(),
+              AllOf(ContainsRegex("requested +texture 0 mip 0 page 2,3\n"),
+                    ContainsRegex("read-started +texture 0 mip 0 page 2,3 request [1-9]")));
+}
+
 TEST(Ctl, TraceNestsEachPagesPhasesAndOutlastsTheDaemon) {
   Scene scene("16M", "a \"b\".tsr");
   const Scene::Viewer viewer = scene.View("viewer");
@@ -173,7 +185,8 @@ TEST(Ctl, TraceNestsEachPagesPhasesAndOutlastsTheDaemon) {
   EXPECT_THAT(ways, testing::Each(testing::Pair(testing::_,
                                                 "b:mip 0 b:queued e:queued b:read e:read b:upload "
                                                 "e:upload n:committed e:mip 0 ")));
-  EXPECT_EQ(file["traceEvents"].back()["args"]["name"], "texture 0: " + scene.path);
+  EXPECT_EQ(file["traceEvents"].back()["args"]["name"],
+            "texture 0: a \"b\".tsr in " + scene.dir.path());
 }
 
 TEST(Ctl, MetricsCountTheClientsOfALabelTogether) {
