@@ -52,11 +52,13 @@ class Client::Impl {
     engine = std::make_unique<Engine>(options, device ? &*device : nullptr, api ? &*api : nullptr,
                                       exchange, registry);
     if (api) {
-      ASSIGN_OR_RETURN(frames, Frames::Create(*api, options, exchange, [this](RetiredFrame frame) {
-                         engine->Post([this, retired = std::move(frame)]() mutable {
-                           engine->OnFrame(std::move(retired));
-                         });
-                       }));
+      const auto on_retired = [this](RetiredFrame frame) {
+        engine->Post(
+            [this, retired = std::move(frame)]() mutable { engine->OnFrame(std::move(retired)); });
+      };
+      // Any round of the library's thread tells the daemon what has been let go.
+      const auto on_released = [this] { engine->Post([] {}); };
+      ASSIGN_OR_RETURN(frames, Frames::Create(*api, options, exchange, on_retired, on_released));
     }
     return engine->Start();
   }

@@ -22,13 +22,16 @@ uint32_t MarkCells(const Buffer& marks) { return marks.size() / sizeof(Cell) - 1
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Frames>> Frames::Create(
-    const DeviceApi& api, const ClientOptions& options, Exchange& exchange,
-    std::function<void(RetiredFrame)> on_retired) {
+absl::StatusOr<std::unique_ptr<Frames>> Frames::Create(const DeviceApi& api,
+                                                       const ClientOptions& options,
+                                                       Exchange& exchange,
+                                                       std::function<void(RetiredFrame)> on_retired,
+                                                       std::function<void()> on_released) {
   std::unique_ptr<Frames> frames(new Frames(api, options, exchange));
   ASSIGN_OR_RETURN(frames->passes_, Passes::Create(api, options.vulkan));
   frames->wanted_mark_cells_ = kMinMarkCells;
   frames->on_retired_ = std::move(on_retired);
+  frames->on_released_ = std::move(on_released);
   frames->waiter_ = std::thread(&Frames::AwaitFrames, frames.get());
   return frames;
 }
@@ -96,6 +99,11 @@ absl::Status Frames::Replace(SharedBuffer& buffer, uint64_t bytes, Buffer::Place
 
 absl::Status Frames::SizeBuffers(Context& context, size_t write_count) {
   const uint64_t mark_bytes = (wanted_mark_cells_ + 1) * sizeof(Cell);
+  // Laid out anew, marks that overflow again drop other pages.
+  if (marks_overflowed_.exchange(false)) {
+    ++marks_layout_;
+    clear_marks_ = true;
+  }
   clear_marks_ = clear_marks_ || !marks_ || marks_->size() != mark_bytes;
   RETURN_IF_ERROR(Replace(marks_, mark_bytes, Buffer::Place::kDevice));
   RETURN_IF_ERROR(
@@ -134,8 +142,11 @@ absl::StatusOr<Frame> Frames::Record(VkCommandBuffer commands, Context& context,
   const uint32_t marks_mask = context.feedback == Feedback::kNone ? 0 : MarkCells(*marks_) - 1;
   const auto fade_ms =
       static_cast<uint32_t>(context.feedback == Feedback::kExact ? 0 : options_.fade_in.count());
+  const uint32_t phase = tessera_hash(context.number, 0) >> 28;
   CellWrite* next = context.writes->mapped<CellWrite>().data();
-  *next++ = {0, {start.table_capacity - 1, marks_mask, tessera_hash(context.number, 0), NowMs()}};
+  *next++ = {0,
+             {start.table_capacity - 1, marks_mask,
+              phase << 28 | (tessera_hash(marks_layout_, 0) >> 4), NowMs()}};
   *next++ = {1, {lease ? lease->index : 0, lease ? lease->stamp : 1, start.texture_count, fade_ms}};
   *next++ = {TESSERA_TARGET_MARKS << TESSERA_TARGET_SHIFT, {}};
   std::ranges::copy(changes_.table.writes(),
@@ -188,7 +199,6 @@ void Frames::SetState(uint64_t number, State state) {
 }
 
 void Frames::AwaitFrames() {
-  uint64_t last_retired = 0;
   for (std::unique_lock lock(mutex_); !stopping_;) {
     Context* const oldest = in_flight_.empty() ? nullptr : &in_flight_.front();
     const State state = oldest != nullptr ? oldest->state : State::kRecording;
@@ -199,7 +209,7 @@ void Frames::AwaitFrames() {
       } else if (state_changed_.wait_for(lock, kHoldImports) == std::cv_status::timeout) {
         lock.unlock();
         last_imports_.reset();
-        on_retired_(RetiredFrame{last_retired, 0, Feedback::kNone});
+        on_released_();
         lock.lock();
       }
       continue;
@@ -218,7 +228,6 @@ void Frames::AwaitFrames() {
       continue;
     }
     RetiredFrame retired = Finish(*oldest, state == State::kAbandoned);
-    last_retired = retired.number;
     lock.lock();
     idle_.splice(idle_.end(), in_flight_, in_flight_.begin());
     lock.unlock();
@@ -236,6 +245,7 @@ RetiredFrame Frames::Finish(Context& context, bool abandoned) {
 
   const std::span<Cell> cells = context.readback->mapped<Cell>();
   retired.overflowed = cells[0][0] != 0;
+  if (retired.overflowed) marks_overflowed_ = true;
   retired.degraded = cells[0][1] != 0;
   for (size_t index = 1; index < cells.size() && cells[index][1] != 0; ++index) {
     const Cell cell = std::exchange(cells[index], {});

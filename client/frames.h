@@ -21,11 +21,11 @@ namespace tessera {
 // the GPU, reads the feedback and lets go of what the frame used.
 class Frames {
  public:
-  // `on_retired` is called on that thread, also for an abandoned frame. After a pause it is called
-  // for the last frame again, without feedback: the atlases that it used have been let go.
+  // Both are called on that thread: `on_retired` also for an abandoned frame, and `on_released`
+  // when, after a pause, the last frame's atlases have been let go.
   static absl::StatusOr<std::unique_ptr<Frames>> Create(
       const DeviceApi& api, const ClientOptions& options, Exchange& exchange,
-      std::function<void(RetiredFrame)> on_retired);
+      std::function<void(RetiredFrame)> on_retired, std::function<void()> on_released);
   ~Frames();
 
   VkDescriptorSetLayout set_layout() const { return passes_->set_layout(); }
@@ -74,10 +74,12 @@ class Frames {
   const ClientOptions& options_;
   Exchange& exchange_;
   std::function<void(RetiredFrame)> on_retired_;
+  std::function<void()> on_released_;
   std::shared_ptr<Passes> passes_;
   std::atomic<uint64_t> device_bytes_ = 0;
   std::atomic<uint64_t> last_exact_frame_ = 0;
   std::atomic<uint32_t> wanted_mark_cells_;
+  std::atomic<bool> marks_overflowed_ = false;
 
   // For the recording thread alone.
   SharedBuffer records_;
@@ -86,6 +88,7 @@ class Frames {
   // What the last frame was to do. If it was abandoned, the next one does it too.
   Changes changes_;
   bool clear_marks_ = false;
+  uint32_t marks_layout_ = 1;
   bool first_ = true;
   bool redo_ = true;
   uint64_t last_number_ = 0;

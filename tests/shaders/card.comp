@@ -13,7 +13,7 @@ void main() {
   if (gl_LocalInvocationIndex != 0u) return;
   uvec2 sums = uvec2(0u);
   for (uint cell = 1u; cell <= tessera_records[0].y + 1u; ++cell)
-    sums += uvec2(min(tessera_marks[cell].y, 1u), tessera_marks[cell].z);
+    sums += uvec2(tessera_marks[cell].w, tessera_marks[cell].z);
   imageStore(picture, ivec2(0, 0), unpackUnorm4x8(sums.x));
   imageStore(picture, ivec2(1, 0), unpackUnorm4x8(sums.y));
 #else

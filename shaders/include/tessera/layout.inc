@@ -3,7 +3,7 @@
 // Every buffer is an array of cells of four 32-bit words. A zero cell is an empty one.
 //
 // RECORDS
-//   cell 0                table mask | marks mask (0: no feedback) | salt | time in ms
+//   cell 0                table mask | marks mask (0: no feedback) | phase << 28 + salt | time in ms
 //   cell 1                lease index | lease stamp | number of textures | fade time in ms
 //   cell 2                whether the GPU's own samplers take a footprint for an ellipse | 0 | 0 | 0
 //   an atlas              descriptor index | slot edge | 0 | 0
@@ -19,7 +19,7 @@
 //
 // MARKS, a hash table of the pages that a frame wants
 //   cell 0                overflowed | degraded | pages compacted | 0
-//   from cell 1           key low + 1 | key high | coverage | 0
+//   from cell 1           key low + 1 | key high | coverage | marked in this frame
 
 #ifndef TESSERA_FUNCTION
 #define TESSERA_FUNCTION

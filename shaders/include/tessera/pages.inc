@@ -25,6 +25,7 @@ uint tessera_field(TesseraTexture of, uint shift, uint bits) {
   return (of.shape >> shift) & ((1u << bits) - 1u);
 }
 uint tessera_mips(TesseraTexture of) { return tessera_field(of, TESSERA_SHAPE_MIPS, 5u); }
+uint tessera_layers(TesseraTexture of) { return tessera_field(of, TESSERA_SHAPE_LAYERS, 4u); }
 uint tessera_page_shift(TesseraTexture of) { return tessera_field(of, TESSERA_SHAPE_PAGE_SHIFT, 4u); }
 float tessera_border(TesseraTexture of) { return float(tessera_field(of, TESSERA_SHAPE_BORDER, 5u)); }
 
@@ -71,12 +72,14 @@ vec4 tessera_wrapped(TesseraTexture of, vec2 uv) {
 
 TesseraPlace tessera_place(TesseraTexture of, vec4 wrapped, uint mip) {
   const vec2 size = vec2(max(of.size >> mip, 1u));
-  const vec2 texel = wrapped.xy * size;
-  const uvec2 page = uvec2(min(max(texel, 0.0), size - 1.0)) >> tessera_page_shift(of);
+  const float page_size = uintBitsToFloat((127u + tessera_page_shift(of)) << 23u);
+  const float per_page = uintBitsToFloat((127u - tessera_page_shift(of)) << 23u);
+  // Times any size, the largest float below 1 stays below that size.
+  const uvec2 page = uvec2(clamp(wrapped.xy, 0.0, 0.99999994) * per_page * size);
   TesseraPlace place;
-  place.key = uvec2(page.y << 16u | page.x, of.index << 5u | mip);
+  place.key = uvec2(page.y * 0x10000u + page.x, of.index * 32u + mip);
   place.hash = tessera_hash(place.key.x, place.key.y);
-  place.in_page = texel - vec2(page << tessera_page_shift(of));
+  place.in_page = wrapped.xy * size - vec2(page) * page_size;
   place.scale = wrapped.zw * size;
   return place;
 }
@@ -100,27 +103,31 @@ uint tessera_find(TesseraPlace place, out uvec4 cell) {
 // Asks for a page. After a page's first pixel this is one load, so every pixel can afford it, and
 // no surface is too thin to be seen.
 //
-// A key is claimed a word at a time. Whoever gets past both words has the cell's final key. The
-// frame's salt lays the marks out anew, so that an overflow drops different pages each time.
+// A key is claimed a word at a time. Whoever gets past both words has the cell's final key. It stays
+// while frames go on marking it: thousands of invocations would otherwise race for it in each.
 void tessera_mark(TesseraPlace place, uint coverage) {
 #ifndef TESSERA_NO_FEEDBACK
   const uvec4 frame = tessera_records[0];
   if (frame.y == 0u) return;
-  const uint start = place.hash * (frame.z | 1u) >> 11u;
+  const uint start = place.hash * (frame.z * 16u + 1u) >> 11u;
   const uvec2 key = place.key + uvec2(1u, 0u);
-  for (uint probe = 0u; probe < TESSERA_MARK_PROBES; ++probe) {
-    const uint cell = 1u + ((start + probe) & frame.y);
-    uvec2 found = tessera_marks[cell].xy;
-    if (found.x != key.x || found.y != key.y) {
-      if (found.y == 0u) TESSERA_CLAIM(tessera_marks[cell].y, key.y, found.y);
-      if (found.y != 0u && found.y != key.y) continue;
+  uint cell = 1u + (start & frame.y);
+  uvec4 found = tessera_marks[cell];
+  for (uint probe = 1u; found.x != key.x || found.y != key.y; ++probe) {
+    if (found.y == 0u) TESSERA_CLAIM(tessera_marks[cell].y, key.y, found.y);
+    if (found.y == 0u || found.y == key.y) {
       if (found.x == 0u) TESSERA_CLAIM(tessera_marks[cell].x, key.x, found.x);
-      if (found.x != 0u && found.x != key.x) continue;
+      if (found.x == 0u || found.x == key.x) break;
     }
-    if (coverage != 0u) TESSERA_ADD(tessera_marks[cell].z, coverage);
-    return;
+    if (probe == TESSERA_MARK_PROBES) {
+      tessera_marks[0].x = 1u;
+      return;
+    }
+    cell = 1u + ((start + probe) & frame.y);
+    found = tessera_marks[cell];
   }
-  tessera_marks[0].x = 1u;
+  if (found.w == 0u) tessera_marks[cell].w = 1u;
+  if (coverage != 0u) TESSERA_ADD(tessera_marks[cell].z, coverage);
 #endif
 }
 

@@ -28,22 +28,14 @@ struct TesseraView {
 
 // Evenly spaced taps in one resident page.
 struct TesseraRun {
-  uint entry;  // TESSERA_NO_ENTRY: nothing to fetch.
-  uint taps;
+  uint taps;     // 0: nothing to fetch.
   float weight;  // Of each tap.
   uint mip;
+  uint entry;
   uint first_layer;
-  vec2 start;  // In texels, from the slot's corner.
-  vec2 stride;
-};
-
-// A run in one layer's atlas.
-struct TesseraCursor {
-  bool live;
-  uint atlas;
-  vec2 corner;  // The slot's, and the rest from there, in texels.
-  float limit;
-  vec2 at;
+  uvec4 next_layers;
+  float edge;  // Of the page's slots. This and the rest are in texels.
+  vec2 start;  // From the slot's corner.
   vec2 stride;
 };
 
@@ -102,29 +94,12 @@ float tessera_faded(TesseraTexture of, vec4 wrapped, float lod, uint wanted_mip)
   return max(lod, floor(lod) + held_back);
 }
 
-// A run around `place`, which is `wrapped` in `mip`; else in the nearest resident ancestor, else in
-// the fallback.
-TesseraRun tessera_run(inout TesseraLookup lookup, TesseraPlace place, vec4 wrapped, uint mip,
-                       vec2 stride, uint taps, float weight) {
-  TesseraRun run;
-  run.taps = taps;
-  uvec4 cell;
-  run.entry = tessera_find(place, cell);
-  while (run.entry == TESSERA_NO_ENTRY) {
-    if (mip >= lookup.wanted_mip) tessera_note_degraded();
-    if (++mip >= tessera_mips(lookup.of)) {
-      lookup.missing += weight * float(taps);
-      break;
-    }
-    place = tessera_place(lookup.of, wrapped, mip);
-    run.entry = tessera_find(place, cell);
-  }
-  run.weight = weight;
-  run.mip = mip;
-  run.first_layer = cell.z;
-  run.stride = stride * place.scale;
-  run.start = place.in_page + tessera_border(lookup.of) - 0.5 * float(taps - 1u) * run.stride;
-  return run;
+// To the grid of 1/256 texel that samplers have anyway, on which adding a slot's corner is exact:
+// so no result depends on its slot. The sum does what round() would, several times as fast.
+vec2 tessera_snap(vec2 texels) {
+  precise vec2 snapped = texels + 49152.0;
+  snapped -= 49152.0;
+  return snapped;
 }
 
 TesseraRun tessera_no_run() {
@@ -132,10 +107,56 @@ TesseraRun tessera_no_run() {
   run.taps = 0u;
   run.weight = 0.0;
   run.mip = 0u;
-  run.entry = TESSERA_NO_ENTRY;
+  run.entry = 0u;
   run.first_layer = 0u;
+  run.next_layers = uvec4(0u, 0u, 0u, 0u);
+  run.edge = 0.0;
   run.start = vec2(0.0, 0.0);
   run.stride = vec2(0.0, 0.0);
+  return run;
+}
+
+// A run around `place`, which is `wrapped` in `mip`; else in the nearest resident ancestor, else in
+// the fallback. Whatever the footprint, no tap reaches a neighbouring slot.
+TesseraRun tessera_run(inout TesseraLookup lookup, TesseraPlace place, vec4 wrapped, uint mip,
+                       vec2 stride, uint taps, float weight) {
+  TesseraRun run;
+  run.taps = taps;
+  run.entry = place.hash & tessera_records[0].x;
+  uvec4 cell = tessera_table[run.entry];
+  while (cell.x != place.key.x || cell.y != place.key.y) {
+    ++run.entry;
+    if (cell.y == 0u) {
+      if (mip >= lookup.wanted_mip) tessera_note_degraded();
+      if (++mip >= tessera_mips(lookup.of)) {
+        lookup.missing += weight * float(taps);
+        run.taps = 0u;
+        break;
+      }
+      place = tessera_place(lookup.of, wrapped, mip);
+      run.entry = place.hash;
+    }
+    run.entry &= tessera_records[0].x;
+    cell = tessera_table[run.entry];
+  }
+  run.weight = weight;
+  run.mip = mip;
+  run.first_layer = cell.z;
+  run.next_layers = uvec4(0u, 0u, 0u, 0u);
+  if (run.taps != 0u && tessera_layers(lookup.of) > 1u)
+    run.next_layers = tessera_table[run.entry + tessera_records[0].x + 1u];
+  run.edge = float(tessera_records[TESSERA_FIRST_ATLAS_CELL + (cell.z >> 22u)].y);
+
+  const vec2 middle = place.in_page + tessera_border(lookup.of);
+  run.start = tessera_snap(clamp(middle, 0.5, run.edge - 0.5));
+  run.stride = vec2(0.0, 0.0);
+  if (taps > 1u) {
+    const float steps = float(taps - 1u);
+    const vec2 reach = 0.5 * steps * stride * place.scale;
+    const float margin = 0.5 + steps * (1.0 / 256.0);  // With room for snapping the stride.
+    run.start = tessera_snap(clamp(middle - reach, margin, run.edge - margin));
+    run.stride = tessera_snap((clamp(middle + reach, margin, run.edge - margin) - run.start) / steps);
+  }
   return run;
 }
 
@@ -237,16 +258,20 @@ TesseraLookup tessera_lookup_grad(TesseraView view, uint texture_index, vec2 uv,
     const float excess = 0.5 * (squares.x - squares.y);
     const float spread = sqrt(excess * excess + skew * skew);
     const float mean = 0.5 * (squares.x + squares.y);
-    const float most = clamp(2.0 * tessera_border(of), 1.0, max(floor(view.anisotropy), 1.0));
-    const float ratio = clamp(sqrt((mean + spread) / max(mean - spread, 1.0)), 1.0, most);
-    lod = 0.5 * log2((mean + spread) / (ratio * ratio));
-    // The outer taps stay half a tap's width inside the footprint, so the row grows from a point
-    // and nothing pops where a tap is added.
-    taps = uint(ratio + 0.95);
-    if (taps > 1u) {
-      const vec2 axis = normalize(excess > 0.0 ? vec2(spread + excess, skew) : vec2(skew, spread - excess));
-      stride = (axis.x * dx + axis.y * dy) * ((ratio - 1.0) / (ratio * float(taps - 1u)));
+    float widest = mean + spread;
+    if (view.anisotropy >= 2.0) {
+      const float most = clamp(2.0 * tessera_border(of), 1.0, floor(view.anisotropy));
+      const float ratio = clamp(sqrt(widest / max(mean - spread, 1.0)), 1.0, most);
+      widest /= ratio * ratio;
+      // The outer taps stay half a tap's width inside the footprint, so the row grows from a point
+      // and nothing pops where a tap is added.
+      taps = uint(ratio + 0.95);
+      if (taps > 1u) {
+        const vec2 axis = normalize(excess > 0.0 ? vec2(spread + excess, skew) : vec2(skew, spread - excess));
+        stride = (axis.x * dx + axis.y * dy) * ((ratio - 1.0) / (ratio * float(taps - 1u)));
+      }
     }
+    lod = 0.5 * log2(widest);
   }
   TesseraLookup lookup = tessera_resolve(view, of, uv, lod, stride, taps, finest_asked);
   lookup.pixel_size = abs(dx) + abs(dy);
@@ -257,47 +282,49 @@ TesseraLookup tessera_lookup_grad(TesseraView view, uint texture_index, vec2 uv,
 #define tessera_lookup(view, texture_index, uv) \
   tessera_lookup_grad(view, texture_index, uv, TESSERA_DDX(uv), TESSERA_DDY(uv))
 
-TesseraCursor tessera_cursor(TesseraRun run, uint layer) {
-  TesseraCursor cursor;
-  cursor.live = run.entry != TESSERA_NO_ENTRY;
-  uint slot = run.first_layer;
-  if (layer != 0u) {
-    const uint plane = (layer + 3u) / 4u;
-    slot = tessera_table[(cursor.live ? run.entry : 0u) + plane * (tessera_records[0].x + 1u)][(layer - 1u) % 4u];
-  }
-  const uvec2 atlas = tessera_records[TESSERA_FIRST_ATLAS_CELL + (slot >> 22u)].xy;
-  cursor.atlas = atlas.x;
-  cursor.corner = vec2(uvec2(slot & 0x7ffu, slot >> 11u & 0x7ffu) * atlas.y);
-  cursor.limit = float(atlas.y) - 0.5;
-  cursor.at = run.start;
-  cursor.stride = run.stride;
-  return cursor;
+uint tessera_slot(TesseraRun run, uint layer) {
+  if (layer == 0u) return run.first_layer;
+  if (layer <= 4u) return run.next_layers[layer - 1u];
+  return run.taps == 0u ? 0u : tessera_table[run.entry + 2u * (tessera_records[0].x + 1u)][layer - 5u];
 }
 
-// Whatever the footprint, no tap reaches a neighbouring slot. A tap lies on the grid of 1/256 texel
-// that samplers have anyway, where adding the corner is exact: so no result depends on its slot.
-vec4 tessera_next_tap(inout TesseraCursor cursor) {
-  const vec2 place = cursor.corner + round(256.0 * clamp(cursor.at, 0.5, cursor.limit)) * (1.0 / 256.0);
-  cursor.at += cursor.stride;
-  vec4 texel = vec4(0.0, 0.0, 0.0, 0.0);
-  if (cursor.live) texel = tessera_fetch_atlas(cursor.atlas, place);
-  return texel;
+// A run's first tap in the slot's atlas.
+vec2 tessera_first_tap(TesseraRun run, uint slot) {
+  return vec2(uvec2(slot & 0x7ffu, slot >> 11u & 0x7ffu)) * run.edge + run.start;
+}
+
+vec4 tessera_tap(uint slot, vec2 in_texels) {
+  return tessera_fetch_atlas(TESSERA_DESCRIPTOR_OF(slot >> 22u), in_texels);
 }
 
 // One layer of what was looked up.
 vec4 tessera_layer(TesseraLookup lookup, uint layer) {
-  if (layer >= tessera_field(lookup.of, TESSERA_SHAPE_LAYERS, 4u)) return tessera_fallback(lookup.of, layer);
-  TesseraCursor fine = tessera_cursor(lookup.first, layer);
-  TesseraCursor coarse = tessera_cursor(lookup.coarse, layer);
   vec4 color = vec4(0.0, 0.0, 0.0, 0.0);
-  for (uint tap = 0u; tap < lookup.taps; ++tap) {
-    if (lookup.second.taps != 0u && tap == lookup.first.taps) fine = tessera_cursor(lookup.second, layer);
-    // Both fetches start before either is used, so that they wait for memory together.
-    const vec4 from_fine = tessera_next_tap(fine);
-    const vec4 from_coarse = tessera_next_tap(coarse);
-    color += from_fine * lookup.first.weight + from_coarse * lookup.coarse.weight;
+  const bool exists = layer < tessera_layers(lookup.of);
+  if (exists) {
+    const uint fine_slot = tessera_slot(lookup.first, layer);
+    const uint coarse_slot = tessera_slot(lookup.coarse, layer);
+    vec2 fine_at = tessera_first_tap(lookup.first, fine_slot);
+    vec2 coarse_at = tessera_first_tap(lookup.coarse, coarse_slot);
+    for (uint tap = 0u; tap < lookup.taps; ++tap) {
+      // Both fetches start before either is used, so that they wait for memory together.
+      vec4 fine = vec4(0.0, 0.0, 0.0, 0.0);
+      vec4 coarse = vec4(0.0, 0.0, 0.0, 0.0);
+      if (tap < lookup.first.taps) fine = tessera_tap(fine_slot, fine_at);
+      if (lookup.coarse.taps != 0u) coarse = tessera_tap(coarse_slot, coarse_at);
+      color += fine * lookup.first.weight + coarse * lookup.coarse.weight;
+      fine_at += lookup.first.stride;
+      coarse_at += lookup.coarse.stride;
+    }
+    if (lookup.second.taps != 0u) {
+      const uint slot = tessera_slot(lookup.second, layer);
+      vec2 at = tessera_first_tap(lookup.second, slot);
+      for (uint tap = 0u; tap < lookup.second.taps; ++tap, at += lookup.second.stride)
+        color += tessera_tap(slot, at) * lookup.second.weight;
+    }
   }
-  if (lookup.missing > 0.0) color += lookup.missing * tessera_fallback(lookup.of, layer);
+  const float missing = exists ? lookup.missing : 1.0;
+  if (missing > 0.0) color += missing * tessera_fallback(lookup.of, layer);
   return color;
 }
 

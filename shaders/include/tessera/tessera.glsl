@@ -23,6 +23,9 @@ TESSERA_AT(TESSERA_BINDING_SAMPLER) uniform sampler tessera_sampler;
 #ifndef TESSERA_ATLAS
 TESSERA_AT(TESSERA_BINDING_ATLASES) uniform texture2D tessera_atlases[TESSERA_MAX_ATLASES];
 #define TESSERA_ATLAS(index) tessera_atlases[index]
+#define TESSERA_DESCRIPTOR_OF(atlas) (atlas)
+#else
+#define TESSERA_DESCRIPTOR_OF(atlas) tessera_records[TESSERA_FIRST_ATLAS_CELL + (atlas)].x
 #endif
 #ifndef TESSERA_NO_FEEDBACK
 TESSERA_AT(TESSERA_BINDING_MARKS) restrict buffer TesseraMarks { uvec4 tessera_marks[]; };

@@ -20,6 +20,9 @@
 #ifndef TESSERA_ATLAS
 [[vk::binding(TESSERA_BINDING_ATLASES, TESSERA_SET)]] Texture2D<float4> tessera_atlases[TESSERA_MAX_ATLASES];
 #define TESSERA_ATLAS(index) tessera_atlases[index]
+#define TESSERA_DESCRIPTOR_OF(atlas) (atlas)
+#else
+#define TESSERA_DESCRIPTOR_OF(atlas) tessera_records[TESSERA_FIRST_ATLAS_CELL + (atlas)].x
 #endif
 #ifndef TESSERA_NO_FEEDBACK
 [[vk::binding(TESSERA_BINDING_MARKS, TESSERA_SET)]] RWStructuredBuffer<uint4> tessera_marks;
