@@ -49,6 +49,7 @@ absl::Status Replica::StartSession(Connection& connection) {
 
 void Replica::EndSession(bool mappings_stay_good) {
   import_.reset();
+  badge_.reset();
   orphaned_bindings_.merge(bindings_);
   bindings_.clear();
   for (const auto& [id, atlas] : std::exchange(atlases_, {}))
@@ -169,6 +170,11 @@ absl::Status Replica::StartImport(const v1::DeltaBatch& batch, Connection& conne
                                   std::function<void()> on_done) {
   const uint32_t id = *MissingAtlas(batch);
   v1::SideMessage request;
+  if (!badge_) {
+    request.set_request_badge(true);
+    ASSIGN_OR_RETURN(SideChannel::Packet badge, connection.Ask(request));
+    badge_ = std::make_shared<UniqueFd>(std::move(badge.fd));
+  }
   request.set_request_atlas(id);
   ASSIGN_OR_RETURN(SideChannel::Packet grant, connection.Ask(request));
   const v1::Atlas& atlas = grant.message.atlas();
@@ -179,7 +185,8 @@ absl::Status Replica::StartImport(const v1::DeltaBatch& batch, Connection& conne
       std::ranges::find_if(imports_.atlases, std::logical_not()) - imports_.atlases.begin());
   if (index == TESSERA_MAX_ATLASES)
     return absl::ResourceExhaustedError("too many atlases of earlier daemons are still in use");
-  auto tie = std::make_shared<std::shared_ptr<SideChannel>>(connection.side());
+  auto tie = std::make_shared<std::pair<std::shared_ptr<void>, std::shared_ptr<void>>>(
+      connection.side(), badge_);
   ExportedMemory memory{std::move(grant.fd), atlas.memory().bytes(), atlas.memory().type_index()};
   auto import = [this, index, plan, tie, exported = std::move(memory),
                  done = std::move(on_done)]() mutable {

@@ -101,6 +101,7 @@ class Replica {
   std::bitset<TESSERA_MAX_ATLASES> written_atlases_;
   bool imports_changed_ = true;
   std::optional<Import> import_;
+  std::shared_ptr<UniqueFd> badge_;  // This session's. Its imports keep it too.
 
   uint64_t version_ = 0;
   std::deque<std::pair<uint64_t, uint64_t>> unacknowledged_;  // Version and batch number.

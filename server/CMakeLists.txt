@@ -28,6 +28,7 @@ add_library(tessera_server STATIC
   log.cc
   options.cc
   readiness.cc
+  rpc/badges.cc
   rpc/client_table.cc
   rpc/listener.cc
   rpc/peer.cc

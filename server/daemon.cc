@@ -207,6 +207,7 @@ absl::Status RunDaemon(Config config) {
   if (config.read_threads == 0) config.read_threads = std::clamp(UsableCores() * 3 / 4, 2U, 12U);
   ASSIGN_OR_RETURN(const std::optional<gid_t> group, GroupNamed(config.group));
   ASSIGN_OR_RETURN(const DaemonDir dir, DaemonDir::Claim(DaemonDir::Resolve(config.dir), group));
+  config.dir = dir.path();
   if (config.detach && daemon(1, 1) != 0) return ErrnoError("cannot detach");
   const absl::Cleanup remove_sockets = [&dir] { dir.RemoveSockets(); };
   {

@@ -137,6 +137,12 @@ v1::DaemonStatus StatusOf(const Inspected& daemon, LabelBook labels) {
   status.set_saved_bytes(SavedBytes(daemon.core));
   AddClients(daemon, labels, status);
   AddAtlases(daemon, status);
+  for (const Holder& holder : daemon.clients.EarlierHolders()) {
+    if (holder.bytes == 0) continue;
+    v1::EarlierHolder& added = *status.add_earlier_holders();
+    added.set_name(Printable(holder.name));
+    added.set_bytes(holder.bytes);
+  }
   labels.CopyTo(status);
   AddAdvice(daemon.catalog.last_failure(), status);
   return status;

@@ -33,7 +33,10 @@ ClientTable::ClientTable(const SessionServices& services, EventLoop& loop, const
       access_(access),
       device_(device),
       atlases_(atlases),
-      uploader_(uploader) {
+      uploader_(uploader),
+      badges_(services.config.dir) {
+  for (const Holder& holder : EarlierHolders())
+    LogDebug(holder.name + " holds atlases of an earlier daemon");
   greeting_.set_protocol_version(kProtocolVersion);
   greeting_.set_epoch(std::hash<std::string>()(RandomBytes(sizeof(uint64_t))));
   greeting_.set_device_uuid(device.physical().device_uuid);
@@ -49,7 +52,7 @@ ClientTable::~ClientTable() {
 }
 
 void ClientTable::OnSideConnection(UniqueFd socket) {
-  auto peer = std::make_unique<Peer>(std::move(socket), atlases_, services_.core.pool());
+  auto peer = std::make_unique<Peer>(std::move(socket), atlases_, services_.core.pool(), badges_);
   if (const absl::Status status = Admit(*peer); !status.ok()) {
     if (!absl::IsUnavailable(status))
       LogWarning(absl::StrCat("refused ", peer->Describe(), ": ", status.message()));
@@ -158,6 +161,7 @@ void ClientTable::End(Client& client, const absl::Status& cause) {
 void ClientTable::Remove(Client& client) {
   if (client.id) services_.core.RemoveClient(*client.id);
   loop_.Unwatch(client.peer->fd());
+  badges_.Withdraw(client.peer->lease_stamp);
   clients_.remove_if([&client](const Client& any) { return &any == &client; });
   MarkStuckAtlases();
 }

@@ -39,6 +39,7 @@ class ClientTable {
   std::optional<Clock::time_point> Flush();
 
   const std::list<Client>& clients() const { return clients_; }
+  std::vector<Holder> EarlierHolders() const { return badges_.EarlierHolders(); }
   uint64_t revocations() const { return revocations_; }
 
   // Called while the client still has its session and id.
@@ -61,6 +62,7 @@ class ClientTable {
   const Device& device_;
   AtlasStore& atlases_;
   Uploader& uploader_;
+  mutable Badges badges_;  // Looking at them removes those that nobody keeps.
   v1::Greeting greeting_;
   std::list<Client> clients_;
   std::vector<AtlasId> retired_;

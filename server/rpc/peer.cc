@@ -14,11 +14,12 @@ constexpr int kMaxPacketsAtOnce = kMaxUnopenedFiles + 8;
 
 }  // namespace
 
-Peer::Peer(UniqueFd socket, AtlasStore& atlases, const SlotPool& pool)
+Peer::Peer(UniqueFd socket, AtlasStore& atlases, const SlotPool& pool, const Badges& badges)
     : pid(Access::PeerOf(socket.get()).pid),
       channel_(std::move(socket)),
       atlases_(atlases),
-      pool_(pool) {}
+      pool_(pool),
+      badges_(badges) {}
 
 std::string Peer::Describe() const {
   return absl::StrCat(label.empty() ? "a client" : label, " (pid ", pid, ")");
@@ -61,6 +62,12 @@ absl::Status Peer::Answer(SideChannel::Packet packet) {
       grant.set_staging_bytes(producer->staging().size());
       return channel_.Send(grant, producer->staging().fd());
     }
+    case v1::SideMessage::kRequestBadge: {
+      ASSIGN_OR_RETURN(const UniqueFd badge, badges_.Issue(lease_stamp));
+      v1::SideMessage grant;
+      grant.set_badge(true);
+      return channel_.Send(grant, badge.get());
+    }
     default:
       return absl::InvalidArgumentError(
           "a packet on the side socket is not one that a client may send");
@@ -86,7 +93,21 @@ absl::Status Peer::GrantAtlas(uint32_t id) {
   grant.mutable_memory()->set_bytes(memory.bytes);
   grant.mutable_memory()->set_type_index(memory.type_index);
   imports.set(id);
+  UpdateBadge();
   return channel_.Send(message, memory.fd.get());
+}
+
+void Peer::ReleaseAtlas(uint32_t id) {
+  imports.reset(id);
+  UpdateBadge();
+}
+
+void Peer::UpdateBadge() const {
+  Holder holder{Describe()};
+  for (uint32_t id = 0; id < kMaxAtlases; ++id) {
+    if (imports[id]) holder.bytes += pool_.atlas(AtlasId{id}).bytes;
+  }
+  badges_.Describe(lease_stamp, holder);
 }
 
 void Peer::End(const absl::Status& cause) {

@@ -8,6 +8,7 @@
 
 #include "common/ipc/side_channel.h"
 #include "server/gpu/atlas_store.h"
+#include "server/rpc/badges.h"
 #include "server/sources/producer.h"
 
 namespace tessera {
@@ -16,7 +17,7 @@ namespace tessera {
 // outlasts the process's session for as long as the process keeps its imports.
 class Peer {
  public:
-  Peer(UniqueFd socket, AtlasStore& atlases, const SlotPool& pool);
+  Peer(UniqueFd socket, AtlasStore& atlases, const SlotPool& pool, const Badges& badges);
 
   int fd() const { return channel_.fd(); }
   // "label (pid N)".
@@ -29,6 +30,7 @@ class Peer {
   void End(const absl::Status& cause);
   bool ended() const { return ended_; }
 
+  void ReleaseAtlas(uint32_t id);
   absl::StatusOr<UniqueFd> TakeFile(uint64_t ticket);
 
   const pid_t pid;
@@ -42,11 +44,13 @@ class Peer {
  private:
   absl::Status Answer(SideChannel::Packet packet);
   absl::Status GrantAtlas(uint32_t id);
+  void UpdateBadge() const;
 
   SideChannel channel_;
 
   AtlasStore& atlases_;
   const SlotPool& pool_;
+  const Badges& badges_;
   absl::flat_hash_map<uint64_t, UniqueFd> files_;
   bool ended_ = false;
 };

@@ -154,7 +154,7 @@ absl::Status Session::ReleaseAtlas(uint32_t atlas) {
   if (owed_atlases_.erase(atlas) == 0)
     return absl::FailedPreconditionError(
         absl::StrCat("atlas ", atlas, " was released without being retired"));
-  peer_.imports.reset(atlas);
+  peer_.ReleaseAtlas(atlas);
   return absl::OkStatus();
 }
 

@@ -158,6 +158,42 @@ TEST_F(Survival, AClientLetsGoOfADeadDaemonsAtlasesWhenItsSuccessorFindsNoRoom) 
   EXPECT_THAT(full.err(), HasSubstr("below its budget"));
 }
 
+TEST_F(Survival, StatusNamesAFrozenHolderOfADeadDaemonsAtlasesWhileTheOthersRecover) {
+  Daemon daemon({"--budget=16M", "--device-memory=3M"}, Daemon::Kind::kFaulty);
+  const auto puppet = FrozenPuppet(daemon, 4);
+  Renderer renderer(daemon.address());
+  const Texture texture = Must(renderer->OpenTexture(path_));
+  const auto view = Renderer::Pages(texture, labels_, {0, 0, 8, 8, 16});
+  ASSERT_TRUE(renderer.DrawUntilSharp(labels_, view));
+  const uint64_t pool_bytes = daemon.status().pool_bytes();
+  EXPECT_THAT(daemon.status().earlier_holders(), testing::IsEmpty());
+
+  // The second successor has never heard of the puppet.
+  for (int death = 0; death < 2; ++death) {
+    daemon.Kill();
+    daemon.Restart();
+    v1::DaemonStatus status;
+    ASSERT_TRUE(Eventually([&] {
+      const bool sharp = renderer.Draw(labels_, view).sharp();
+      status = daemon.status();
+      return sharp && status.resident_pages() >= view.size() && status.earlier_holders_size() == 1;
+    }));
+    const std::string name = "puppet (pid " + std::to_string(puppet->process().pid()) + ")";
+    EXPECT_EQ(status.earlier_holders(0).name(), name);
+    EXPECT_THAT(status.earlier_holders(0).bytes(),
+                testing::AllOf(testing::Gt(0U), testing::Le(pool_bytes)));
+    EXPECT_THAT(status.advice(), testing::Contains(HasSubstr(name + " still holds up to")));
+  }
+  EXPECT_THAT(Wake(*puppet), HasSubstr("exact 64, fallback 0, wrong 0"));
+  EXPECT_THAT(daemon.status().earlier_holders(), testing::IsEmpty());
+  EXPECT_TRUE(Eventually([&] {
+    return std::ranges::count_if(std::filesystem::directory_iterator(daemon.address().dir),
+                                 [](const auto& file) {
+                                   return file.path().filename().string().starts_with("badge-");
+                                 }) == 1;
+  }));
+}
+
 TEST_F(Survival, AClientDrawsFallbacksUntilADaemonStarts) {
   Daemon daemon({"--budget=16M"});
   daemon.Kill();
