@@ -32,6 +32,7 @@ add_library(tessera_server STATIC
   rpc/client_table.cc
   rpc/listener.cc
   rpc/peer.cc
+  rpc/receive_meter.cc
   rpc/session.cc
   rpc/session_stream.cc
   rpc/session_textures.cc

@@ -28,6 +28,7 @@
 #include "server/inspect/inspector.h"
 #include "server/log.h"
 #include "server/readiness.h"
+#include "server/rpc/receive_meter.h"
 
 namespace tessera {
 namespace {
@@ -158,8 +159,9 @@ absl::Status Serve(Config& config, const DaemonDir& dir, const Access& access, c
                    [&staging] { return staging.InUse(); }, started});
   // gRPC cannot tell who a Unix peer is, so it gets only connections that have been checked here.
   const Listener grpc_listener(loop, std::move(grpc_socket), [&](UniqueFd socket) {
-    if (access.Check(socket.get()).ok())
-      grpc::AddInsecureChannelFromFd(server.get(), socket.Release());
+    if (!access.Check(socket.get()).ok()) return;
+    ResetReceiveMeter(socket.get());
+    grpc::AddInsecureChannelFromFd(server.get(), socket.Release());
   });
   const Listener side_listener(loop, std::move(side_socket), [&](UniqueFd socket) {
     clients->OnSideConnection(std::move(socket));

@@ -4,6 +4,6 @@ tessera_add_test(end_to_end_test
   PROGRAMS puppet tessera-load)
 
 tessera_add_test(protocol_test
-  SOURCES access_test.cc protocol_test.cc
+  SOURCES access_test.cc limits_test.cc protocol_test.cc
   LIBRARIES tessera_test_raw_client
   PROGRAMS doomed-client puppet tessera-ctl)

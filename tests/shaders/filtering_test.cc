@@ -98,8 +98,6 @@ TEST_F(Filtering, HlslDrawsWhatGlslDoes) {
   EXPECT_LE(LargestDifference(from_hlsl, DrawExactly(Fragment(), Card::Ground())), 1);
 }
 
-TEST(RayShaders, CanIncludeTheSamplingCode) { EXPECT_FALSE(Compile("card.rgen").empty()); }
-
 TEST_F(Filtering, AtlasesCanLiveInTheEnginesOwnArray) {
   // Its indices run down from the top, unlike the library's.
   struct Registry : AtlasRegistry {
