@@ -58,6 +58,7 @@ absl::Status Probe::Record(std::span<const Sample> samples, Feedback feedback) {
   count_ = samples.size();
   ASSIGN_OR_RETURN(VkCommandBuffer commands, gpu_.commands().Begin());
   ASSIGN_OR_RETURN(const Frame frame, ToAbsl(client_.BeginFrame(commands, feedback)));
+  page_table_bytes_ = frame.page_table_bytes;
   const std::array<VkDescriptorSet, 2> sets = {frame.descriptor_set, set_.get()};
   vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline_.get());
   vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_COMPUTE, layout_.get(), 0, sets.size(),

@@ -36,6 +36,9 @@ class Probe {
 
   absl::StatusOr<std::vector<Color>> Run(std::span<const Sample> samples, Feedback feedback);
 
+  // What the last frame sent to the GPU.
+  uint64_t page_table_bytes() const { return page_table_bytes_; }
+
  private:
   Probe(GpuContext& gpu, Client& client) : gpu_(gpu), client_(client) {}
   absl::Status CreateSet();
@@ -50,6 +53,7 @@ class Probe {
   Owned<VkPipeline> pipeline_;
   uint32_t count_ = 0;
   uint64_t done_at_ = 0;
+  uint64_t page_table_bytes_ = 0;
 };
 
 }  // namespace tessera

@@ -39,17 +39,13 @@ absl::Status DropFromCache(const std::string& path) {
 }  // namespace
 
 const std::vector<std::pair<std::string, Cases::Case>>& Cases::All() {
-  static const std::vector<std::pair<std::string, Case>> kCases = {{"cold", &Cases::Cold},
-                                                                   {"producer", &Cases::Produced},
-                                                                   {"latency", &Cases::Latency},
-                                                                   {"neighbour", &Cases::Neighbour},
-                                                                   {"steady", &Cases::Steady},
-                                                                   {"uncached", &Cases::Uncached},
-                                                                   {"opening", &Cases::Opening},
-                                                                   {"reload", &Cases::Reload},
-                                                                   {"reconnect", &Cases::Reconnect},
-                                                                   {"vast", &Cases::Vast},
-                                                                   {"idle", &Cases::Idle}};
+  static const std::vector<std::pair<std::string, Case>> kCases = {
+      {"cold", &Cases::Cold},           {"producer", &Cases::Produced},
+      {"c-api", &Cases::CApi},          {"latency", &Cases::Latency},
+      {"neighbour", &Cases::Neighbour}, {"steady", &Cases::Steady},
+      {"uncached", &Cases::Uncached},   {"opening", &Cases::Opening},
+      {"reload", &Cases::Reload},       {"reconnect", &Cases::Reconnect},
+      {"vast", &Cases::Vast},           {"idle", &Cases::Idle}};
   return kCases;
 }
 
@@ -121,8 +117,7 @@ absl::StatusOr<double> Cases::Fill(absl::StatusOr<Texture> texture, bool verify,
                                    const std::string& name) {
   RETURN_IF_ERROR(texture.status());
   const std::vector<Page> pages = PagesOf(*texture, stride);
-  // With room for the driver's padding.
-  RETURN_IF_ERROR(streamer_->EmptyPool(uint64_t{options_.pages} * page_bytes() * 3 / 2));
+  RETURN_IF_ERROR(streamer_->EmptyPool(BudgetForAllPages()));
   ASSIGN_OR_RETURN(const v1::DaemonStatus before, daemon_->inspector().GetStatus());
   const double cpu_before = CpuSecondsOf(daemon_->process().pid());
   ASSIGN_OR_RETURN(const double seconds, streamer_->Fetch(pages));
@@ -133,7 +128,12 @@ absl::StatusOr<double> Cases::Fill(absl::StatusOr<Texture> texture, bool verify,
   if (after.uploads() - before.uploads() + 64 < pages.size())
     return absl::InternalError("pages were counted that had not been uploaded");
   if (verify) RETURN_IF_ERROR(streamer_->Verify(*texture_, pages));
-  if (!name.empty()) {
+  if (verify && !name.empty()) {
+    Add(name + "_page_table_bytes_per_page",
+        static_cast<double>(streamer_->verified().page_table_bytes) / count);
+    Add(name + "_first_frame_ms", streamer_->verified().seconds * 1e3);
+  } else if (!name.empty()) {
+    Add(name + "_upload_ms", seconds * 1e3);
     Add(name + "_daemon_cpu_us_per_page", cpu / count * 1e6);
     Add(name + "_run_length",
         count / static_cast<double>(after.copy_regions() - before.copy_regions()));
@@ -145,7 +145,9 @@ absl::StatusOr<double> Cases::Fill(absl::StatusOr<Texture> texture, bool verify,
 absl::Status Cases::Compare(const std::string& name, double pages_per_second) {
   ASSIGN_OR_RETURN(const double baseline, copies_->Baseline(options_.pages));
   ASSIGN_OR_RETURN(const double link, copies_->Link(options_.pages));
+  ASSIGN_OR_RETURN(const double columns, copies_->Columns(options_.pages));
   Add("link_pages_per_second", link);
+  Add("columns_pages_per_second", columns);
   Add("baseline_pages_per_second", baseline);
   Add(name + "_pages_per_second", pages_per_second);
   Add(name + "_texel_gb_per_second", pages_per_second * page_bytes() * 1e-9);
@@ -156,7 +158,7 @@ absl::Status Cases::Compare(const std::string& name, double pages_per_second) {
 
 absl::Status Cases::FillRounds(const std::string& name,
                                const std::function<absl::StatusOr<Texture>()>& open) {
-  RETURN_IF_ERROR(Fill(open(), true).status());
+  RETURN_IF_ERROR(Fill(open(), true, 1, name).status());
   for (uint32_t round = 0; round < options_.rounds; ++round) {
     ASSIGN_OR_RETURN(const double rate, Fill(open(), false, 1, name));
     RETURN_IF_ERROR(Compare(name, rate));
@@ -204,6 +206,7 @@ absl::Status Cases::Steady() {
     const nlohmann::json report = nlohmann::json::parse(run.text);
     if (round == 0) continue;
     Add("steady_run_length", report.at("mean_run_length"));
+    Add("steady_latency_p50_ms", report.at("latency_ms").at("p50"));
     Add("steady_hit_rate", report.at("hit_rate"));
     RETURN_IF_ERROR(Compare("steady", report.at("pages_per_second")));
   }

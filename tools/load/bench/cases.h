@@ -47,17 +47,21 @@ class Cases {
   explicit Cases(Options options) : options_(std::move(options)) {}
   void Add(const std::string& figure, double sample);
   std::string FilePath() const { return daemon_->address().dir + "/bench.tsr"; }
+  // With room for the driver's padding.
+  uint64_t BudgetForAllPages() const { return uint64_t{options_.pages} * page_bytes() * 3 / 2; }
   // Every `stride`th page.
   std::vector<Page> PagesOf(Texture texture, uint32_t stride = 1) const;
   // Fills an empty pool and closes the texture. Gives pages a second.
   absl::StatusOr<double> Fill(absl::StatusOr<Texture> texture, bool verify, uint32_t stride = 1,
                               const std::string& name = "");
+  absl::StatusOr<double> FillThroughC(bool verify);
   absl::Status FillRounds(const std::string& name,
                           const std::function<absl::StatusOr<Texture>()>& open);
   absl::Status Compare(const std::string& name, double pages_per_second);
   absl::StatusOr<double> ReadFromDisk(uint32_t stride) const;
 
   absl::Status Cold();
+  absl::Status CApi();
   absl::Status Steady();
   absl::Status Produced();
   absl::Status Uncached();

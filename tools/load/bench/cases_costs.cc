@@ -18,18 +18,22 @@ constexpr uint32_t kLatencySamples = 1000;
 constexpr uint32_t kTextures = 10'000;
 constexpr Clock::duration kIdleTime = 3s;
 
-// Of all its threads.
-uint64_t ContextSwitchesOf(pid_t pid) {
-  uint64_t total = 0;
+// By whose threads they are. The daemon's own keep its name.
+std::map<std::string, uint64_t> ContextSwitchesOf(pid_t pid) {
+  std::map<std::string, uint64_t> switches;
   for (const auto& task :
        std::filesystem::directory_iterator(absl::StrCat("/proc/", pid, "/task"))) {
+    std::string name;
+    std::getline(std::ifstream(task.path() / "comm"), name);
+    const bool is_timer = name == "grpc_global_tim" || name == "timer_manager";
+    uint64_t& total = switches[name == "tesserad" ? "own" : is_timer ? "grpc_timer" : "driver"];
     std::ifstream status(task.path() / "status");
     uint64_t count = 0;
     for (std::string word; status >> word;) {
       if (word.ends_with("ctxt_switches:") && status >> count) total += count;
     }
   }
-  return total;
+  return switches;
 }
 
 // Through a pool so small that every request is a miss and evicts.
@@ -148,11 +152,11 @@ absl::Status Cases::Idle() {
   RETURN_IF_ERROR(streamer_->EmptyPool(uint64_t{options_.pages} * page_bytes()));
   RETURN_IF_ERROR(streamer_->Fetch(PagesOf(texture, 16)).status());
   std::this_thread::sleep_for(1s);
-  const uint64_t before = ContextSwitchesOf(daemon_->process().pid());
+  std::map<std::string, uint64_t> before = ContextSwitchesOf(daemon_->process().pid());
   std::this_thread::sleep_for(kIdleTime);
-  Add("idle_wakeups_per_second",
-      static_cast<double>(ContextSwitchesOf(daemon_->process().pid()) - before) /
-          Seconds(kIdleTime));
+  for (const auto& [whose, count] : ContextSwitchesOf(daemon_->process().pid()))
+    Add("idle_" + whose + "_wakeups_per_second",
+        static_cast<double>(count - before[whose]) / Seconds(kIdleTime));
   return ToAbsl(streamer_->client().CloseTexture(texture));
 }
 

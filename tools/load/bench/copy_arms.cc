@@ -68,13 +68,15 @@ absl::StatusOr<double> CopyArms::Link(uint32_t pages) {
   });
 }
 
-absl::StatusOr<double> CopyArms::Baseline(uint32_t pages) {
-  std::vector<VkBufferImageCopy> regions(plan_.slots());
-  for (uint32_t slot = 0; slot < regions.size(); ++slot)
-    regions[slot] = CopyToSlot(plan_, slot, VkDeviceSize{slot} * plan_.shape.bytes());
+absl::StatusOr<double> CopyArms::InRuns(uint32_t pages, uint32_t run) {
+  std::vector<VkBufferImageCopy> regions;
+  for (uint32_t slot = 0; slot < plan_.slots(); slot += run) {
+    regions.push_back(CopyToSlot(plan_, slot, VkDeviceSize{slot} * plan_.shape.bytes()));
+    regions.back().imageExtent.height *= run;
+  }
   return Time(pages, [&](VkCommandBuffer commands, uint32_t half) {
     vkCmdCopyBufferToImage(commands, staging_.get(), atlas_.object.get(), VK_IMAGE_LAYOUT_GENERAL,
-                           batch_, &regions[half * batch_]);
+                           batch_ / run, &regions[half * batch_ / run]);
   });
 }
 

@@ -20,14 +20,17 @@ class CopyArms {
                                                           const PhysicalDevice& physical,
                                                           const SyntheticTexture& texture);
 
-  // Both give pages a second.
+  // All give pages a second.
   // The limit: large copies from buffer to buffer.
   absl::StatusOr<double> Link(uint32_t pages);
+  // The limit of any copy into an atlas: one region for each of its columns.
+  absl::StatusOr<double> Columns(uint32_t pages) { return InRuns(pages, plan_.rows); }
   // The conventional uploader: one copy region for each page.
-  absl::StatusOr<double> Baseline(uint32_t pages);
+  absl::StatusOr<double> Baseline(uint32_t pages) { return InRuns(pages, 1); }
 
  private:
   CopyArms() = default;
+  absl::StatusOr<double> InRuns(uint32_t pages, uint32_t run);
   absl::StatusOr<double> Time(uint32_t pages,
                               const std::function<void(VkCommandBuffer, uint32_t half)>& record);
 

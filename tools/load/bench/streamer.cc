@@ -81,7 +81,9 @@ absl::Status Streamer::Verify(const SyntheticTexture& texture, std::span<const P
   }
   ASSIGN_OR_RETURN(const std::unique_ptr<Probe> probe,
                    Probe::Create(gpu_, *client_, samples.size()));
+  const Clock::time_point start = Clock::now();
   ASSIGN_OR_RETURN(const std::vector<Probe::Color> colors, probe->Run(samples, Feedback::kNone));
+  verified_ = {Seconds(Clock::now() - start), probe->page_table_bytes()};
   uint64_t wrong = 0;
   for (size_t i = 0; i < pages.size(); ++i)
     wrong +=

@@ -30,6 +30,12 @@ class Streamer {
   absl::StatusOr<double> Fetch(std::span<const Page> pages);
   // Samples each page on the GPU.
   absl::Status Verify(const SyntheticTexture& texture, std::span<const Page> pages);
+  // Verify()'s last frame, from recording until read back.
+  struct VerifiedFrame {
+    double seconds = 0;
+    uint64_t page_table_bytes = 0;
+  };
+  const VerifiedFrame& verified() const { return verified_; }
   // The seconds from `start` until mapped() reaches `total`.
   absl::StatusOr<double> AwaitMapped(uint64_t total, Clock::time_point start);
   uint64_t mapped();
@@ -45,6 +51,7 @@ class Streamer {
   uint64_t mapped_ = 0;  // Ever.
   uint64_t awaited_ = 0;
   Clock::time_point last_arrival_;
+  VerifiedFrame verified_;
   std::unique_ptr<Client> client_;
 };
 
