@@ -2,6 +2,7 @@
 // that the loop's own work is all there is, and inspection's part of it is as large as it can be.
 #include <algorithm>
 #include <atomic>
+#include <cmath>
 #include <filesystem>
 #include <fstream>
 #include <future>
@@ -127,11 +128,14 @@ absl::Status MeasureWatching(uint32_t rounds, bool unsampled) {
     noise.push_back(100 * std::abs(plain[round + 1] / plain[round] - 1));
   }
   for (std::vector<double>* values : {&plain, &costs, &noise}) std::ranges::sort(*values);
+  // The ranks between which the true median lies, with 95% confidence.
+  const auto lowest =
+      static_cast<uint32_t>(std::max(0.0, (rounds - 1) / 2.0 - 0.98 * std::sqrt(rounds)));
   absl::PrintF(
-      "%s watcher: %+.1f%% (quartiles %+.1f%%, %+.1f%%) on %.0f ns of the loop's CPU a page; "
+      "%s watcher: %+.1f%% (95%% interval %+.1f%% to %+.1f%%) on %.0f ns of the loop's CPU a page; "
       "unwatched runs differ by %.1f%%\n",
-      unsampled ? "unsampled" : "default", costs[rounds / 2], costs[rounds / 4],
-      costs[rounds * 3 / 4], plain[rounds / 2], noise[rounds / 2]);
+      unsampled ? "unsampled" : "default", costs[rounds / 2], costs[lowest],
+      costs[rounds - 1 - lowest], plain[rounds / 2], noise[rounds / 2]);
   return absl::OkStatus();
 }
 

@@ -12,7 +12,8 @@ constexpr size_t kEventsInBatch = 2048;
 constexpr size_t kMaxBatches = 64;
 constexpr std::chrono::milliseconds kFlushInterval(50);
 
-// The sample halves for each kBurst events that are kept beyond the rate.
+// Once kBurst events have been kept beyond the rate, the sample halves, and again for each batch
+// more.
 constexpr double kEventsPerSecond = 5'000;
 constexpr double kBurst = 16'384;
 constexpr uint32_t kMaxSampleBits = 16;
@@ -74,7 +75,8 @@ void EventQueue::Seal(Clock::time_point now) {
   const std::chrono::duration<double> passed = now - std::exchange(debt_at_, now);
   debt_ = std::max(0.0, debt_ - passed.count() * kEventsPerSecond) + open_.events.size();
   if (!open_.empty()) sealed_.push_back(std::exchange(open_, {}));
-  open_.sample_bits = sampled_ ? std::min<double>(debt_ / kBurst, kMaxSampleBits) : 0;
+  const double halvings = 1 + (debt_ - kBurst) / kEventsInBatch;
+  open_.sample_bits = sampled_ ? std::clamp<double>(halvings, 0, kMaxSampleBits) : 0;
   highest_hash_ = UINT64_MAX >> open_.sample_bits;
 }
 
