@@ -20,8 +20,7 @@ Rank LowestRankAtHeightOf(Rank rank) { return rank - WorthOf(rank); }
 
 void Admission::Run() {
   retry_at_.reset();
-  while (atlases_.over_budget() && FreeAtlasAtAnyCost(std::nullopt)) {
-  }
+  if (atlases_.allocated() > atlases_.budget()) CarryOutCut();
   candidates_.clear();
   for (View* client : views_.all()) {
     if (!client->waiting.empty()) candidates_.push_back(client);
@@ -41,6 +40,34 @@ void Admission::Run() {
       if (AdmitBest(client)) continue;
       std::erase(candidates_, &client);
       break;
+    }
+  }
+}
+
+// Leaves every page that stays claimed a slot to move to, guaranteed pages before any other.
+void Admission::CarryOutCut() {
+  while (atlases_.over_budget() && FreeAtlasAtAnyCost(std::nullopt)) {
+  }
+  // Making room for one shape can take an earlier one's only atlas.
+  for (bool changed = true; std::exchange(changed, false);) {
+    for (uint32_t index = 0; index < pool_.shape_count(); ++index) {
+      const ShapeId shape{index};
+      while (atlases_.Spare(shape) < 0 && pool_.shape(shape).capacity < views_.guaranteed(shape)) {
+        const uint32_t lacking = views_.guaranteed(shape) - pool_.shape(shape).capacity;
+        if (!atlases_.Grow(shape, lacking) &&
+            (atlases_.RoomIsComing(shape) || !FreeAtlasAtAnyCost(shape)))
+          break;
+        changed = true;
+      }
+    }
+  }
+  for (uint32_t index = 0; index < pool_.shape_count(); ++index) {
+    const ShapeId shape{index};
+    while (atlases_.Spare(shape) < 0) {
+      if (atlases_.Grow(shape)) continue;
+      const uint32_t victim = CheapestWant(shape, kNone);
+      if (victim == kNone) break;
+      Displace(victim);
     }
   }
 }
@@ -256,6 +283,20 @@ std::vector<uint32_t> Admission::VictimsForAtlas(const Bid& bid, ShapeId shape, 
   return victims;
 }
 
+uint32_t Admission::CheapestWant(ShapeId shape, uint32_t rival) const {
+  const auto cost = [this](uint32_t of) {
+    return std::pair(-views_.ViewOf(views_.want(of)).Load(), views_.want(of).rank());
+  };
+  for (const View* owner : views_.all()) {
+    ForEachBelow(*owner, kGuaranteedRank, shape, rival == kNone ? kNone : kPatience,
+                 [&](uint32_t want) {
+                   if (rival == kNone || cost(want) < cost(rival)) rival = want;
+                   return false;
+                 });
+  }
+  return rival;
+}
+
 // For guaranteed pages and budget cuts, which have been checked to fit.
 bool Admission::FreeAtlasAtAnyCost(std::optional<ShapeId> needy) {
   while (!atlases_.DrainSpare({.needy = needy, .urgent = true})) {
@@ -266,17 +307,7 @@ bool Admission::FreeAtlasAtAnyCost(std::optional<ShapeId> needy) {
       if (donor == needy || !slots ||
           pool_.shape(donor).capacity - *slots < views_.guaranteed(donor))
         continue;
-      for (View* owner : views_.all()) {
-        ForEachBelow(*owner, kGuaranteedRank, donor, victim == kNone ? kNone : kPatience,
-                     [&](uint32_t want) {
-                       const auto cost = [this](uint32_t of) {
-                         return std::pair(-views_.ViewOf(views_.want(of)).Load(),
-                                          views_.want(of).rank());
-                       };
-                       if (victim == kNone || cost(want) < cost(victim)) victim = want;
-                       return false;
-                     });
-      }
+      victim = CheapestWant(donor, victim);
     }
     if (victim == kNone) return atlases_.DrainOversized(needy);
     Displace(victim);

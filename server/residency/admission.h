@@ -47,6 +47,7 @@ class Admission {
     bool deserved = false;  // There is one, if perhaps only after its cooldown.
   };
 
+  void CarryOutCut();
   bool AdmitBest(View& client);
   uint32_t SlotsNeeded(const PageRecord& page, ShapeId shape) const;
   bool HasProspect(const Bid& bid, ShapeId shape, int64_t slots);
@@ -61,6 +62,9 @@ class Admission {
   bool Displace(uint32_t want);
   void TakeAtlas(const Bid& bid, ShapeId shape);
   std::vector<uint32_t> VictimsForAtlas(const Bid& bid, ShapeId shape, ShapeId donor, size_t count);
+  // The want that is least loss to displace: one of that shape without a guarantee, or else
+  // `rival`.
+  uint32_t CheapestWant(ShapeId shape, uint32_t rival) const;
   bool FreeAtlasAtAnyCost(std::optional<ShapeId> needy);
   void RetryAt(Time time) { retry_at_ = std::min(time, retry_at_.value_or(time)); }
 

@@ -21,8 +21,8 @@ constexpr Time kAllocationRetry = std::chrono::milliseconds(200);
 }  // namespace
 
 void AtlasBudget::SetBudget(uint64_t budget) {
+  before_cut_ = allocated_ > budget ? std::max(before_cut_, budget_) : 0;
   budget_ = budget;
-  before_cut_ = allocated_ > budget ? std::max(before_cut_, allocated_) : 0;
   standard_.clear();
 }
 
@@ -90,11 +90,13 @@ uint64_t AtlasBudget::SpareBytes() const {
   return std::max<int64_t>(0, bytes);
 }
 
-bool AtlasBudget::AddAtlas(ShapeId shape) {
+bool AtlasBudget::AddAtlas(ShapeId shape, uint32_t most_slots) {
   const uint64_t room = Room();
   const bool promised_elsewhere = needy_ && shape != needy_ && leaving_ > 0 && Spare(shape) >= 0;
   if (room < OneSlot(shape).bytes || promised_elsewhere) return false;
   Sizing atlas = Standard(shape, budget_);
+  if (atlas.plan.slots() > most_slots)
+    atlas = Largest(pool_.shape(shape).shape, most_slots, atlas.bytes);
   if (atlas.bytes > room) {
     // What is left would make a small atlas; a whole one is better if it is only a moment away.
     if (leaving_ > 0 && pool_.shape(shape).capacity > 0 && Spare(shape) >= 0) return false;
@@ -105,7 +107,7 @@ bool AtlasBudget::AddAtlas(ShapeId shape) {
   if (atlas.bytes == 0 || id == kMaxAtlases) return false;
   if (!backend_.Create(AtlasId{id}, atlas.plan)) {
     LowerCeiling(allocated_ + atlas.bytes / 4);
-    return Grow(shape);
+    return Grow(shape, most_slots);
   }
   pool_.AddAtlas(AtlasId{id}, atlas.plan, atlas.bytes);
   allocated_ += atlas.bytes;

@@ -26,7 +26,7 @@ class AtlasBackend {
 
 // Shares one byte budget among the shapes, an atlas at a time. An atlas counts from its creation
 // until it is destroyed, and none is created beyond the budget; but while the pool shrinks to a
-// lower one, it may regrow as far as it had reached, to give pages somewhere to move.
+// lower one, it may still grow within the old one, to give pages somewhere to move.
 class AtlasBudget {
  public:
   AtlasBudget(AtlasBackend& backend, SlotPool& pool, Ledger& ledger, Views& views, const Time& now,
@@ -57,7 +57,9 @@ class AtlasBudget {
   uint64_t AtlasBytes(ShapeId shape);
 
   // Adds an atlas if the budget has room for one.
-  bool Grow(ShapeId shape) { return Room() >= pool_.shape(shape).slot_bytes && AddAtlas(shape); }
+  bool Grow(ShapeId shape, uint32_t most_slots = kNone) {
+    return Room() >= pool_.shape(shape).slot_bytes && AddAtlas(shape, most_slots);
+  }
   // Whether atlases are on their way out that will make room for one of this shape.
   bool RoomIsComing(ShapeId shape);
   // Drains an atlas that another shape can spare. The room goes to `needy` first.
@@ -107,7 +109,7 @@ class AtlasBudget {
     return std::min(left(Limit(), allocated_ - leaving_),
                     left(std::max(Limit(), before_cut_), allocated_));
   }
-  bool AddAtlas(ShapeId shape);
+  bool AddAtlas(ShapeId shape, uint32_t most_slots);
   std::optional<AtlasId> SparableAtlas(ShapeId shape, int64_t spare, uint64_t least_bytes) const;
   void Drain(AtlasId atlas, std::optional<ShapeId> needy);
   void CountLeaving();
@@ -121,7 +123,7 @@ class AtlasBudget {
   uint64_t budget_;
   uint64_t allocated_ = 0;
   uint64_t leaving_ = 0;     // In atlases that are draining or retired, and not stuck.
-  uint64_t before_cut_ = 0;  // What was allocated when the budget fell below that.
+  uint64_t before_cut_ = 0;  // The budget before it fell below what was allocated.
   uint64_t ceiling_ = 0;     // After a failed allocation, the limit for a while.
   Time ceiling_ends_{};
   std::vector<Draining> draining_;

@@ -200,12 +200,12 @@ TEST(Budget, ItChangesLiveAndNotBelowWhatIsGuaranteed) {
   Want(world, client, Pages(texture, 0, 400));
   ASSERT_OK(world.core().Pin(client, Pages(texture, 300, 100)));
   world.Settle();
-  EXPECT_ERROR(world.core().SetBudget(90 * kSlot), "need 1849600 bytes");
-  ASSERT_OK(world.core().SetBudget(128 * kSlot));
+  EXPECT_ERROR(world.SetBudget(90 * kSlot), "need 1849600 bytes");
+  ASSERT_OK(world.SetBudget(128 * kSlot));
   world.Settle();
   EXPECT_LE(world.core().atlases().allocated(), 128 * kSlot);
   EXPECT_EQ(world.CountMapped(client, Pages(texture, 300, 100)), 100U);
-  ASSERT_OK(world.core().SetBudget(512 * kSlot));
+  ASSERT_OK(world.SetBudget(512 * kSlot));
   world.Settle();
   EXPECT_EQ(world.CountMapped(client, Pages(texture, 0, 400)), 400U);
 }
@@ -219,11 +219,47 @@ TEST(Budget, ACutBelowOneAtlasMovesPinnedPagesWithoutUnmappingThem) {
   world.Settle();
   Drop(world, client, Pages(texture, 1000, 1000));
   world.Settle();
-  ASSERT_OK(world.core().SetBudget(64 * kSlot));
+  ASSERT_OK(world.SetBudget(64 * kSlot));
   world.Settle();
   EXPECT_LE(world.core().atlases().allocated(), 64 * kSlot);
   EXPECT_EQ(world.CountMapped(client, Pages(texture, 0, 20)), 20U);
   EXPECT_EQ(world.core().counters().displacements, 0U);
+}
+
+TEST(Budget, NoCutThatIsAcceptedUnmapsAPinnedPage) {
+  int cuts = 0;
+  for (uint32_t seed = 0; seed < 3000; ++seed) {
+    std::minstd_rand random(seed + 1);
+    World world((uint64_t{256} << random() % 5) * kSlot);
+    std::vector<uint32_t> textures;
+    for (const Format format : {Format::kBc7, Format::kBc4, Format::kRgba8}) {
+      if (textures.empty() || random() % 2 == 0) textures.push_back(world.AddTexture({format}));
+    }
+    const ClientId client = world.AddClient(textures);
+    std::vector<PageKey> pinned;
+    for (const uint32_t texture : textures) {
+      std::ranges::copy(Pages(texture, 0, 1 + random() % 8), std::back_inserter(pinned));
+      Want(world, client, Pages(texture, 64, random() % 2 * (random() % 600)));
+    }
+    ASSERT_OK(world.core().Pin(client, pinned));
+    world.RunFor(100ms);
+    const uint64_t budget = (8 + random() % 100) * kSlot;
+    if (!world.SetBudget(budget).ok()) continue;
+    ++cuts;
+    // Past the time after which a page that has not moved is unmapped.
+    for (int step = 0; step < 250; ++step) {
+      world.Schedule();
+      while (world.Read() || world.Upload()) {
+      }
+      world.Deliver(client);
+      world.RetireFrames(client);
+      world.DestroyAtlases();
+      world.Advance(10ms);
+      ASSERT_EQ(world.CountMapped(client, pinned), pinned.size()) << "seed " << seed;
+    }
+    EXPECT_LE(world.core().atlases().allocated(), budget) << "seed " << seed;
+  }
+  EXPECT_GT(cuts, 2000);
 }
 
 TEST(Budget, AnIdleCoreGivesMemoryBackAndThenHasNoDeadline) {
@@ -340,7 +376,7 @@ TEST_P(RandomEvents, NeverShowAWrongTexelAndSettleAtFullDetail) {
         {10, [&] { EXPECT_OK(core.RequestExact(client, step, pages)); }},
         {10, [&] { EXPECT_OK(core.Prefetch(client, pages[0])); }},
         {20, [&] { world.Invalidate(pages[0]); }},
-        {2, [&] { core.SetBudget((30 + random() % 200) * kSlot).IgnoreError(); }},
+        {2, [&] { world.SetBudget((30 + random() % 200) * kSlot).IgnoreError(); }},
         {1, [&] { world.RemoveClient(client), client = world.AddClient(textures); }},
         {100, [&] { world.Advance(Time(random() % 20000)), world.Schedule(); }},
         {250, [&] { world.Read(random(), random() % 20 != 0); }},
@@ -359,7 +395,7 @@ TEST_P(RandomEvents, NeverShowAWrongTexelAndSettleAtFullDetail) {
   EXPECT_LE(core.atlases().allocated(), core.atlases().budget());
   EXPECT_TRUE(StaysCalm(world));
 
-  ASSERT_OK(core.SetBudget(1000 * kSlot));
+  ASSERT_OK(world.SetBudget(1000 * kSlot));
   for (const uint32_t texture : textures) Want(world, clients[0], Pages(texture, 0, 70));
   world.RunFor(8s);
   for (const uint32_t texture : textures) {

@@ -30,6 +30,11 @@ void World::RemoveClient(ClientId client) {
   core_.RemoveClient(client);
 }
 
+absl::Status World::SetBudget(uint64_t budget) {
+  NoteLimit();
+  return core_.SetBudget(budget);
+}
+
 void World::Invalidate(PageKey page) {
   ++versions_[page];
   core_.Invalidate(page.texture(), {page.mip(), page.x(), page.y(), page.x() + 1, page.y() + 1});
@@ -126,16 +131,16 @@ bool World::RetireFrames(ClientId client) {
   return true;
 }
 
-void World::NotePeak() {
-  peak_over_budget_ =
-      allocated_ > core_.atlases().budget() ? std::max(peak_over_budget_, allocated_) : 0;
+void World::NoteLimit() {
+  const uint64_t budget = core_.atlases().budget();
+  limit_ = allocated_ > budget ? std::max(limit_, budget) : budget;
 }
 
 bool World::Create(AtlasId atlas, const AtlasPlan& plan) {
-  NotePeak();
+  NoteLimit();
   if (allocated_ + Measure(plan) > device_bytes) return false;
   allocated_ += atlas_bytes_[atlas] = Measure(plan);
-  EXPECT_LE(allocated_, std::max(core_.atlases().budget(), peak_over_budget_));
+  EXPECT_LE(allocated_, limit_);
   return true;
 }
 
@@ -148,7 +153,7 @@ void World::Retire(AtlasId atlas) {
 }
 
 bool World::DestroyAtlases() {
-  NotePeak();
+  NoteLimit();
   for (const AtlasId atlas : retired_) {
     allocated_ -= atlas_bytes_.extract(atlas).mapped();
     std::erase_if(memory_, [atlas](const auto& slot) { return AtlasOf(slot.first) == atlas; });

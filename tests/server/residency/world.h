@@ -32,6 +32,7 @@ class World final : public AtlasBackend {
   ClientId AddClient(const std::vector<uint32_t>& textures);
   void RemoveClient(ClientId client);
   void Invalidate(PageKey page);
+  absl::Status SetBudget(uint64_t budget);
 
   // The single steps. Each returns whether there was anything to do.
   bool Schedule();
@@ -75,13 +76,13 @@ class World final : public AtlasBackend {
   };
 
   ContentHash HashOf(PageKey page, uint32_t layer, uint32_t version) const;
-  void NotePeak();
+  void NoteLimit();
   void Unsee(const std::vector<Placement>& layers);
 
   Core core_;
   Time now_{};
   uint64_t allocated_ = 0;
-  uint64_t peak_over_budget_ = 0;  // Since a cut.
+  uint64_t limit_ = 0;  // The budget, or the one before a cut that is under way.
   std::map<AtlasId, uint64_t> atlas_bytes_;
   std::vector<AtlasId> retired_;
   std::map<SlotId, ContentHash> memory_;
