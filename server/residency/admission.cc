@@ -20,7 +20,9 @@ Rank LowestRankAtHeightOf(Rank rank) { return rank - WorthOf(rank); }
 
 void Admission::Run() {
   retry_at_.reset();
-  if (atlases_.allocated() > atlases_.budget()) CarryOutCut();
+  while (atlases_.over_budget() && FreeAtlasAtAnyCost(std::nullopt)) {
+  }
+  if (atlases_.any_leaving()) MakeRoomToMove();
   candidates_.clear();
   for (View* client : views_.all()) {
     if (!client->waiting.empty()) candidates_.push_back(client);
@@ -44,10 +46,9 @@ void Admission::Run() {
   }
 }
 
-// Leaves every page that stays claimed a slot to move to, guaranteed pages before any other.
-void Admission::CarryOutCut() {
-  while (atlases_.over_budget() && FreeAtlasAtAnyCost(std::nullopt)) {
-  }
+// While atlases drain, leaves every page that stays claimed a slot to move to, guaranteed pages
+// before any other.
+void Admission::MakeRoomToMove() {
   // Making room for one shape can take an earlier one's only atlas.
   for (bool changed = true; std::exchange(changed, false);) {
     for (uint32_t index = 0; index < pool_.shape_count(); ++index) {

@@ -47,7 +47,7 @@ class Admission {
     bool deserved = false;  // There is one, if perhaps only after its cooldown.
   };
 
-  void CarryOutCut();
+  void MakeRoomToMove();
   bool AdmitBest(View& client);
   uint32_t SlotsNeeded(const PageRecord& page, ShapeId shape) const;
   bool HasProspect(const Bid& bid, ShapeId shape, int64_t slots);
