@@ -14,6 +14,11 @@ add_library(tessera_bake_containers STATIC
 target_link_libraries(tessera_bake_containers
   PUBLIC tessera_common tessera_codec
   PRIVATE TBB::tbb PkgConfig::file_compression)
+if(TESSERA_SANITIZER STREQUAL "thread")
+  # TBB's templates share memory by means that lie in libtbb, unseen. This file has all our use of them.
+  set_source_files_properties(parallel.cc PROPERTIES
+    COMPILE_OPTIONS -fno-sanitize=thread COMPILE_DEFINITIONS TESSERA_TELL_THREAD_SANITIZER)
+endif()
 
 # Loaded on demand, from ../lib/tessera beside the program: see image_library.h.
 add_library(tessera_bake_images MODULE oiio/module.cc oiio/reader.cc oiio/writer.cc)
@@ -46,7 +51,7 @@ set_source_files_properties(recipe.cc
   PROPERTIES COMPILE_DEFINITIONS TESSERA_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tessera_bake
   PUBLIC tessera_bake_containers
-  PRIVATE TBB::tbb PkgConfig::file_compression ${CMAKE_DL_LIBS})
+  PRIVATE PkgConfig::file_compression ${CMAKE_DL_LIBS})
 add_dependencies(tessera_bake tessera_bake_images)
 
 # Fused multiply-adds would round differently from one CPU to another.

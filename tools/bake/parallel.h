@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
@@ -14,6 +15,17 @@ void ParallelFor(size_t count, absl::FunctionRef<void(size_t)> body);
 
 // The same. Returns the failure with the lowest index.
 absl::Status ParallelTry(size_t count, absl::FunctionRef<absl::Status(size_t)> body);
+
+struct PipelineStep {
+  bool in_order;  // One item at a time, in the order in which they were started.
+  absl::FunctionRef<void(size_t place)> run;
+};
+
+// Has `start` make items, one at a time, until it returns false, and takes each through the steps.
+// An item is known by its place, below `in_flight`, which is used again once the item has passed
+// the last step. That step must be in order.
+void RunPipeline(size_t in_flight, absl::FunctionRef<bool(size_t place)> start,
+                 std::span<const PipelineStep> steps);
 
 // Runs `body` with at most this many threads; 0 is one for each core.
 absl::Status WithThreads(uint32_t threads, absl::FunctionRef<absl::Status()> body);

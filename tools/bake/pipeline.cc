@@ -1,8 +1,8 @@
 #include "tools/bake/pipeline.h"
 
-#include <tbb/parallel_pipeline.h>
-
+#include <array>
 #include <atomic>
+#include <utility>
 #include <vector>
 
 #include "common/status.h"
@@ -67,45 +67,39 @@ void EncodePages(Layers layers, const TextureLayout& layout, Compression compres
 
 absl::Status WritePages(Layers layers, uint32_t tile, Compression compression,
                         PageFileWriter& writer, Progress& progress) {
-  using Item = std::shared_ptr<Work>;
-  using tbb::filter_mode;
   const TextureLayout& layout = writer.header().tiles()[tile].layout;
   uint32_t rows_left = layout.desc().height;
+  std::array<Work, kStripsInFlight> works;
   std::atomic<bool> failed = false;
   absl::Status result;
 
-  const auto read = [&](tbb::flow_control& control) -> Item {
-    if (rows_left == 0 || failed) {
-      control.stop();
-      return nullptr;
-    }
-    Item work = std::make_shared<Work>();
-    work->rows = std::min(rows_left, kStripRows);
-    work->status = Read(layers, *work);
-    rows_left = work->status.ok() ? rows_left - work->rows : 0;
-    return work;
+  const auto read = [&](size_t place) {
+    if (rows_left == 0 || failed) return false;
+    Work& work = works[place];
+    work.rows = std::min(rows_left, kStripRows);
+    work.status = Read(layers, work);
+    rows_left = work.status.ok() ? rows_left - work.rows : 0;
+    return true;
   };
-  const auto filter = [&](Item work) {
-    if (work->status.ok()) work->status = Filter(layers, *work);
-    return work;
+  const auto filter = [&](size_t place) {
+    if (works[place].status.ok()) works[place].status = Filter(layers, works[place]);
   };
-  const auto encode = [&](Item work) {
-    if (work->status.ok()) EncodePages(layers, layout, compression, *work);
-    return work;
+  const auto encode = [&](size_t place) {
+    if (works[place].status.ok()) EncodePages(layers, layout, compression, works[place]);
   };
-  const auto write = [&](const Item& work) {
-    result.Update(work->status);
-    for (const PageJob& page : work->pages) {
+  const auto write = [&](size_t place) {
+    const Work work = std::exchange(works[place], {});
+    result.Update(work.status);
+    for (const PageJob& page : work.pages) {
       if (result.ok()) result = writer.Add(tile, page.key, page.layer, page.packed);
     }
     failed = !result.ok();
-    progress.Advance(uint64_t{work->rows} * layout.desc().width);
+    progress.Advance(uint64_t{work.rows} * layout.desc().width);
   };
-  tbb::parallel_pipeline(kStripsInFlight,
-                         tbb::make_filter<void, Item>(filter_mode::serial_in_order, read) &
-                             tbb::make_filter<Item, Item>(filter_mode::serial_in_order, filter) &
-                             tbb::make_filter<Item, Item>(filter_mode::parallel, encode) &
-                             tbb::make_filter<Item, void>(filter_mode::serial_in_order, write));
+  const std::array<PipelineStep, 3> steps = {{{.in_order = true, .run = filter},
+                                              {.in_order = false, .run = encode},
+                                              {.in_order = true, .run = write}}};
+  RunPipeline(works.size(), read, steps);
   return result;
 }
 
