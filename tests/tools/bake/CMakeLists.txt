@@ -1,10 +1,14 @@
 find_package(nlohmann_json REQUIRED)
 pkg_check_modules(test_compression REQUIRED IMPORTED_TARGET libzstd zlib)
 
+add_library(tessera_container_files STATIC container_files.cc)
+target_link_libraries(tessera_container_files
+  PUBLIC tessera_bake_containers PRIVATE PkgConfig::test_compression)
+
 tessera_add_test(bake_test
   SOURCES containers_test.cc fixture.cc mips_test.cc pages_test.cc plan_test.cc program_test.cc
           reading_test.cc
-  LIBRARIES tessera_bake nlohmann_json::nlohmann_json PkgConfig::test_compression
+  LIBRARIES tessera_bake tessera_container_files nlohmann_json::nlohmann_json
   PROGRAMS tessera-bake)
 # Like the program, it must lie one folder away from lib/tessera.
 set_target_properties(bake_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

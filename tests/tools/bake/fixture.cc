@@ -1,18 +1,14 @@
 #include "tests/tools/bake/fixture.h"
 
 #include <cmath>
-#include <cstring>
 #include <random>
 
 #include "absl/strings/str_join.h"
 #include "common/format.h"
-#include "tools/bake/read/dds.h"
 
 namespace tessera::bake {
 namespace {
 
-constexpr size_t kDdsFlags = 8;
-constexpr size_t kDdsMipCount = 28;
 constexpr size_t kDdsDxgiFormat = 128;
 
 template <typename T>
@@ -95,13 +91,6 @@ std::string FloatDds(const Image& image) {
                  kDdsDxgiFormat, kRgba32Float);
 }
 
-std::string Dds(Format format, uint32_t width, uint32_t height,
-                const std::vector<std::string>& mips) {
-  const std::string header = TextOf(MakeDdsHeader(format, width, height));
-  return Patched(Patched(header, kDdsMipCount, mips.size()), kDdsFlags, 0x21007) +
-         absl::StrJoin(mips, "");
-}
-
 std::string EncodedLevel(Format format, const Image& image) {
   const TexelType type = TexelTypeOf(format);
   const uint32_t columns = (image.width + 3) / 4 * 4;
@@ -115,11 +104,6 @@ std::string EncodedLevel(Format format, const Image& image) {
   Encode(format, Quality::kDefault, texels.data(), columns * TexelBytes(type), columns,
          pixels.size() / columns, blocks.data(), ImageBytes(format, columns, 1));
   return TextOf(blocks);
-}
-
-std::string Patched(std::string file, size_t offset, uint32_t value) {
-  std::memcpy(&file.at(offset), &value, sizeof value);
-  return file;
 }
 
 std::string BakeTest::Save(const std::string& name, const std::string& content) const {

@@ -13,6 +13,7 @@
 #include "common/page_file_reader.h"
 #include "tests/support/files.h"
 #include "tests/support/status.h"
+#include "tests/tools/bake/container_files.h"
 #include "tools/bake/bake.h"
 
 namespace tessera::bake {
@@ -39,12 +40,8 @@ Image Decoded(Format format, std::span<const std::byte> blocks, uint32_t width, 
 
 std::string Tga(const Image& image);
 std::string FloatDds(const Image& image);
-std::string Dds(Format format, uint32_t width, uint32_t height,
-                const std::vector<std::string>& mips);
 // Each level of an image as an encoder that pads with black would store it.
 std::string EncodedLevel(Format format, const Image& image);
-// Overwrites a little-endian field.
-std::string Patched(std::string file, size_t offset, uint32_t value);
 inline std::span<const std::byte> BytesOf(const std::string& text) {
   return std::as_bytes(std::span(text));
 }
