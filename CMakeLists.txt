@@ -4,6 +4,7 @@ project(Tessera VERSION 0.1.0 DESCRIPTION "Virtual-texture residency daemon" LAN
 include(CMakeDependentOption)
 option(TESSERA_BUILD_PROGRAMS "Build the daemon and the tools, beside the library" ${PROJECT_IS_TOP_LEVEL})
 cmake_dependent_option(TESSERA_BUILD_TESTS "Build the tests and benchmarks" OFF TESSERA_BUILD_PROGRAMS OFF)
+set(TESSERA_SANITIZER "" CACHE STRING "address, thread or fuzzer; needs Clang")
 
 # For FetchContent, what find_package(Tessera) defines.
 set(Tessera_SHADER_DIR ${PROJECT_SOURCE_DIR}/shaders/include CACHE INTERNAL "")
@@ -24,6 +25,9 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
                     $<$<CXX_COMPILER_ID:GNU>:$<$<COMPILE_LANGUAGE:CXX>:-Wshadow=local>>)
 add_link_options(LINKER:--as-needed)
 include_directories(${PROJECT_SOURCE_DIR})
+if(TESSERA_SANITIZER)
+  include(cmake/Sanitizers.cmake)
+endif()
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
@@ -48,5 +52,9 @@ if(TESSERA_BUILD_TESTS)
   # For the linter. scripts/check-package builds and runs them as a user would.
   add_subdirectory(examples EXCLUDE_FROM_ALL)
   add_subdirectory(tests)
-  add_subdirectory(benchmarks)
+  if(TESSERA_SANITIZER)
+    tessera_link_into_programs(${PROJECT_SOURCE_DIR} tessera_keep_libraries)
+  else()
+    add_subdirectory(benchmarks)
+  endif()
 endif()

@@ -3,6 +3,9 @@ target_compile_definitions(tessera_test_support PRIVATE
   TESSERA_SOURCE_DIR="${PROJECT_SOURCE_DIR}" TESSERA_BINARY_DIR="${PROJECT_BINARY_DIR}")
 target_link_libraries(tessera_test_support PUBLIC tessera_common GTest::gmock)
 
+add_library(tessera_child_reports OBJECT sanitizers/child_reports.cc)
+add_library(tessera_keep_libraries OBJECT sanitizers/keep_libraries.cc)
+
 add_executable(faulty-tesserad faulty_daemon.cc)
 set_target_properties(faulty-tesserad PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 target_link_libraries(faulty-tesserad PRIVATE tessera_server)

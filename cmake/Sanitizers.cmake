@@ -1,0 +1,27 @@
+# Instruments every target as TESSERA_SANITIZER says; see docs/testing.md.
+if(TESSERA_SANITIZER STREQUAL "thread")
+  set(sanitizer_flags -fsanitize=thread)
+elseif(TESSERA_SANITIZER MATCHES "^(address|fuzzer)$")
+  set(sanitizer_flags -fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all)
+  # An index past the end of a span, or into a vector's spare capacity, is valid memory to ASan.
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+else()
+  message(FATAL_ERROR "TESSERA_SANITIZER is address, thread or fuzzer, not ${TESSERA_SANITIZER}")
+endif()
+add_compile_options(${sanitizer_flags} -fno-omit-frame-pointer)
+add_link_options(${sanitizer_flags})
+
+# Links `library` into every program of `directory` and those beneath it.
+function(tessera_link_into_programs directory library)
+  get_directory_property(targets DIRECTORY ${directory} BUILDSYSTEM_TARGETS)
+  foreach(target ${targets})
+    get_target_property(type ${target} TYPE)
+    if(type STREQUAL "EXECUTABLE")
+      target_link_libraries(${target} PRIVATE ${library})
+    endif()
+  endforeach()
+  get_directory_property(children DIRECTORY ${directory} SUBDIRECTORIES)
+  foreach(child ${children})
+    tessera_link_into_programs(${child} ${library})
+  endforeach()
+endfunction()
