@@ -95,9 +95,11 @@ TEST_F(LoadRun, ReplaysASharedTrace) {
 }
 
 TEST_F(LoadRun, VerifyCatchesADaemonThatPublishesTooEarlyOrReusesMappedSlots) {
-  for (const char* fault : {"--publish-before-upload", "--reuse-without-unmap"}) {
+  // An early page shows only while its upload is held back, which must outlast a slow frame.
+  for (const auto& [fault, delay_ms] :
+       {std::pair("--publish-before-upload", "500"), std::pair("--reuse-without-unmap", "30")}) {
     SCOPED_TRACE(fault);
-    const Daemon daemon({"--budget", "512KiB", "--upload-delay-ms", "30", fault},
+    const Daemon daemon({"--budget", "512KiB", "--upload-delay-ms", delay_ms, fault},
                         Daemon::Kind::kFaulty);
     const Outcome outcome =
         Try("--json --verify --clients 1 --pattern random --view 64 --texture-size 2048 --fps 60 "
