@@ -3,8 +3,6 @@
 #include <zlib.h>
 #include <zstd.h>
 
-#include <cstring>
-
 #include "absl/strings/str_join.h"
 #include "tools/bake/read/dds.h"
 
@@ -64,7 +62,7 @@ std::string LegacyDds(uint32_t pixel_flags, const std::string& four_cc, uint32_t
 }
 
 std::string Patched(std::string file, size_t offset, uint32_t value) {
-  std::memcpy(&file.at(offset), &value, sizeof value);
+  for (size_t i = 0; i < sizeof value; ++i) file.at(offset + i) = static_cast<char>(value >> 8 * i);
   return file;
 }
 
