@@ -52,4 +52,10 @@ absl::Status AtomicFile::Commit() {
   return absl::OkStatus();
 }
 
+absl::Status WriteWholeFile(const std::string& path, std::string_view bytes) {
+  ASSIGN_OR_RETURN(AtomicFile file, AtomicFile::Create(path));
+  RETURN_IF_ERROR(Annotate(WriteAt(file.fd(), 0, std::as_bytes(std::span(bytes))), path));
+  return file.Commit();
+}
+
 }  // namespace tessera

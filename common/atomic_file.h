@@ -2,6 +2,7 @@
 #define TESSERA_COMMON_ATOMIC_FILE_H_
 
 #include <string>
+#include <string_view>
 
 #include "absl/status/statusor.h"
 #include "common/file.h"
@@ -28,6 +29,9 @@ class AtomicFile {
   std::string temporary_path_;
   bool named_ = false;  // Whether temporary_path_ exists.
 };
+
+// The same for bytes that are at hand.
+absl::Status WriteWholeFile(const std::string& path, std::string_view bytes);
 
 }  // namespace tessera
 

@@ -123,9 +123,7 @@ class Ctl {
       MapView view = WholeTexture(pages.texture(), map_edge_);
       if (mip.given()) view.only_mip = mip_;
       ASSIGN_OR_RETURN(const std::string png, DrawMap(pages, view));
-      ASSIGN_OR_RETURN(AtomicFile file, AtomicFile::Create(output_));
-      RETURN_IF_ERROR(Annotate(WriteAt(file.fd(), 0, std::as_bytes(std::span(png))), output_));
-      RETURN_IF_ERROR(file.Commit());
+      RETURN_IF_ERROR(WriteWholeFile(output_, png));
       std::string text = absl::StrFormat("%s: %d of %d pages are resident\n", Printable(output_),
                                          pages.texture().resident_pages(), pages.texture().pages());
       for (const Swatch& swatch : MapLegend())

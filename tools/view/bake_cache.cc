@@ -70,9 +70,7 @@ absl::StatusOr<std::string> BakeIntoCache(const std::vector<std::string>& images
 absl::StatusOr<std::string> CopyIntoCache(std::string_view bytes, const std::string& extension) {
   ASSIGN_OR_RETURN(std::string path, CachePath(bytes, extension));
   if (access(path.c_str(), R_OK) == 0) return path;
-  ASSIGN_OR_RETURN(AtomicFile file, AtomicFile::Create(path));
-  RETURN_IF_ERROR(WriteAt(file.fd(), 0, BytesOf(bytes)));
-  RETURN_IF_ERROR(file.Commit());
+  RETURN_IF_ERROR(WriteWholeFile(path, bytes));
   return path;
 }
 

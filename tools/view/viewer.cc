@@ -44,9 +44,7 @@ absl::Status WritePng(const std::string& path, VkExtent2D size, const Buffer& pi
   if (stbi_write_png_to_func(append, &png, size.width, size.height, kPictureChannels,
                              pixels.mapped().data(), 0) == 0)
     return absl::ResourceExhaustedError("not enough memory to write " + path);
-  ASSIGN_OR_RETURN(AtomicFile file, AtomicFile::Create(path));
-  RETURN_IF_ERROR(WriteAt(file.fd(), 0, std::as_bytes(std::span(png))));
-  return file.Commit();
+  return WriteWholeFile(path, png);
 }
 
 class Viewer {
