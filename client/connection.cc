@@ -123,7 +123,9 @@ v1::ChangeView& Connection::AddViewChange(size_t bytes, std::span<const uint64_t
 void Connection::Flush() {
   if (loss_ || outgoing_.empty() || !stream_->can_write()) return;
   const Clock::time_point now = Clock::now();
-  if (outgoing_.size() == 1) {
+  // Produced pages hold staging memory, without which no more can be.
+  if (outgoing_.size() == 1 &&
+      std::ranges::none_of(outgoing_.front().commands(), &v1::Command::has_produced)) {
     if (awaiting_receipt_) return;
     awaiting_receipt_ = now - last_write_ < kChatterInterval;
     if (awaiting_receipt_) outgoing_.front().add_commands()->set_ping(kReceiptPing);

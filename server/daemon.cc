@@ -8,11 +8,13 @@
 #include <malloc.h>
 #include <sched.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <csignal>
 #include <cstdlib>
 
@@ -77,6 +79,15 @@ void PutHeapOnHugePages() {
 uint32_t UsableCores() {
   cpu_set_t cores;
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
+// Threads inherit their maker's name, so this tells the driver's from the daemon's own.
+absl::StatusOr<Gpu> OpenGpu(const Config& config) {
+  std::array<char, 16> name{};
+  prctl(PR_GET_NAME, name.data());
+  prctl(PR_SET_NAME, "tesserad-driver");
+  const absl::Cleanup restore = [&name] { prctl(PR_SET_NAME, name.data()); };
+  return Gpu::Open(config.device, config.host_import);
 }
 
 // Staging areas, within their budget.
@@ -213,7 +224,7 @@ absl::Status RunDaemon(Config config) {
   if (config.detach && daemon(1, 1) != 0) return ErrnoError("cannot detach");
   const absl::Cleanup remove_sockets = [&dir] { dir.RemoveSockets(); };
   {
-    ASSIGN_OR_RETURN(const Gpu gpu, Gpu::Open(config.device, config.host_import));
+    ASSIGN_OR_RETURN(const Gpu gpu, OpenGpu(config));
     if (config.core.budget == 0) config.core.budget = gpu.DefaultBudget();
     RETURN_IF_ERROR(CheckBudget(config.core.budget));
     std::unique_ptr<TraceRecorder> recorder;

@@ -161,15 +161,18 @@ uint64_t PrivateKibibytes(pid_t pid) {
 }
 
 TEST_F(Protocol, AClientThatDoesNotReadLosesItsSlotsOnlyWhenOthersNeedThem) {
+  // More than half of the pool, and no more than all of it where a driver pads its images.
+  constexpr uint32_t kPages = 180;
   const Daemon daemon({"--budget=2M", "--lease=0.5"});
   const auto deaf = Connect(daemon);
-  for (int round = 0; round < 1001; ++round) ASSERT_TRUE(deaf->ChangeView(1, 250, round % 2 == 0));
-  ASSERT_TRUE(
-      Eventually([&] { return daemon.status().hits() + daemon.status().misses() == 501 * 250; }));
+  for (int round = 0; round < 1001; ++round)
+    ASSERT_TRUE(deaf->ChangeView(1, kPages, round % 2 == 0));
+  ASSERT_TRUE(Eventually(
+      [&] { return daemon.status().hits() + daemon.status().misses() == uint64_t{501} * kPages; }));
   EXPECT_EQ(daemon.status().revocations(), 0U);
 
   ASSERT_OK(LabelledTexture(1024, 1024, 2).Write(path_));
-  ExpectServed(*Connect(daemon), 250);
+  ExpectServed(*Connect(daemon), kPages);
   EXPECT_EQ(daemon.status().revocations(), 1U);
   EXPECT_ERROR(FromWire(Must(deaf->side().Receive(kPatience))->message.ended()),
                "did not answer for 0.5 s");
@@ -211,7 +214,7 @@ TEST_F(Protocol, AClientKilledAtAnyStepLeavesNothingBehind) {
 
 // The kernel holds every read of the file for as long as the gate is there.
 TEST_F(Protocol, AFileThatDoesNotAnswerHoldsUpNoOther) {
-  const Daemon daemon({"--budget=16M"});
+  const Daemon daemon({"--budget=32M"});
   const std::string slow_path = dir_ / "slow.tsr";
   LabelledTexture slow(1024, 1024, 2);
   slow.desc.mips = 1;
