@@ -17,7 +17,9 @@ constexpr size_t kMinJobBytes = 146 << 10;
 // More at a time would make the pages move as one lump, with one stage busy and the others idle.
 constexpr size_t kMaxPagesInRound = 1024;
 // A small read or upload is over sooner than a sleeping thread wakes, so the loop polls that long.
-constexpr Clock::duration kPollTime = 120us;
+constexpr Clock::duration kPollTime = 400us;
+// So few fills arrive sooner in two submissions than in one for each job.
+constexpr uint64_t kFewFills = 128;
 
 }  // namespace
 
@@ -63,7 +65,7 @@ std::optional<Clock::time_point> FillPipeline::NextDeadline(bool may_spin) {
   const Clock::time_point now = Clock::now();
   const bool polling = may_spin && now < poll_until_ && (being_read_ > 0 || !in_flight_.empty());
   if (unfinished_ || polling || !staged_.empty()) return now;
-  if (!next_.jobs.empty()) return next_started_ + faults_.upload_delay;
+  if (ShouldSubmit()) return next_started_ + faults_.upload_delay;
   return std::nullopt;
 }
 
@@ -151,8 +153,14 @@ void FillPipeline::Stage(std::unique_ptr<FillJob> job) {
   next_.jobs.push_back(std::move(job));
 }
 
+bool FillPipeline::ShouldSubmit() const {
+  const bool gathering =
+      !in_flight_.empty() && being_read_ > 0 && core_.fills_under_way() <= kFewFills;
+  return !next_.jobs.empty() && !gathering;
+}
+
 void FillPipeline::Submit() {
-  if (next_.jobs.empty() || Clock::now() < next_started_ + faults_.upload_delay) return;
+  if (!ShouldSubmit() || Clock::now() < next_started_ + faults_.upload_delay) return;
   const uint64_t regions_submitted = std::exchange(regions_, uploader_.regions());
   next_.done_at = uploader_.Submit();
   // With nothing to copy, no submission ends to wake the loop.

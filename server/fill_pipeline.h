@@ -63,6 +63,7 @@ class FillPipeline {
   void Dispatch();
   void StartJobs(std::span<const Fill> fills, bool alone);
   void Stage(std::unique_ptr<FillJob> job);
+  bool ShouldSubmit() const;
   void Submit();
 
   Core& core_;
