@@ -7,3 +7,6 @@ tessera_add_test(protocol_test
   SOURCES access_test.cc limits_test.cc protocol_test.cc
   LIBRARIES tessera_test_raw_client
   PROGRAMS doomed-client puppet tessera-ctl)
+if(TESSERA_SANITIZER)
+  set_source_files_properties(limits_test.cc PROPERTIES COMPILE_DEFINITIONS TESSERA_SANITIZED)
+endif()

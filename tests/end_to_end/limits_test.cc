@@ -52,7 +52,7 @@ class Limits : public testing::Test {
   // From now on, the daemon dies if it takes this much more. A sanitizer's allocator has its own
   // ideas of that, so there only the refusals are checked.
   void CapMemory([[maybe_unused]] uint64_t mebibytes) {
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+#ifndef TESSERA_SANITIZED
     const pid_t pid = daemon_.process().pid();
     const std::string status = ReadFile(absl::StrCat("/proc/", pid, "/status"));
     const rlim_t bytes =
