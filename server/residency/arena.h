@@ -14,7 +14,7 @@ inline constexpr uint32_t kNone = UINT32_MAX;
 template <typename Record>
 class Arena {
  public:
-  uint32_t Add(Record record) {
+  uint32_t Add(Record&& record) {
     if (unused_.empty()) {
       records_.push_back(std::move(record));
       return records_.size() - 1;
