@@ -128,8 +128,22 @@ bool Admission::HasProspect(const Bid& bid, ShapeId shape, int64_t slots) {
   const Victim victim = FindVictim(bid, shape);
   if (victim.want != kNone) return true;
   if (victim.deserved) return left >= atlases_.Headroom(shape) / 2;
+  if (bid.rank == kGuaranteedRank) return ForceRoom(shape, slots);
   TakeAtlas(bid, shape);
   return false;
+}
+
+// For a guaranteed page. False while an atlas is on its way, or if nothing can give way.
+bool Admission::ForceRoom(ShapeId shape, int64_t slots) {
+  while (!atlases_.RoomIsComing(shape) && FreeAtlasAtAnyCost(shape)) {
+  }
+  // FindVictim() gives up behind many pages of other shapes.
+  while (!atlases_.any_leaving() && atlases_.Spare(shape) < slots) {
+    const uint32_t victim = CheapestWant(shape, kNone);
+    if (victim == kNone) break;
+    Displace(victim);
+  }
+  return atlases_.Spare(shape) >= slots;
 }
 
 bool Admission::MakeRoom(Bid& bid, ShapeId shape, int64_t slots) {
@@ -230,11 +244,6 @@ bool Admission::Displace(uint32_t want) {
 // Displaces an atlas's worth of another shape's pages, all at once or none: freed slots that did
 // not add up to an atlas would only be filled again.
 void Admission::TakeAtlas(const Bid& bid, ShapeId shape) {
-  if (bid.rank == kGuaranteedRank) {
-    while (!atlases_.RoomIsComing(shape) && FreeAtlasAtAnyCost(shape)) {
-    }
-    return;
-  }
   Time& next_search = next_atlas_search_[bid.client.id];
   for (uint32_t index = 0; index < pool_.shape_count(); ++index) {
     const ShapeId donor{index};

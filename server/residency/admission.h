@@ -51,6 +51,7 @@ class Admission {
   bool AdmitBest(View& client);
   uint32_t SlotsNeeded(const PageRecord& page, ShapeId shape) const;
   bool HasProspect(const Bid& bid, ShapeId shape, int64_t slots);
+  bool ForceRoom(ShapeId shape, int64_t slots);
   bool MakeRoom(Bid& bid, ShapeId shape, int64_t slots);
   Victim FindVictim(const Bid& bid, std::optional<ShapeId> shape);
   // Visits `owner`'s pages of that shape below `rank`, worst first, until `visit` returns false.

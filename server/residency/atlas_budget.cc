@@ -40,6 +40,17 @@ AtlasBudget::Sizing AtlasBudget::Largest(SlotShape shape, uint64_t slots, uint64
   return {};
 }
 
+// Largest() comes down in strides, which can pass a few rows that would have fitted.
+AtlasBudget::Sizing AtlasBudget::Fullest(SlotShape shape, uint64_t slots, uint64_t byte_limit) {
+  Sizing atlas = Largest(shape, slots, byte_limit);
+  while (atlas.bytes > 0) {
+    const Sizing taller = Largest(shape, atlas.plan.slots() + atlas.plan.columns, UINT32_MAX);
+    if (taller.plan.slots() <= atlas.plan.slots() || taller.bytes > byte_limit) break;
+    atlas = taller;
+  }
+  return atlas;
+}
+
 AtlasBudget::Sizing AtlasBudget::Standard(ShapeId shape, uint64_t budget) {
   const auto [entry, is_new] = standard_.try_emplace({shape, budget});
   if (is_new) {
@@ -65,22 +76,47 @@ AtlasBudget::Sizing AtlasBudget::OneSlot(ShapeId shape) {
 
 uint64_t AtlasBudget::AtlasBytes(ShapeId shape) { return Standard(shape, budget_).bytes; }
 
-// Every shape takes whole atlases, but for one, whose last atlas takes what is left.
-uint64_t AtlasBudget::BytesFor(std::span<const uint32_t> slots, uint64_t budget) {
-  uint64_t total = 0;
-  uint64_t largest_saving = 0;
-  for (uint32_t shape = 0; shape < slots.size(); ++shape) {
-    if (slots[shape] == 0) continue;
-    const SlotShape of = pool_.shape(ShapeId{shape}).shape;
-    Sizing atlas = Standard(ShapeId{shape}, budget);
-    if (atlas.bytes == 0) atlas = OneSlot(ShapeId{shape});
-    if (atlas.bytes == 0) return UINT64_MAX;  // The device cannot make such an image.
-    const uint32_t atlases = (slots[shape] + atlas.plan.slots() - 1) / atlas.plan.slots();
-    total += atlases * atlas.bytes;
-    const uint64_t unused_slots = atlases * atlas.plan.slots() - slots[shape];
-    largest_saving = std::max(largest_saving, unused_slots * of.bytes());
+uint64_t AtlasBudget::LeastBytes(ShapeId shape, uint32_t slots, const Sizing& standard) {
+  uint64_t last = 0;
+  for (uint32_t rest = slots % standard.plan.slots(); rest > 0;) {
+    const Sizing atlas = Largest(pool_.shape(shape).shape, rest, UINT32_MAX);
+    last += atlas.bytes;
+    rest -= atlas.plan.slots();
   }
-  return total - largest_saving;
+  return slots / standard.plan.slots() * standard.bytes + std::min(last, standard.bytes);
+}
+
+// An atlas with a guaranteed page in it cannot be cut down, so each shape may keep all but one slot
+// of an atlas more than it needs. Only the last shape to get its slots takes just what is left, and
+// that can be any which lacks some or has to leave an oversized atlas.
+uint64_t AtlasBudget::BytesFor(std::span<const uint32_t> slots, uint64_t budget) {
+  struct Unsettled {
+    ShapeId shape;
+    Sizing standard;
+    uint64_t most_bytes;
+  };
+  std::vector<Unsettled> unsettled;
+  uint64_t total = 0;
+  for (uint32_t index = 0; index < slots.size(); ++index) {
+    if (slots[index] == 0) continue;
+    const ShapeId shape{index};
+    Sizing standard = Standard(shape, budget);
+    if (standard.bytes == 0) standard = OneSlot(shape);
+    if (standard.bytes == 0) return UINT64_MAX;  // The device cannot make such an image.
+    const uint64_t most_bytes =
+        (slots[index] + standard.plan.slots() - 1) * standard.bytes / standard.plan.slots();
+    total += most_bytes;
+    const auto oversized = [&](AtlasId id) { return pool_.atlas(id).bytes > standard.bytes; };
+    if (pool_.shape(shape).capacity < slots[index] ||
+        std::ranges::any_of(pool_.shape(shape).atlases, oversized))
+      unsettled.push_back({shape, standard, most_bytes});
+  }
+  if (total <= budget) return total;
+  if (unsettled.empty()) return std::min(total, allocated_ - leaving_);
+  uint64_t needed = 0;
+  for (const auto& [shape, standard, most_bytes] : unsettled)
+    needed = std::max(needed, total - most_bytes + LeastBytes(shape, slots[Raw(shape)], standard));
+  return needed;
 }
 
 uint64_t AtlasBudget::SpareBytes() const {
@@ -100,7 +136,7 @@ bool AtlasBudget::AddAtlas(ShapeId shape, uint32_t most_slots) {
   if (atlas.bytes > room) {
     // What is left would make a small atlas; a whole one is better if it is only a moment away.
     if (leaving_ > 0 && pool_.shape(shape).capacity > 0 && Spare(shape) >= 0) return false;
-    atlas = Largest(pool_.shape(shape).shape, atlas.plan.slots(), room);
+    atlas = Fullest(pool_.shape(shape).shape, atlas.plan.slots(), room);
   }
   uint32_t id = 0;
   while (id < kMaxAtlases && pool_.atlas(AtlasId{id}).state != SlotPool::AtlasState::kAbsent) ++id;
@@ -132,6 +168,7 @@ bool AtlasBudget::RoomIsComing(ShapeId shape) {
 
 std::optional<AtlasId> AtlasBudget::SparableAtlas(ShapeId shape, int64_t spare,
                                                   uint64_t least_bytes) const {
+  spare = std::min(spare, int64_t{pool_.shape(shape).capacity} - views_.guaranteed(shape));
   std::optional<AtlasId> emptiest;
   for (const AtlasId id : pool_.shape(shape).atlases) {
     if (stuck_[Raw(id)] || pool_.atlas(id).plan.slots() > spare ||
@@ -160,9 +197,7 @@ bool AtlasBudget::DrainSpare(const Need& need) {
     const ShapeId shape{index};
     const int64_t headroom =
         need.keep_headroom && ledger_.claimed(shape) > 0 ? Headroom(shape) + 1 : 0;
-    const int64_t spare =
-        std::min(Spare(shape) - headroom - std::ranges::count(need.page_layers, shape),
-                 int64_t{pool_.shape(shape).capacity} - views_.guaranteed(shape));
+    const int64_t spare = Spare(shape) - headroom - std::ranges::count(need.page_layers, shape);
     const int64_t spare_bytes = spare * pool_.shape(shape).slot_bytes;
     if (shape == need.needy || spare_bytes <= most_spare_bytes ||
         (!need.urgent && now_ < keeps_until_[shape]))

@@ -75,6 +75,10 @@ class AtlasBudget {
   // The slots that `shape` must spare before DrainSpare() can take one of its atlases.
   std::optional<uint32_t> SmallestAtlas(ShapeId shape) const;
   bool any_leaving() const { return leaving_ > 0; }
+  // Whether waiting can bring no room: no atlas is leaving or stuck, and the device is not full.
+  bool at_rest() const {
+    return leaving_ == 0 && Limit() == budget_ && std::ranges::count(stuck_, true) == 0;
+  }
   bool over_budget() const { return allocated_ - leaving_ > budget_; }
 
   // Moves an atlas from a shape whose cache rests to one whose cache turns over.
@@ -101,8 +105,11 @@ class AtlasBudget {
   };
 
   Sizing Largest(SlotShape shape, uint64_t slots, uint64_t byte_limit);
+  Sizing Fullest(SlotShape shape, uint64_t slots, uint64_t byte_limit);
   Sizing Standard(ShapeId shape, uint64_t budget);
   Sizing OneSlot(ShapeId shape);
+  // Of standard atlases, and smaller ones for the rest of the slots.
+  uint64_t LeastBytes(ShapeId shape, uint32_t slots, const Sizing& standard);
   uint64_t Limit() const { return now_ < ceiling_ends_ ? std::min(budget_, ceiling_) : budget_; }
   uint64_t Room() const {
     const auto left = [](uint64_t limit, uint64_t used) { return limit - std::min(limit, used); };

@@ -35,10 +35,12 @@ void Core::Schedule(std::vector<Fill>& fills) {
     idle_at_.reset();
     atlases_.DrainUnused();
   }
-  guarantees_.AdmitExactSets();
   atlases_.Rebalance();
   atlases_.FinishDraining();
-  admission_.Run();
+  do {
+    guarantees_.AdmitExactSets();
+    admission_.Run();
+  } while (guarantees_.RefuseBlockedSet());
   StartFills(fills);
   atlases_.FinishDraining();
 }

@@ -145,6 +145,32 @@ void Guarantees::AdmitExactSets() {
   }
 }
 
+bool Guarantees::RefuseBlockedSet() {
+  const auto waits = [](const View* view) {
+    return !view->waiting.empty() && view->waiting.best_rank() == kGuaranteedRank;
+  };
+  const auto lacks_room = [this](const BoundPage& page) {
+    return ledger_.page(ledger_.Find(page.key)).sponsor == kNone;
+  };
+  if (std::ranges::none_of(views_.all(), waits) || !atlases_.at_rest()) return false;
+  Client* blocked = nullptr;
+  for (const View* view : views_.all()) {
+    Client& client = clients_[view->id];
+    if (client.admitted.empty()) continue;
+    if (!client.unanswered || std::ranges::none_of(client.admitted, lacks_room)) return false;
+    blocked = &client;
+  }
+  if (blocked == nullptr) return false;
+  blocked->refusal = {
+      *std::exchange(blocked->unanswered, std::nullopt),
+      absl::ResourceExhaustedError(absl::StrFormat(
+          "the exact frame's pages cannot fit: the atlases that a budget of %s holds have no room "
+          "for %s of them beside all tails, pins and other exact frames",
+          Exactly(atlases_.budget()), Exactly(BytesOf(blocked->admitted))))};
+  ReleaseAllBut(*blocked, {});
+  return true;
+}
+
 void Guarantees::FailExactSetsWith(uint32_t page, const absl::Status& cause) {
   views_.ForEachWant(page, [&](uint32_t index) {
     Client& client = clients_[views_.ViewOf(views_.want(index)).id];

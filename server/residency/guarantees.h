@@ -44,6 +44,9 @@ class Guarantees {
   // Replaces the client's exact set. The answer comes when all of it is resident, or cannot be.
   void RequestExact(ClientId client, uint64_t id, std::vector<BoundPage> pages);
   void AdmitExactSets();
+  // Due after admission. Pins that came since, or the driver's padding of small atlases, can leave
+  // an admitted set without room. If no other set is to end either, this refuses and releases one.
+  bool RefuseBlockedSet();
   bool IsQueued(ClientId client) const { return std::ranges::count(queue_, client) > 0; }
   // The page's source keeps failing.
   void FailExactSetsWith(uint32_t page, const absl::Status& cause);

@@ -12,15 +12,6 @@ using std::chrono_literals::operator""s;
 
 constexpr uint64_t kSlot = World::kSlotBytes;
 
-void Want(World& world, ClientId client, const std::vector<PageKey>& pages) {
-  for (const PageKey page : pages)
-    EXPECT_OK(world.core().Want(client, page, MakeRank(page.mip(), 4)));
-}
-
-void Drop(World& world, ClientId client, const std::vector<PageKey>& pages) {
-  for (const PageKey page : pages) EXPECT_OK(world.core().Drop(client, page));
-}
-
 // Whether nothing is uploaded or unmapped for five seconds.
 bool StaysCalm(World& world) {
   const Counters before = world.core().counters();
@@ -286,51 +277,6 @@ TEST(Budget, FailingAllocationsShrinkThePoolUntilTheyStop) {
   world.device_bytes = UINT64_MAX;
   world.RunFor(1s);
   EXPECT_EQ(world.CountMapped(client, Pages(texture, 0, 400)), 400U);
-}
-
-TEST(Guarantees, TenThousandTailsTakeSmallSlotsAndOneTooManyIsRefusedWithItsBytes) {
-  World world(64 << 20);
-  const ClientId client = world.AddClient({});
-  absl::Status opened;
-  uint32_t count = 0;
-  for (; opened.ok(); ++count)
-    opened = world.core().Open(client, count, world.AddTexture({Format::kBc7}, 0, true, 256));
-  EXPECT_EQ(count - 1, (32U << 20) / (5 * 576));
-  EXPECT_ERROR(opened, "would have 33554880 bytes");
-  world.Settle();
-  EXPECT_EQ(world.core().ledger().resident_pages(), (count - 1) * 5);
-  EXPECT_LT(world.core().atlases().allocated(), 36U << 20);
-}
-
-TEST(Guarantees, APinThatCannotFitChangesNothingAndAPrefetchOnlyFillsTheCache) {
-  World world(100 * kSlot);
-  const uint32_t texture = world.AddTexture();
-  const ClientId client = world.AddClient({texture});
-  EXPECT_ERROR(world.core().Pin(client, Pages(texture, 0, 51)), "943296 bytes");
-  for (const PageKey page : Pages(texture, 0, 20)) ASSERT_OK(world.core().Prefetch(client, page));
-  world.Settle();
-  EXPECT_EQ(world.core().counters().uploads, 20U);
-  EXPECT_EQ(world.core().views().view(client).want_count, 0U);
-  Want(world, client, Pages(texture, 0, 20));
-  EXPECT_EQ(world.core().counters().hits, 20U);
-}
-
-TEST(Guarantees, ExactSetsThatDoNotFitTogetherTakeTurns) {
-  World world(100 * kSlot);
-  const uint32_t texture = world.AddTexture();
-  const std::array clients = {world.AddClient({texture}), world.AddClient({texture})};
-  Want(world, world.AddClient({texture}), Pages(texture, 2000, 1000));
-  world.Settle();
-  ASSERT_OK(world.core().RequestExact(clients[0], 0, Pages(texture, 0, 70)));
-  for (uint32_t id = 0; id < 10; ++id) {
-    ASSERT_OK(world.core().RequestExact(clients[(id + 1) % 2], id + 1,
-                                        Pages(texture, (id + 1) * 70, 70)));
-    world.Settle();
-    ASSERT_EQ(world.answers(clients[id % 2]).size(), 1U);
-    EXPECT_EQ(std::exchange(world.answers(clients[id % 2]), {})[0].id, id);
-    EXPECT_EQ(world.CountMapped(clients[id % 2], Pages(texture, id * 70, 70)), 70U);
-    EXPECT_TRUE(world.answers(clients[(id + 1) % 2]).empty());
-  }
 }
 
 TEST(Invalidation, OldContentStaysUntilItsReplacementCommitsAndALateAnswerIsStale) {

@@ -194,4 +194,13 @@ std::vector<PageKey> Pages(uint32_t texture, uint32_t first, uint32_t count, uin
   return pages;
 }
 
+void Want(World& world, ClientId client, const std::vector<PageKey>& pages) {
+  for (const PageKey page : pages)
+    EXPECT_OK(world.core().Want(client, page, MakeRank(page.mip(), 4)));
+}
+
+void Drop(World& world, ClientId client, const std::vector<PageKey>& pages) {
+  for (const PageKey page : pages) EXPECT_OK(world.core().Drop(client, page));
+}
+
 }  // namespace tessera::test

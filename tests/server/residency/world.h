@@ -56,9 +56,11 @@ class World final : public AtlasBackend {
   size_t reads_pending() const { return reads_.size(); }
   uint64_t reads() const { return read_count_; }
   uint64_t device_bytes = UINT64_MAX;
+  uint64_t granule_bytes = 1;  // An atlas takes a whole number of them.
 
   uint64_t Measure(const AtlasPlan& plan) override {
-    return uint64_t{plan.slots()} * plan.shape.bytes();
+    const uint64_t bytes = uint64_t{plan.slots()} * plan.shape.bytes();
+    return (bytes + granule_bytes - 1) / granule_bytes * granule_bytes;
   }
   bool Create(AtlasId atlas, const AtlasPlan& plan) override;
   void Retire(AtlasId atlas) override;
@@ -96,6 +98,9 @@ class World final : public AtlasBackend {
 
 // Row by row, 64 to a row.
 std::vector<PageKey> Pages(uint32_t texture, uint32_t first, uint32_t count, uint32_t mip = 0);
+
+void Want(World& world, ClientId client, const std::vector<PageKey>& pages);
+void Drop(World& world, ClientId client, const std::vector<PageKey>& pages);
 
 }  // namespace tessera::test
 
