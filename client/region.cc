@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_format.h"
 #include "common/status.h"
+#include "common/text.h"
 
 namespace tessera {
 namespace {
@@ -18,8 +19,8 @@ absl::Status Check(const Region& region, const TextureLayout& layout) {
   if (!(region.u0 <= region.u1 && region.v0 <= region.v1))
     return absl::InvalidArgumentError("a region needs u0 <= u1 and v0 <= v1");
   if (region.finest_mip < layout.mips()) return absl::OkStatus();
-  return absl::OutOfRangeError(
-      absl::StrFormat("the texture has %d mips, so no mip %d", layout.mips(), region.finest_mip));
+  return absl::OutOfRangeError(absl::StrFormat("the texture has %s, so no mip %d",
+                                               Counted(layout.mips(), "mip"), region.finest_mip));
 }
 
 // At least one texel, within the mip.

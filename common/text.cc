@@ -28,4 +28,8 @@ std::string Printable(const std::string& text) {
   return result;
 }
 
+std::string Counted(uint64_t count, const char* noun) {
+  return absl::StrFormat("%d %s%s", count, noun, count == 1 ? "" : "s");
+}
+
 }  // namespace tessera

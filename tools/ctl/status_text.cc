@@ -8,6 +8,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/time/time.h"
 #include "common/byte_size.h"
+#include "common/text.h"
 #include "tools/ctl/table.h"
 
 namespace tessera::ctl {
@@ -34,7 +35,7 @@ std::string Summary(const v1::DaemonStatus& status) {
   return absl::StrFormat(
       "tesserad %s (pid %d) on %s, policy %s, up %s\n\n"
       "Pool      %s %s of %s; staging %s\n"
-      "Resident  %d pages of %d textures; sharing saves %s\n"
+      "Resident  %s of %s; sharing saves %s\n"
       "Requests  %d hits, %d misses\n"
       "Uploads   %d (%s), %d of them again; %d evictions, %d displacements\n"
       "Results   %s\n",
@@ -42,10 +43,10 @@ std::string Summary(const v1::DaemonStatus& status) {
       absl::FormatDuration(absl::Seconds(static_cast<int64_t>(status.uptime_seconds()))),
       Bar(status.pool_bytes(), status.budget_bytes()), FormatByteSize(status.pool_bytes()),
       FormatByteSize(status.budget_bytes()), FormatByteSize(status.staging_bytes()),
-      status.resident_pages(), status.textures(), FormatByteSize(status.saved_bytes()),
-      status.hits(), status.misses(), status.uploads(), FormatByteSize(status.uploaded_bytes()),
-      status.reuploads(), status.evictions(), status.displacements(),
-      absl::StrJoin(results, ", ", absl::PairFormatter(" ")));
+      Counted(status.resident_pages(), "page"), Counted(status.textures(), "texture"),
+      FormatByteSize(status.saved_bytes()), status.hits(), status.misses(), status.uploads(),
+      FormatByteSize(status.uploaded_bytes()), status.reuploads(), status.evictions(),
+      status.displacements(), absl::StrJoin(results, ", ", absl::PairFormatter(" ")));
 }
 
 std::string Rates(const v1::DaemonStatus& status, const v1::DaemonStatus& earlier) {

@@ -182,9 +182,9 @@ void Print(const ViewReport& report, const Arguments& arguments, bool private_da
     std::puts(object.dump().c_str());
     return;
   }
-  absl::PrintF("%d frames of %dx%d in %.2f s on %s; %d pages mapped\n", report.frames,
+  absl::PrintF("%s of %dx%d in %.2f s on %s; %s mapped\n", Counted(report.frames, "frame"),
                report.size.width, report.size.height, report.seconds, Printable(report.device),
-               report.stats.mapped_pages);
+               Counted(report.stats.mapped_pages, "page"));
   if (report.stats.mip_bias > 0)
     absl::PrintF("the pool is too small for the last view: its mip bias is %d\n",
                  report.stats.mip_bias);
