@@ -78,9 +78,9 @@ uint64_t AtlasBudget::AtlasBytes(ShapeId shape) { return Standard(shape, budget_
 
 uint64_t AtlasBudget::LeastBytes(ShapeId shape, uint32_t slots, const Sizing& standard) {
   uint64_t last = 0;
-  for (uint32_t rest = slots % standard.plan.slots(); rest > 0;) {
+  for (uint32_t rest = slots % standard.plan.slots(); rest > 0 && last < standard.bytes;) {
     const Sizing atlas = Largest(pool_.shape(shape).shape, rest, UINT32_MAX);
-    last += atlas.bytes;
+    last += atlas.bytes > 0 ? atlas.bytes : standard.bytes;
     rest -= atlas.plan.slots();
   }
   return slots / standard.plan.slots() * standard.bytes + std::min(last, standard.bytes);
