@@ -64,11 +64,7 @@ void Admission::MakeRoomToMove() {
   }
   for (uint32_t index = 0; index < pool_.shape_count(); ++index) {
     const ShapeId shape{index};
-    while (atlases_.Spare(shape) < 0) {
-      if (atlases_.Grow(shape)) continue;
-      const uint32_t victim = CheapestWant(shape, kNone);
-      if (victim == kNone) break;
-      Displace(victim);
+    while (atlases_.Spare(shape) < 0 && (atlases_.Grow(shape) || DisplaceCheapest(shape))) {
     }
   }
 }
@@ -138,10 +134,7 @@ bool Admission::ForceRoom(ShapeId shape, int64_t slots) {
   while (!atlases_.RoomIsComing(shape) && FreeAtlasAtAnyCost(shape)) {
   }
   // FindVictim() gives up behind many pages of other shapes.
-  while (!atlases_.any_leaving() && atlases_.Spare(shape) < slots) {
-    const uint32_t victim = CheapestWant(shape, kNone);
-    if (victim == kNone) break;
-    Displace(victim);
+  while (!atlases_.any_leaving() && atlases_.Spare(shape) < slots && DisplaceCheapest(shape)) {
   }
   return atlases_.Spare(shape) >= slots;
 }
@@ -305,6 +298,12 @@ uint32_t Admission::CheapestWant(ShapeId shape, uint32_t rival) const {
                  });
   }
   return rival;
+}
+
+bool Admission::DisplaceCheapest(ShapeId shape) {
+  const uint32_t victim = CheapestWant(shape, kNone);
+  if (victim != kNone) Displace(victim);
+  return victim != kNone;
 }
 
 // For guaranteed pages and budget cuts, which have been checked to fit.

@@ -66,6 +66,8 @@ class Admission {
   // The want that is least loss to displace: one of that shape without a guarantee, or else
   // `rival`.
   uint32_t CheapestWant(ShapeId shape, uint32_t rival) const;
+  // False if only guaranteed pages have that shape.
+  bool DisplaceCheapest(ShapeId shape);
   bool FreeAtlasAtAnyCost(std::optional<ShapeId> needy);
   void RetryAt(Time time) { retry_at_ = std::min(time, retry_at_.value_or(time)); }
 

@@ -151,7 +151,7 @@ class Ledger {
     uses_.Prefetch(of.first_use);
   }
   [[gnu::always_inline]] void PrefetchSlot(const PageRecord& of) const {
-    if (of.resident()) __builtin_prefetch(&pool_[uses_[of.first_use].slot]);
+    if (of.resident()) pool_.ExpectMove(uses_[of.first_use].slot);
   }
   uint32_t FirstPageIn(SlotId slot) const {
     return pool_[slot].first_use == kNone ? kNone : uses_[pool_[slot].first_use].page;
