@@ -5,6 +5,7 @@
 #include "tests/support/daemon.h"
 #include "tests/support/renderer.h"
 #include "tests/support/status.h"
+#include "tools/gpu/drawing.h"
 
 namespace tessera::test {
 namespace {
@@ -56,10 +57,7 @@ class RayPass {
         vkGetBufferDeviceAddress(api_.device, &address) + kTableOffset, kHandleBytes, kHandleBytes};
     const VkStridedDeviceAddressRegionKHR none{};
     DEVICE_FUNCTION(vkCmdTraceRaysKHR)(commands, &table, &none, &none, &none, samples.size(), 1, 1);
-    const VkMemoryBarrier to_host{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr,
-                                  VK_ACCESS_SHADER_WRITE_BIT, VK_ACCESS_HOST_READ_BIT};
-    vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_RAY_TRACING_SHADER_BIT_KHR,
-                         VK_PIPELINE_STAGE_HOST_BIT, 0, 1, &to_host, 0, nullptr, 0, nullptr);
+    FullBarrier(commands);
     EXPECT_OK(client_.EndFrame(commands, gpu_.commands().timeline(), gpu_.commands().next_value()));
     EXPECT_OK(gpu_.commands().Wait(Must(gpu_.commands().Submit())));
     return {colors.begin(), colors.end()};
