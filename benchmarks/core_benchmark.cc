@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "common/hash.h"
+#include "common/base/hash.h"
 #include "server/residency/core.h"
 #include "server/residency/instant_backend.h"
 
@@ -90,7 +90,7 @@ class Scene {
     return {0, 0, number % kRowPages, number / kRowPages};
   }
 
-  void Check(const absl::Status& status) { sound_ &= status.ok(); }
+  void Check(const Status& status) { sound_ &= status.ok(); }
 
   void ExchangeBatches() {
     for (const ClientId client : clients_) {

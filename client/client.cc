@@ -7,8 +7,8 @@
 #include "absl/strings/str_cat.h"
 #include "client/engine.h"
 #include "client/frames.h"
-#include "common/status.h"
-#include "common/text.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
 
 namespace tessera {
 namespace {
@@ -38,10 +38,10 @@ class Client::Impl {
  public:
   explicit Impl(ClientOptions given) : options(WithDefaults(std::move(given))) {}
 
-  absl::Status Start() {
+  Status Start() {
     if (const VulkanOptions& vulkan = options.vulkan; vulkan.device != VK_NULL_HANDLE) {
       if (vulkan.physical_device == VK_NULL_HANDLE)
-        return absl::InvalidArgumentError("a VkDevice needs its VkPhysicalDevice");
+        return InvalidArgumentError("a VkDevice needs its VkPhysicalDevice");
       ASSIGN_OR_RETURN(const InstanceApi instance,
                        InstanceApi::Load(vulkan.loader, vulkan.instance));
       device = PhysicalDevice::Describe(instance, vulkan.physical_device);
@@ -63,7 +63,7 @@ class Client::Impl {
     return engine->Start();
   }
 
-  absl::StatusOr<Texture> Add(TextureSource source) {
+  Result<Texture> Add(TextureSource source) {
     ASSIGN_OR_RETURN(const Texture texture, registry.Add(source.tiles, source.producer != nullptr));
     engine->Post([this, texture, added = std::move(source)]() mutable {
       engine->textures().Add(texture, std::move(added));
@@ -71,7 +71,7 @@ class Client::Impl {
     return texture;
   }
 
-  absl::StatusOr<Texture> OpenPath(const std::string& path) {
+  Result<Texture> OpenPath(const std::string& path) {
     ASSIGN_OR_RETURN(PageFileReader reader, PageFileReader::Open(path));
     std::error_code error;
     TextureSource source{.name = std::filesystem::absolute(path, error), .by_path = true};
@@ -81,7 +81,7 @@ class Client::Impl {
     return Add(std::move(source));
   }
 
-  absl::StatusOr<Texture> OpenFd(int fd, FileRange range) {
+  Result<Texture> OpenFd(int fd, FileRange range) {
     ASSIGN_OR_RETURN(UniqueFd own, Duplicate(fd));
     ASSIGN_OR_RETURN(PageFileReader reader, PageFileReader::Open(std::move(own), range));
     std::error_code error;
@@ -94,9 +94,9 @@ class Client::Impl {
     return Add(std::move(source));
   }
 
-  absl::StatusOr<Texture> Create(const TextureDesc& desc, PageProducer producer,
-                                 const ProducerOptions& how) {
-    if (!producer) return absl::InvalidArgumentError("a created texture needs a producer");
+  Result<Texture> Create(const TextureDesc& desc, PageProducer producer,
+                         const ProducerOptions& how) {
+    if (!producer) return InvalidArgumentError("a created texture needs a producer");
     RETURN_IF_ERROR(CheckName(how.name));
     ASSIGN_OR_RETURN(TextureLayout layout, TextureLayout::Create(desc));
     return Add({.name = how.name,
@@ -105,61 +105,61 @@ class Client::Impl {
                 .tiles = {{0, std::move(layout)}}});
   }
 
-  absl::StatusOr<Texture> OpenNamed(const std::string& name) {
-    if (name.empty()) return absl::InvalidArgumentError("a texture's name cannot be empty");
+  Result<Texture> OpenNamed(const std::string& name) {
+    if (name.empty()) return InvalidArgumentError("a texture's name cannot be empty");
     RETURN_IF_ERROR(CheckName(name));
     return Add({.name = name});
   }
 
-  absl::Status Close(Texture texture) {
+  Status Close(Texture texture) {
     RETURN_IF_ERROR(registry.Close(texture));
     engine->Post([this, texture] { engine->textures().Close(texture); });
-    return absl::OkStatus();
+    return OkStatus();
   }
 
-  absl::Status Invalidate(const Region& region) {
+  Status Invalidate(const Region& region) {
     ASSIGN_OR_RETURN(const TextureRegistry::Layout layout, registry.LayoutOf(region.texture, true));
     ASSIGN_OR_RETURN(std::vector<PageRect> touched, PagesTouchedBy(region, *layout));
     engine->Post([this, texture = region.texture, rects = std::move(touched)] {
       engine->Invalidate(texture, rects);
     });
-    return absl::OkStatus();
+    return OkStatus();
   }
 
-  absl::Status Request(std::span<const Page> pages, uint32_t importance) {
+  Status Request(std::span<const Page> pages, uint32_t importance) {
     ASSIGN_OR_RETURN(std::vector<PageKey> resolved, registry.Resolve(pages));
     engine->Post(
         [this, keys = std::move(resolved), importance] { engine->Request(keys, importance); });
-    return absl::OkStatus();
+    return OkStatus();
   }
 
   // Runs `action` with the region's pages on the library's thread.
   template <typename Action>
-  absl::Status WithPages(const Region& region, Action action) {
+  Status WithPages(const Region& region, Action action) {
     ASSIGN_OR_RETURN(const TextureRegistry::Layout layout, registry.LayoutOf(region.texture));
     ASSIGN_OR_RETURN(std::vector<PageKey> pages, PagesOf(region, *layout));
     engine->Post(
         [this, action, keys = std::move(pages)]() mutable { action(*engine, std::move(keys)); });
-    return absl::OkStatus();
+    return OkStatus();
   }
 
   // Has the library's thread `ask`, and waits for its answer.
   template <typename Ask>
-  absl::StatusOr<bool> Await(Timeout timeout, const char* what, Ask ask) {
+  Result<bool> Await(Timeout timeout, const char* what, Ask ask) {
     const auto answer = std::make_shared<Engine::Answer::element_type>();
-    std::future<absl::StatusOr<bool>> future = answer->get_future();
+    std::future<Result<bool>> future = answer->get_future();
     engine->Post([answer, ask = std::move(ask)]() mutable { ask(answer); });
     // A longer wait would overflow the clock.
     if (future.wait_for(std::min<Timeout>(timeout, std::chrono::years(100))) ==
         std::future_status::ready)
       return future.get();
     engine->Post([this, answer] { engine->GiveUp(answer); });
-    return absl::DeadlineExceededError(
+    return DeadlineExceededError(
         absl::StrCat(what, " within ", timeout.count(), " ms",
                      engine->stats().connected ? "" : "; no daemon is connected"));
   }
 
-  absl::Status RequireExact(std::span<const Page> pages, Timeout timeout) {
+  Status RequireExact(std::span<const Page> pages, Timeout timeout) {
     ASSIGN_OR_RETURN(std::vector<PageKey> resolved, registry.Resolve(pages));
     return Await(timeout, "the exact set was not resident",
                  [this, keys = std::move(resolved)](Engine::Answer answer) mutable {
@@ -168,9 +168,9 @@ class Client::Impl {
         .status();
   }
 
-  static absl::Status CheckName(const std::string& name) {
-    if (ToWireName(name) == name) return absl::OkStatus();
-    return absl::InvalidArgumentError(
+  static Status CheckName(const std::string& name) {
+    if (ToWireName(name) == name) return OkStatus();
+    return InvalidArgumentError(
         absl::StrCat("a texture's name is printable UTF-8 of at most ", kMaxNameBytes, " bytes"));
   }
 
@@ -190,65 +190,60 @@ Client::~Client() = default;
 
 Result<std::unique_ptr<Client>> Client::Connect(ClientOptions options) {
   auto impl = std::make_unique<Impl>(std::move(options));
-  if (const absl::Status status = impl->Start(); !status.ok()) return ToPublic(status);
+  if (const Status status = impl->Start(); !status.ok()) return status;
   return std::unique_ptr<Client>(new Client(std::move(impl)));
 }
 
-Result<Texture> Client::OpenTexture(const std::string& path) {
-  return ToPublic(impl_->OpenPath(path));
-}
+Result<Texture> Client::OpenTexture(const std::string& path) { return impl_->OpenPath(path); }
 
 Result<Texture> Client::OpenTexture(int fd, uint64_t offset, uint64_t length) {
-  return ToPublic(impl_->OpenFd(fd, {offset, length}));
+  return impl_->OpenFd(fd, {offset, length});
 }
 
 Result<Texture> Client::CreateTexture(const TextureDesc& desc, PageProducer producer,
                                       const ProducerOptions& options) {
-  return ToPublic(impl_->Create(desc, std::move(producer), options));
+  return impl_->Create(desc, std::move(producer), options);
 }
 
-Result<Texture> Client::OpenNamed(const std::string& name) {
-  return ToPublic(impl_->OpenNamed(name));
-}
+Result<Texture> Client::OpenNamed(const std::string& name) { return impl_->OpenNamed(name); }
 
-Status Client::CloseTexture(Texture texture) { return ToPublic(impl_->Close(texture)); }
+Status Client::CloseTexture(Texture texture) { return impl_->Close(texture); }
 
 Result<TextureInfo> Client::Describe(Texture texture) const {
-  return ToPublic(impl_->registry.Describe(texture));
+  return impl_->registry.Describe(texture);
 }
 
-Status Client::Invalidate(const Region& region) { return ToPublic(impl_->Invalidate(region)); }
+Status Client::Invalidate(const Region& region) { return impl_->Invalidate(region); }
 
 Status Client::Request(std::span<const Page> pages, uint32_t importance) {
-  return ToPublic(impl_->Request(pages, std::max(importance, 1U)));
+  return impl_->Request(pages, std::max(importance, 1U));
 }
 
-Status Client::Release(std::span<const Page> pages) { return ToPublic(impl_->Request(pages, 0)); }
+Status Client::Release(std::span<const Page> pages) { return impl_->Request(pages, 0); }
 
 Status Client::Prefetch(const Region& region) {
-  return ToPublic(impl_->WithPages(region, [](Engine& engine, std::vector<PageKey> pages) {
+  return impl_->WithPages(region, [](Engine& engine, std::vector<PageKey> pages) {
     engine.Prefetch(std::move(pages));
-  }));
+  });
 }
 
 Status Client::Pin(const Region& region) {
-  return ToPublic(impl_->WithPages(region, [](Engine& engine, const std::vector<PageKey>& pages) {
+  return impl_->WithPages(region, [](Engine& engine, const std::vector<PageKey>& pages) {
     engine.SetPinned(pages, true);
-  }));
+  });
 }
 
 Status Client::Unpin(const Region& region) {
-  return ToPublic(impl_->WithPages(region, [](Engine& engine, const std::vector<PageKey>& pages) {
+  return impl_->WithPages(region, [](Engine& engine, const std::vector<PageKey>& pages) {
     engine.SetPinned(pages, false);
-  }));
+  });
 }
 
 Status Client::Sync(Timeout timeout) {
-  return ToPublic(
-      impl_
-          ->Await(timeout, "the daemon did not answer",
-                  [this](Engine::Answer answer) { impl_->engine->Sync(std::move(answer)); })
-          .status());
+  return impl_
+      ->Await(timeout, "the daemon did not answer",
+              [this](Engine::Answer answer) { impl_->engine->Sync(std::move(answer)); })
+      .status();
 }
 
 VkDescriptorSetLayout Client::descriptor_set_layout() const {
@@ -256,11 +251,11 @@ VkDescriptorSetLayout Client::descriptor_set_layout() const {
 }
 
 Result<Frame> Client::BeginFrame(VkCommandBuffer commands, Feedback feedback) {
-  return impl_->frames ? ToPublic(impl_->frames->Begin(commands, feedback)) : NoDevice();
+  return impl_->frames ? impl_->frames->Begin(commands, feedback) : NoDevice();
 }
 
 Status Client::EndFrame(VkCommandBuffer commands, VkSemaphore timeline, uint64_t value) {
-  return impl_->frames ? ToPublic(impl_->frames->End(commands, timeline, value)) : NoDevice();
+  return impl_->frames ? impl_->frames->End(commands, timeline, value) : NoDevice();
 }
 
 void Client::RetireFrame(uint64_t number) {
@@ -272,17 +267,17 @@ void Client::AbandonFrame() {
 }
 
 Status Client::RequireExact(std::span<const Page> pages, Timeout timeout) {
-  return ToPublic(impl_->RequireExact(pages, timeout));
+  return impl_->RequireExact(pages, timeout);
 }
 
 Result<bool> Client::FinishExactFrame(Timeout timeout) {
   const uint64_t frame = impl_->frames ? impl_->frames->last_exact_frame() : 0;
   if (frame == 0)
     return Status(ErrorCode::kFailedPrecondition, "no frame was begun with Feedback::kExact");
-  return ToPublic(impl_->Await(timeout, "the exact frame's pages were not resident",
-                               [this, frame](Engine::Answer answer) {
-                                 impl_->engine->FinishExactFrame(frame, std::move(answer));
-                               }));
+  return impl_->Await(timeout, "the exact frame's pages were not resident",
+                      [this, frame](Engine::Answer answer) {
+                        impl_->engine->FinishExactFrame(frame, std::move(answer));
+                      });
 }
 
 ClientStats Client::stats() const {

@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
+#include "common/base/status.h"
+#include "common/base/text.h"
 #include "common/ipc/wire.h"
-#include "common/status.h"
-#include "common/text.h"
 #include "tessera/v1/residency.grpc.pb.h"
 
 namespace tessera {
@@ -61,7 +61,7 @@ class Connection::Stream {
     reading_ = ok && owner_ != nullptr && !owner_->loss_;
     if (reading_) return call_->Read(&incoming_, &on_read_);
     if (owner_ != nullptr)
-      owner_->Lose(absl::UnavailableError("the stream to the daemon broke"), kLastWordPatience);
+      owner_->Lose(UnavailableError("the stream to the daemon broke"), kLastWordPatience);
   }
 
   EventLoop& loop_;
@@ -144,46 +144,45 @@ void Connection::OnMessage(const v1::DaemonMessage& message) {
 
 bool Connection::congested() const { return outgoing_.size() > kCongestedMessages; }
 
-absl::Status Connection::SendFile(uint64_t ticket, int fd) {
+Status Connection::SendFile(uint64_t ticket, int fd) {
   v1::SideMessage message;
   message.set_file(ticket);
-  const absl::Status status = daemon_.side->Send(message, fd, kSidePatience);
+  const Status status = daemon_.side->Send(message, fd, kSidePatience);
   if (!status.ok()) Lose(status, {});
   return status;
 }
 
-absl::StatusOr<SideChannel::Packet> Connection::Ask(const v1::SideMessage& request) {
-  if (const absl::Status sent = daemon_.side->Send(request, -1, kSidePatience); !sent.ok())
+Result<SideChannel::Packet> Connection::Ask(const v1::SideMessage& request) {
+  if (const Status sent = daemon_.side->Send(request, -1, kSidePatience); !sent.ok())
     Lose(sent, {});
   if (loss_) return loss_->cause;
-  absl::StatusOr<SideChannel::Packet> answer = Receive(kSidePatience);
+  Result<SideChannel::Packet> answer = Receive(kSidePatience);
   if (answer.ok() && !answer->fd.valid())
-    answer = absl::ResourceExhaustedError(
+    answer = ResourceExhaustedError(
         "a file descriptor from the daemon did not arrive; this process may have too many open "
         "files");
   if (!answer.ok()) Fail(answer.status());
   return answer;
 }
 
-absl::StatusOr<SideChannel::Packet> Connection::Receive(std::chrono::milliseconds patience) {
-  absl::StatusOr<std::optional<SideChannel::Packet>> packet = daemon_.side->Receive(patience);
-  if (absl::IsUnavailable(packet.status()))
-    loss_ = {absl::UnavailableError("the daemon is gone"), true};
+Result<SideChannel::Packet> Connection::Receive(std::chrono::milliseconds patience) {
+  Result<std::optional<SideChannel::Packet>> packet = daemon_.side->Receive(patience);
+  if (IsUnavailable(packet.status())) loss_ = {UnavailableError("the daemon is gone"), true};
   if (packet.ok() && *packet && (*packet)->message.has_ended())
     loss_ = {Annotate(FromWire((*packet)->message.ended()), "the daemon ended the session"), false};
   if (loss_) return loss_->cause;
   RETURN_IF_ERROR(packet.status());
-  if (!*packet) return absl::DeadlineExceededError("the daemon does not answer");
+  if (!*packet) return DeadlineExceededError("the daemon does not answer");
   return std::move(**packet);
 }
 
-void Connection::Lose(const absl::Status& cause, std::chrono::milliseconds patience) {
+void Connection::Lose(const Status& cause, std::chrono::milliseconds patience) {
   while (!loss_ && Receive(patience).ok()) {
   }
   Fail(cause);
 }
 
-void Connection::Fail(const absl::Status& cause) {
+void Connection::Fail(const Status& cause) {
   if (!loss_) loss_ = {cause, false};
 }
 

@@ -24,8 +24,8 @@ struct FoundDaemon {
 
 // Looks in the folder and then in its subfolders for a daemon on one of `devices`, or on any if
 // there are none. Unavailable means that no daemon runs there at all.
-absl::StatusOr<FoundDaemon> FindDaemon(const DaemonAddress& address,
-                                       std::span<const PhysicalDevice> devices);
+Result<FoundDaemon> FindDaemon(const DaemonAddress& address,
+                               std::span<const PhysicalDevice> devices);
 bool RunsOn(const v1::Greeting& greeting, const PhysicalDevice& device);
 
 // One session with the daemon, on the loop's thread.
@@ -33,7 +33,7 @@ class Connection {
  public:
   // Why a session is over.
   struct Loss {
-    absl::Status cause;
+    Status cause;
     bool daemon_died;  // Then nothing will rewrite its slots. Otherwise its mappings are void.
   };
 
@@ -55,11 +55,11 @@ class Connection {
   bool congested() const;
 
   // These wait for the daemon, briefly. If one fails, the session is lost.
-  absl::Status SendFile(uint64_t ticket, int fd);
-  absl::StatusOr<SideChannel::Packet> Ask(const v1::SideMessage& request);
+  Status SendFile(uint64_t ticket, int fd);
+  Result<SideChannel::Packet> Ask(const v1::SideMessage& request);
 
   // Gives up the session for a cause on this side.
-  void Fail(const absl::Status& cause);
+  void Fail(const Status& cause);
   // Set once the session is over. No message is delivered after that.
   const std::optional<Loss>& loss() const { return loss_; }
 
@@ -68,8 +68,8 @@ class Connection {
 
   void OnMessage(const v1::DaemonMessage& message);
   // Learns from the side socket how the session ended.
-  void Lose(const absl::Status& cause, std::chrono::milliseconds patience);
-  absl::StatusOr<SideChannel::Packet> Receive(std::chrono::milliseconds patience);
+  void Lose(const Status& cause, std::chrono::milliseconds patience);
+  Result<SideChannel::Packet> Receive(std::chrono::milliseconds patience);
 
   FoundDaemon daemon_;
   std::function<void(const v1::DaemonMessage&)> on_message_;

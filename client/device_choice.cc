@@ -1,16 +1,15 @@
 #include "client/connection.h"
-#include "common/status.h"
-#include "common/status_bridge.h"
+#include "common/base/status.h"
 
 namespace tessera {
 namespace {
 
-absl::StatusOr<VkPhysicalDevice> Choose(PFN_vkGetInstanceProcAddr loader, VkInstance instance,
-                                        const DaemonAddress& address) {
+Result<VkPhysicalDevice> Choose(PFN_vkGetInstanceProcAddr loader, VkInstance instance,
+                                const DaemonAddress& address) {
   ASSIGN_OR_RETURN(const InstanceApi api, InstanceApi::Load(loader, instance));
   const std::vector<PhysicalDevice> devices = PhysicalDevice::All(api);
-  const absl::StatusOr<FoundDaemon> daemon = FindDaemon(address, devices);
-  if (!absl::IsUnavailable(daemon.status())) RETURN_IF_ERROR(daemon.status());
+  const Result<FoundDaemon> daemon = FindDaemon(address, devices);
+  if (!IsUnavailable(daemon.status())) RETURN_IF_ERROR(daemon.status());
   for (const PhysicalDevice& device : devices) {
     if (daemon.ok() && RunsOn(daemon->greeting, device)) return device.handle;
   }
@@ -22,7 +21,7 @@ absl::StatusOr<VkPhysicalDevice> Choose(PFN_vkGetInstanceProcAddr loader, VkInst
 
 Result<VkPhysicalDevice> ChoosePhysicalDevice(PFN_vkGetInstanceProcAddr loader, VkInstance instance,
                                               const DaemonAddress& daemon) {
-  return ToPublic(Choose(loader, instance, daemon));
+  return Choose(loader, instance, daemon);
 }
 
 std::span<const char* const> RequiredDeviceExtensions() { return NeededExtensions(); }

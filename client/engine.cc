@@ -5,9 +5,9 @@
 #include <grpcpp/completion_queue.h>
 
 #include "absl/strings/escaping.h"
+#include "common/base/status.h"
+#include "common/base/subprocess.h"
 #include "common/ipc/daemon_dir.h"
-#include "common/status.h"
-#include "common/subprocess.h"
 
 namespace tessera {
 namespace {
@@ -20,7 +20,7 @@ constexpr Clock::duration kDaemonStartTime = 15'000ms;
 constexpr Clock::duration kMakeRoomInterval = 30ms;
 
 // If several processes do this at once, one daemon gets the folder and the others leave.
-absl::Status StartDaemon(const DaemonAddress& address, const PhysicalDevice* device) {
+Status StartDaemon(const DaemonAddress& address, const PhysicalDevice* device) {
   std::vector<std::string> arguments = {SiblingProgram("tesserad"), "--detach",
                                         "--exit-when-unused=10", "--dir",
                                         DaemonDir::Resolve(address.dir)};
@@ -30,7 +30,7 @@ absl::Status StartDaemon(const DaemonAddress& address, const PhysicalDevice* dev
   ASSIGN_OR_RETURN(Subprocess process,
                    Subprocess::Start(arguments, {nothing.get(), nothing.get(), nothing.get()}));
   process.Wait();
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 }  // namespace
@@ -43,7 +43,7 @@ Engine::Engine(const ClientOptions& options, const PhysicalDevice* device, const
       replica_(api, options, exchange),
       textures_(loop_, options, registry, replica_, wanted_,
                 {[this](uint32_t tile) { OnBound(tile); },
-                 [this](const absl::Status& refusal) { OnRefusal(refusal); }}),
+                 [this](const Status& refusal) { OnRefusal(refusal); }}),
       producers_(options.producer_threads) {}
 
 Engine::~Engine() {
@@ -54,23 +54,23 @@ Engine::~Engine() {
   loop_.Shutdown();
 }
 
-absl::Status Engine::Start() {
-  absl::Status status = Connect();
-  if (absl::IsUnavailable(status) && options_.without_daemon == WithoutDaemon::kStartOne) {
+Status Engine::Start() {
+  Status status = Connect();
+  if (IsUnavailable(status) && options_.without_daemon == WithoutDaemon::kStartOne) {
     RETURN_IF_ERROR(StartDaemon(options_.daemon, device_));
     for (const Clock::time_point end = Clock::now() + kDaemonStartTime;
-         absl::IsUnavailable(status) && Clock::now() < end; status = Connect())
+         IsUnavailable(status) && Clock::now() < end; status = Connect())
       std::this_thread::sleep_for(kFirstRetry);
     RETURN_IF_ERROR(Annotate(status, "tesserad was started, but"));
   }
-  if (absl::IsUnavailable(status) && options_.without_daemon == WithoutDaemon::kAttachLater) {
+  if (IsUnavailable(status) && options_.without_daemon == WithoutDaemon::kAttachLater) {
     KeepConnecting(kFirstRetry);
   } else {
     RETURN_IF_ERROR(status);
   }
   EndRound();
   thread_ = std::thread(&Engine::Run, this);
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 void Engine::Run() {
@@ -80,12 +80,12 @@ void Engine::Run() {
   }
 }
 
-absl::Status Engine::Connect() {
+Status Engine::Connect() {
   ASSIGN_OR_RETURN(FoundDaemon daemon,
                    FindDaemon(options_.daemon, std::span(device_, device_ == nullptr ? 0 : 1)));
   auto connection = std::make_unique<Connection>(
       loop_, std::move(daemon), options_.label, [this](const v1::DaemonMessage& message) {
-        if (const absl::Status status = OnMessage(message); !status.ok()) connection_->Fail(status);
+        if (const Status status = OnMessage(message); !status.ok()) connection_->Fail(status);
       });
   RETURN_IF_ERROR(replica_.StartSession(*connection));
   connection_ = std::move(connection);
@@ -94,16 +94,16 @@ absl::Status Engine::Connect() {
   // What is wanted gets replaced or dropped in time. The rest would keep old atlases for good.
   replica_.DropOrphansUnless([this](PageKey page) { return wanted_.Keeps(page); });
   textures_.SetConnection(connection_.get());
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 void Engine::KeepConnecting(Clock::duration delay) {
   loop_.At(Clock::now() + delay, [this, delay] {
-    const absl::Status status = Connect();
+    const Status status = Connect();
     const bool is_news = std::exchange(last_connect_error_, status) != status;
     if (status.ok()) return;
-    if (!absl::IsUnavailable(status)) {
-      if (is_news) options_.on_error(ToPublic(status));
+    if (!IsUnavailable(status)) {
+      if (is_news) options_.on_error(status);
     } else if (is_news && options_.without_daemon == WithoutDaemon::kStartOne) {
       StartDaemon(options_.daemon, device_).IgnoreError();
     }
@@ -122,7 +122,7 @@ void Engine::OnLoss() {
   for (PendingSync& sync : syncs_) sync.id = 0;
   if (exact_) exact_->id = 0;
   stats_.mip_bias = 0;
-  options_.on_error(ToPublic(Annotate(loss.cause, "reconnecting")));
+  options_.on_error(Annotate(loss.cause, "reconnecting"));
   // A session that fails at once is likely to again.
   KeepConnecting(Clock::now() - connected_at_ < kLongestRetry ? kLongestRetry : Clock::duration());
 }

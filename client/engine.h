@@ -21,14 +21,14 @@ namespace tessera {
 // first four, its methods are for that thread alone, through Post().
 class Engine {
  public:
-  using Answer = std::shared_ptr<std::promise<absl::StatusOr<bool>>>;
+  using Answer = std::shared_ptr<std::promise<Result<bool>>>;
 
   // `device` and `api` are null for a client without a device.
   Engine(const ClientOptions& options, const PhysicalDevice* device, const DeviceApi* api,
          Exchange& exchange, TextureRegistry& registry);
   ~Engine();
   // Makes the first attempt to connect, and starts the thread.
-  absl::Status Start();
+  Status Start();
   void Post(EventLoop::Task task) { loop_.Post(std::move(task)); }
   ClientStats stats() const;
 
@@ -59,19 +59,19 @@ class Engine {
   };
 
   void Run();
-  absl::Status Connect();
+  Status Connect();
   void KeepConnecting(Clock::duration delay);
   void OnLoss();
   void MakeRoomForSuccessor();
   void EndRound();
   void PublishStats();
 
-  absl::Status OnMessage(const v1::DaemonMessage& message);
-  absl::Status CatchUp();
-  absl::Status Apply(const v1::DaemonMessage& message);
+  Status OnMessage(const v1::DaemonMessage& message);
+  Status CatchUp();
+  Status Apply(const v1::DaemonMessage& message);
   void OnNotice(const v1::Notice& notice);
-  absl::Status Produce(const v1::ProduceOrder& order);
-  void OnRefusal(const absl::Status& refusal);
+  Status Produce(const v1::ProduceOrder& order);
+  void OnRefusal(const Status& refusal);
   void OnBound(uint32_t tile);
   void Send(ViewChanges changes);
   void SendDropped(std::span<const uint64_t> pages);
@@ -83,7 +83,7 @@ class Engine {
   void SetExact(Exact exact);
   void SendExact();
   void OnExactAnswer(const v1::ExactAnswer& answer);
-  absl::StatusOr<bool> JudgeExactFrame() const;
+  Result<bool> JudgeExactFrame() const;
   std::vector<PageKey> PagesOfExactFrame() const;
 
   const ClientOptions& options_;
@@ -95,14 +95,14 @@ class Engine {
   std::unique_ptr<Connection> connection_;
   std::deque<v1::DaemonMessage> behind_import_;
   std::shared_ptr<const SharedMemory> staging_;
-  absl::Status last_connect_error_;
+  Status last_connect_error_;
   Clock::time_point connected_at_;
   bool making_room_ = false;
 
   std::vector<PageKey> prefetches_;
   std::deque<std::vector<PageKey>> unanswered_pins_;
   std::vector<PendingSync> syncs_;
-  absl::Status first_refusal_;
+  Status first_refusal_;
   uint64_t last_id_ = 0;
 
   std::optional<Exact> exact_;

@@ -16,8 +16,7 @@ void Engine::FinishExactFrame(uint64_t frame, Answer answer) {
 }
 
 void Engine::SetExact(Exact exact) {
-  if (exact_)
-    exact_->answer->set_value(absl::CancelledError("a newer exact set has replaced this one"));
+  if (exact_) exact_->answer->set_value(CancelledError("a newer exact set has replaced this one"));
   exact_ = std::move(exact);
 }
 
@@ -59,14 +58,14 @@ void Engine::SendExact() {
     return;
   }
   if ((exact_->id != 0 && !exact_pages_unsent_) || exact_->frame > last_retired_frame_) return;
-  absl::Status refusal;
+  Status refusal;
   if (!exact_->pages) {
     if (exact_frame_.number != exact_->frame)
-      refusal = absl::FailedPreconditionError("the exact frame was abandoned");
+      refusal = FailedPreconditionError("the exact frame was abandoned");
     exact_->pages = PagesOfExactFrame();
   }
   if (exact_->pages->size() > kMaxPagesAtOnce)
-    refusal = absl::ResourceExhaustedError(
+    refusal = ResourceExhaustedError(
         absl::StrCat("an exact frame has at most ", kMaxPagesAtOnce, " pages"));
   for (const PageKey page : *exact_->pages) {
     if (wanted_.LayoutOf(page) == nullptr || textures_.ToWire(page)) continue;
@@ -82,7 +81,7 @@ void Engine::SendExact() {
 void Engine::OnExactAnswer(const v1::ExactAnswer& answer) {
   if (!exact_ || exact_->id == 0 || exact_->id != answer.id()) return;
   Exact exact = *std::exchange(exact_, std::nullopt);
-  absl::StatusOr<bool> result = true;
+  Result<bool> result = true;
   if (answer.has_refusal()) {
     result = FromWire(answer.refusal());
   } else {
@@ -94,14 +93,14 @@ void Engine::OnExactAnswer(const v1::ExactAnswer& answer) {
 }
 
 // A frame that missed nothing may still have seen a page that has since been replaced.
-absl::StatusOr<bool> Engine::JudgeExactFrame() const {
+Result<bool> Engine::JudgeExactFrame() const {
   const bool saw_all = std::ranges::all_of(exact_pages_, [this](PageKey page) {
     const std::optional<PageTable::Entry> entry = replica_.table().Find(page);
     return !entry || entry->version <= exact_frame_.version;
   });
   if (!saw_all || exact_frame_.overflowed) return false;
   if (exact_frame_.degraded && textures_.awaits_publication())
-    return absl::UnavailableError("the frame samples a named texture that has not been published");
+    return UnavailableError("the frame samples a named texture that has not been published");
   return !exact_frame_.degraded;
 }
 

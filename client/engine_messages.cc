@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "client/engine.h"
-#include "common/status.h"
+#include "common/base/status.h"
 
 namespace tessera {
 namespace {
@@ -125,27 +125,27 @@ void Engine::Invalidate(Texture texture, std::span<const PageRect> rects) {
 
 void Engine::Sync(Answer answer) { syncs_.push_back({std::move(answer)}); }
 
-void Engine::OnRefusal(const absl::Status& refusal) {
+void Engine::OnRefusal(const Status& refusal) {
   first_refusal_.Update(refusal);
-  options_.on_error(ToPublic(refusal));
+  options_.on_error(refusal);
 }
 
 // An import takes milliseconds. Messages wait behind one, but for what does not depend on their
 // order.
-absl::Status Engine::OnMessage(const v1::DaemonMessage& message) {
+Status Engine::OnMessage(const v1::DaemonMessage& message) {
   for (const v1::Notice& notice : message.notices()) {
     if (notice.has_produce()) RETURN_IF_ERROR(Produce(notice.produce()));
     if (notice.has_ping()) connection_->Add().set_pong(true);
   }
   if (!behind_import_.empty() || !replica_.HasAtlasesFor(message.batch())) {
     behind_import_.push_back(message);
-    return behind_import_.size() == 1 ? CatchUp() : absl::OkStatus();
+    return behind_import_.size() == 1 ? CatchUp() : OkStatus();
   }
   return Apply(message);
 }
 
 // Starts the next import first, so that it overlaps what can be applied now.
-absl::Status Engine::CatchUp() {
+Status Engine::CatchUp() {
   const auto stuck = std::ranges::find_if(behind_import_, [this](const v1::DaemonMessage& message) {
     return !replica_.HasAtlasesFor(message.batch());
   });
@@ -154,7 +154,7 @@ absl::Status Engine::CatchUp() {
         replica_.StartImport(stuck->batch(), *connection_, [this, session = stats_.sessions] {
           Post([this, session] {
             if (!connection_ || connection_->loss() || session != stats_.sessions) return;
-            absl::Status status = replica_.FinishImport();
+            Status status = replica_.FinishImport();
             if (status.ok()) status = CatchUp();
             if (!status.ok()) connection_->Fail(status);
           });
@@ -162,10 +162,10 @@ absl::Status Engine::CatchUp() {
   }
   for (auto ready = stuck - behind_import_.begin(); ready > 0; --ready, behind_import_.pop_front())
     RETURN_IF_ERROR(Apply(behind_import_.front()));
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status Engine::Apply(const v1::DaemonMessage& message) {
+Status Engine::Apply(const v1::DaemonMessage& message) {
   for (const v1::Notice& notice : message.notices()) OnNotice(notice);
   if (message.has_batch()) {
     std::vector<uint64_t> replaced;
@@ -181,11 +181,11 @@ absl::Status Engine::Apply(const v1::DaemonMessage& message) {
   for (const v1::Notice& notice : message.notices()) {
     const auto sync = std::ranges::find(syncs_, notice.pong(), &PendingSync::id);
     if (!notice.has_pong() || sync == syncs_.end()) continue;
-    const absl::Status refusal = std::exchange(first_refusal_, {});
-    sync->answer->set_value(refusal.ok() ? absl::StatusOr<bool>(true) : refusal);
+    const Status refusal = std::exchange(first_refusal_, {});
+    sync->answer->set_value(refusal.ok() ? Result<bool>(true) : refusal);
     syncs_.erase(sync);
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 void Engine::OnNotice(const v1::Notice& notice) {
@@ -193,7 +193,7 @@ void Engine::OnNotice(const v1::Notice& notice) {
   if (notice.has_producer_replaced()) textures_.OnProducerReplaced(notice.producer_replaced());
   if (notice.has_retire_atlas()) replica_.RetireAtlas(notice.retire_atlas());
   if (notice.has_pinned() && !unanswered_pins_.empty()) {
-    if (const absl::Status refusal = FromWire(notice.pinned()); !refusal.ok()) {
+    if (const Status refusal = FromWire(notice.pinned()); !refusal.ok()) {
       wanted_.SetPinned(unanswered_pins_.front(), false);
       OnRefusal(refusal);
     }
@@ -201,7 +201,7 @@ void Engine::OnNotice(const v1::Notice& notice) {
   }
 }
 
-absl::Status Engine::Produce(const v1::ProduceOrder& order) {
+Status Engine::Produce(const v1::ProduceOrder& order) {
   if (!staging_) {
     v1::SideMessage request;
     request.set_request_staging(true);
@@ -227,7 +227,7 @@ absl::Status Engine::Produce(const v1::ProduceOrder& order) {
     job.producer = source->producer;
   }
   producers_.Add(std::move(job));
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 }  // namespace tessera

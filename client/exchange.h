@@ -9,7 +9,7 @@
 
 #include "client/cells.h"
 #include "client/imports.h"
-#include "common/texture_layout.h"
+#include "common/format/texture_layout.h"
 
 namespace tessera {
 

@@ -6,11 +6,11 @@
 #include <array>
 #include <filesystem>
 
-#include "common/status.h"
+#include "common/base/status.h"
 
 namespace tessera {
 
-absl::Status FileWatcher::Watch(uint32_t id, const std::string& path) {
+Status FileWatcher::Watch(uint32_t id, const std::string& path) {
   if (!inotify_.valid()) {
     inotify_ = UniqueFd(inotify_init1(IN_CLOEXEC | IN_NONBLOCK));
     if (!inotify_.valid()) return ErrnoError("cannot watch " + path + " for changes");
@@ -27,7 +27,7 @@ absl::Status FileWatcher::Watch(uint32_t id, const std::string& path) {
     folders_[folder][file.filename().string()].push_back(id);
     places_[id].push_back({folder, file.filename()});
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 void FileWatcher::Unwatch(uint32_t id) {

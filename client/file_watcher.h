@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/status/status.h"
+#include "common/base/status.h"
 #include "common/ipc/event_loop.h"
 
 namespace tessera {
@@ -21,7 +21,7 @@ class FileWatcher {
   ~FileWatcher() { loop_.Unwatch(inotify_.get()); }
 
   // `path` is absolute.
-  absl::Status Watch(uint32_t id, const std::string& path);
+  Status Watch(uint32_t id, const std::string& path);
   void Unwatch(uint32_t id);
 
  private:

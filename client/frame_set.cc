@@ -1,6 +1,6 @@
 #include "client/frame_set.h"
 
-#include "common/status.h"
+#include "common/base/status.h"
 
 namespace tessera {
 namespace {
@@ -13,7 +13,7 @@ bool Replace(std::weak_ptr<const void>& known, const std::shared_ptr<const void>
 
 }  // namespace
 
-absl::StatusOr<FrameSet> FrameSet::Create(const DeviceApi& api, const Passes& passes) {
+Result<FrameSet> FrameSet::Create(const DeviceApi& api, const Passes& passes) {
   FrameSet set(passes);
   ASSIGN_OR_RETURN(set.set_, DescriptorSet::Create(api, passes.set_layout(), passes.bindings()));
   set.WriteAtlases(0, TESSERA_MAX_ATLASES, passes.blank_view());

@@ -15,7 +15,7 @@ namespace tessera {
 // and the device needs no update-after-bind. Only what differs from the last use is rewritten.
 class FrameSet {
  public:
-  static absl::StatusOr<FrameSet> Create(const DeviceApi& api, const Passes& passes);
+  static Result<FrameSet> Create(const DeviceApi& api, const Passes& passes);
 
   VkDescriptorSet get() const { return set_.get(); }
 

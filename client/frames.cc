@@ -4,7 +4,7 @@
 #include <bit>
 #include <chrono>
 
-#include "common/status.h"
+#include "common/base/status.h"
 
 namespace tessera {
 namespace {
@@ -22,11 +22,10 @@ uint32_t MarkCells(const Buffer& marks) { return marks.size() / sizeof(Cell) - 1
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Frames>> Frames::Create(const DeviceApi& api,
-                                                       const ClientOptions& options,
-                                                       Exchange& exchange,
-                                                       std::function<void(RetiredFrame)> on_retired,
-                                                       std::function<void()> on_released) {
+Result<std::unique_ptr<Frames>> Frames::Create(const DeviceApi& api, const ClientOptions& options,
+                                               Exchange& exchange,
+                                               std::function<void(RetiredFrame)> on_retired,
+                                               std::function<void()> on_released) {
   std::unique_ptr<Frames> frames(new Frames(api, options, exchange));
   ASSIGN_OR_RETURN(frames->passes_, Passes::Create(api, options.vulkan));
   frames->wanted_mark_cells_ = kMinMarkCells;
@@ -45,11 +44,11 @@ Frames::~Frames() {
   if (waiter_.joinable()) waiter_.join();
 }
 
-absl::StatusOr<Frames::Context*> Frames::NextContext() {
+Result<Frames::Context*> Frames::NextContext() {
   std::unique_lock lock(mutex_);
   if (idle_.empty()) {
     if (in_flight_.size() >= kMaxFramesInFlight) {
-      return absl::FailedPreconditionError(
+      return FailedPreconditionError(
           "64 frames are in flight; signal each frame's timeline value, or call RetireFrame() or "
           "AbandonFrame()");
     }
@@ -64,9 +63,9 @@ absl::StatusOr<Frames::Context*> Frames::NextContext() {
   return &in_flight_.back();
 }
 
-absl::StatusOr<Frame> Frames::Begin(VkCommandBuffer commands, Feedback feedback) {
+Result<Frame> Frames::Begin(VkCommandBuffer commands, Feedback feedback) {
   if (recording_ != nullptr)
-    return absl::FailedPreconditionError("the previous frame was neither ended nor abandoned");
+    return FailedPreconditionError("the previous frame was neither ended nor abandoned");
   ASSIGN_OR_RETURN(recording_, NextContext());
   if (!std::exchange(redo_, false)) {
     changes_.Clear();
@@ -77,13 +76,13 @@ absl::StatusOr<Frame> Frames::Begin(VkCommandBuffer commands, Feedback feedback)
   recording_->version = start.version;
   recording_->feedback = feedback;
   if (feedback == Feedback::kExact) last_exact_frame_ = last_number_;
-  absl::StatusOr<Frame> frame = Record(commands, *recording_, start);
+  Result<Frame> frame = Record(commands, *recording_, start);
   if (!frame.ok()) Abandon();
   return frame;
 }
 
-absl::Status Frames::Replace(SharedBuffer& buffer, uint64_t bytes, Buffer::Place place) {
-  if (buffer && buffer->size() == bytes) return absl::OkStatus();
+Status Frames::Replace(SharedBuffer& buffer, uint64_t bytes, Buffer::Place place) {
+  if (buffer && buffer->size() == bytes) return OkStatus();
   ASSIGN_OR_RETURN(Buffer created, Buffer::Create(api_, bytes,
                                                   VK_BUFFER_USAGE_STORAGE_BUFFER_BIT |
                                                       VK_BUFFER_USAGE_TRANSFER_DST_BIT,
@@ -94,10 +93,10 @@ absl::Status Frames::Replace(SharedBuffer& buffer, uint64_t bytes, Buffer::Place
     device_bytes_ -= freed->size();
     delete freed;
   });
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status Frames::SizeBuffers(Context& context, size_t write_count) {
+Status Frames::SizeBuffers(Context& context, size_t write_count) {
   const uint64_t mark_bytes = (wanted_mark_cells_ + 1) * sizeof(Cell);
   // Laid out anew, marks that overflow again drop other pages.
   if (marks_overflowed_.exchange(false)) {
@@ -118,11 +117,11 @@ absl::Status Frames::SizeBuffers(Context& context, size_t write_count) {
   context.records = records_;
   context.table = table_;
   context.marks = marks_;
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::StatusOr<Frame> Frames::Record(VkCommandBuffer commands, Context& context,
-                                     const Exchange::FrameStart& start) {
+Result<Frame> Frames::Record(VkCommandBuffer commands, Context& context,
+                             const Exchange::FrameStart& start) {
   const size_t write_count =
       kHeaderWrites + changes_.records.writes().size() + changes_.table.writes().size();
   RETURN_IF_ERROR(SizeBuffers(context, write_count));
@@ -167,15 +166,15 @@ absl::StatusOr<Frame> Frames::Record(VkCommandBuffer commands, Context& context,
                table_->get(),  marks_->get(),     write_count * sizeof(CellWrite)};
 }
 
-absl::Status Frames::End(VkCommandBuffer commands, VkSemaphore timeline, uint64_t value) {
-  if (recording_ == nullptr) return absl::FailedPreconditionError("no frame has been begun");
+Status Frames::End(VkCommandBuffer commands, VkSemaphore timeline, uint64_t value) {
+  if (recording_ == nullptr) return FailedPreconditionError("no frame has been begun");
   Context& context = *std::exchange(recording_, nullptr);
   if (context.feedback != Feedback::kNone)
     passes_->RecordCompaction(commands, context.set.get(), MarkCells(*context.marks));
   context.timeline = timeline;
   context.value = value;
   SetState(context.number, State::kEnded);
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 void Frames::Retire(uint64_t number) { SetState(number, State::kOver); }

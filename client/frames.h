@@ -23,17 +23,18 @@ class Frames {
  public:
   // Both are called on that thread: `on_retired` also for an abandoned frame, and `on_released`
   // when, after a pause, the last frame's atlases have been let go.
-  static absl::StatusOr<std::unique_ptr<Frames>> Create(
-      const DeviceApi& api, const ClientOptions& options, Exchange& exchange,
-      std::function<void(RetiredFrame)> on_retired, std::function<void()> on_released);
+  static Result<std::unique_ptr<Frames>> Create(const DeviceApi& api, const ClientOptions& options,
+                                                Exchange& exchange,
+                                                std::function<void(RetiredFrame)> on_retired,
+                                                std::function<void()> on_released);
   ~Frames();
 
   VkDescriptorSetLayout set_layout() const { return passes_->set_layout(); }
   uint64_t device_bytes() const { return device_bytes_; }
   uint64_t last_exact_frame() const { return last_exact_frame_; }
 
-  absl::StatusOr<Frame> Begin(VkCommandBuffer commands, Feedback feedback);
-  absl::Status End(VkCommandBuffer commands, VkSemaphore timeline, uint64_t value);
+  Result<Frame> Begin(VkCommandBuffer commands, Feedback feedback);
+  Status End(VkCommandBuffer commands, VkSemaphore timeline, uint64_t value);
   void Retire(uint64_t number);
   void Abandon();
 
@@ -61,11 +62,11 @@ class Frames {
 
   Frames(const DeviceApi& api, const ClientOptions& options, Exchange& exchange)
       : api_(api), options_(options), exchange_(exchange) {}
-  absl::StatusOr<Context*> NextContext();
-  absl::StatusOr<Frame> Record(VkCommandBuffer commands, Context& context,
-                               const Exchange::FrameStart& start);
-  absl::Status Replace(SharedBuffer& buffer, uint64_t bytes, Buffer::Place place);
-  absl::Status SizeBuffers(Context& context, size_t write_count);
+  Result<Context*> NextContext();
+  Result<Frame> Record(VkCommandBuffer commands, Context& context,
+                       const Exchange::FrameStart& start);
+  Status Replace(SharedBuffer& buffer, uint64_t bytes, Buffer::Place place);
+  Status SizeBuffers(Context& context, size_t write_count);
   void SetState(uint64_t number, State state);
   void AwaitFrames();
   RetiredFrame Finish(Context& context, bool abandoned);

@@ -2,15 +2,17 @@
 
 #include <atomic>
 
-#include "common/format.h"
-#include "common/status.h"
+#include "common/base/status.h"
+#include "common/format/format.h"
 #include "common/vulkan/recipes.h"
 
 namespace tessera {
 
-absl::StatusOr<std::shared_ptr<ImportedAtlas>> ImportedAtlas::Import(
-    const DeviceApi& api, AtlasRegistry* registry, uint32_t index, const AtlasPlan& plan,
-    ExportedMemory memory, std::shared_ptr<void> tie) {
+Result<std::shared_ptr<ImportedAtlas>> ImportedAtlas::Import(const DeviceApi& api,
+                                                             AtlasRegistry* registry,
+                                                             uint32_t index, const AtlasPlan& plan,
+                                                             ExportedMemory memory,
+                                                             std::shared_ptr<void> tie) {
   static std::atomic<uint64_t> last_serial = 0;
   auto atlas = std::make_shared<ImportedAtlas>();
   atlas->tie_ = std::move(tie);

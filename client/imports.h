@@ -25,9 +25,10 @@ struct ImportedLease {
 class ImportedAtlas {
  public:
   // `index` is its place in the library's descriptor array.
-  static absl::StatusOr<std::shared_ptr<ImportedAtlas>> Import(
-      const DeviceApi& api, AtlasRegistry* registry, uint32_t index, const AtlasPlan& plan,
-      ExportedMemory memory, std::shared_ptr<void> tie);
+  static Result<std::shared_ptr<ImportedAtlas>> Import(const DeviceApi& api,
+                                                       AtlasRegistry* registry, uint32_t index,
+                                                       const AtlasPlan& plan, ExportedMemory memory,
+                                                       std::shared_ptr<void> tie);
   ImportedAtlas() = default;
   ImportedAtlas(const ImportedAtlas&) = delete;
   ~ImportedAtlas();

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "common/hash.h"
+#include "common/base/hash.h"
+#include "common/base/status.h"
 #include "common/ipc/wire.h"
-#include "common/status.h"
 
 namespace tessera {
 namespace {
@@ -56,9 +56,8 @@ void OpenTextures::Add(Texture texture, TextureSource source) {
   SetTiles(open, {});
   Enqueue(open);
   if (!open.source.by_path || !options_.reload_changed_files) return;
-  const absl::Status watching = watcher_.Watch(texture.index, open.source.name);
-  if (!watching.ok() && !std::exchange(watching_failed_, true))
-    options_.on_error(ToPublic(watching));
+  const Status watching = watcher_.Watch(texture.index, open.source.name);
+  if (!watching.ok() && !std::exchange(watching_failed_, true)) options_.on_error(watching);
 }
 
 // Tiles that are as they were `before` keep their wants and entries.
@@ -128,7 +127,7 @@ void OpenTextures::BindWaiting() {
     waiting_.pop_front();
     if (open == nullptr) continue;
     open->waiting = false;
-    if (const absl::Status status = Bind(*open); !status.ok() && !connection_->loss())
+    if (const Status status = Bind(*open); !status.ok() && !connection_->loss())
       Refuse(*open, status);
   }
 }
@@ -138,13 +137,13 @@ bool OpenTextures::awaits_publication() const {
                              [](const auto& open) { return open.second.source.tiles.empty(); });
 }
 
-absl::Status OpenTextures::Reread(Open& open) {
+Status OpenTextures::Reread(Open& open) {
   ASSIGN_OR_RETURN(PageFileReader reader, PageFileReader::Open(open.source.name));
   TextureSource fresh = open.source;
   fresh.TakeFile(std::make_shared<PageFileReader>(std::move(reader)));
   if (fresh.header_hash == open.source.header_hash) {
     open.source.file = std::move(fresh.file);
-    return absl::OkStatus();
+    return OkStatus();
   }
   RETURN_IF_ERROR(Annotate(registry_.CanReplace(open.texture, fresh.tiles), open.source.name));
   std::swap(open.source, fresh);
@@ -152,10 +151,10 @@ absl::Status OpenTextures::Reread(Open& open) {
   // Entries that no longer fit go before the shaders learn of the new layout.
   replica_.Publish();
   registry_.Replace(open.texture, open.source.tiles);
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status OpenTextures::Bind(Open& open) {
+Status OpenTextures::Bind(Open& open) {
   TextureSource& source = open.source;
   if (source.by_path && !source.file) RETURN_IF_ERROR(Reread(open));
   const uint32_t first = replica_.ReserveBindings(open.tiles.size());
@@ -183,11 +182,11 @@ absl::Status OpenTextures::Bind(Open& open) {
     command.set_texture(first);
     command.set_name(ToWireName(source.name));
   }
-  registry_.SetRefusal(open.texture, absl::OkStatus());
+  registry_.SetRefusal(open.texture, OkStatus());
   for (size_t i = 0; i < open.tiles.size(); ++i) {
     Tile& tile = tiles_[open.tiles[i]];
     replica_.Bind(first + i, {open.tiles[i], open.texture.serial});
-    tile.refusal = absl::OkStatus();
+    tile.refusal = OkStatus();
     if (tile.binding != 0) {
       tile.superseded.push_back(tile.binding);
       if (with_superseded_.empty())
@@ -200,10 +199,10 @@ absl::Status OpenTextures::Bind(Open& open) {
     (awaits_name ? tile.awaited_binding : tile.binding) = first + i;
     if (!awaits_name) hooks_.on_bound(open.tiles[i]);
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-void OpenTextures::Refuse(Open& open, const absl::Status& cause) {
+void OpenTextures::Refuse(Open& open, const Status& cause) {
   for (const uint32_t tile : open.tiles) {
     if (tiles_[tile].binding == 0) tiles_[tile].refusal = cause;
   }
@@ -223,7 +222,7 @@ void OpenTextures::OnOpened(const v1::Opened& opened) {
                            open.source.name.empty() ? "a private texture" : open.source.name));
   if (!opened.has_layout()) return;
 
-  absl::StatusOr<TextureLayout> layout = FromWire(opened.layout());
+  Result<TextureLayout> layout = FromWire(opened.layout());
   if (!layout.ok()) return Refuse(open, layout.status());
   // It is set aside, since a change of geometry closes the tile's bindings.
   const uint32_t binding = std::exchange(tiles_[index].awaited_binding, 0);
@@ -248,8 +247,8 @@ void OpenTextures::OnProducerReplaced(uint32_t binding) {
 void OpenTextures::OnFileChanged(uint32_t index) {
   Open& open = open_[index];
   const ContentHash before = open.source.header_hash;
-  const absl::Status status = Reread(open);
-  if (!status.ok()) return options_.on_error(ToPublic(Annotate(status, "cannot reload")));
+  const Status status = Reread(open);
+  if (!status.ok()) return options_.on_error(Annotate(status, "cannot reload"));
   if (open.source.header_hash != before || !tiles_[open.tiles[0]].refusal.ok()) Enqueue(open);
   open.source.file.reset();
 }

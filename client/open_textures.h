@@ -13,8 +13,8 @@
 #include "client/replica.h"
 #include "client/texture_registry.h"
 #include "client/wanted_pages.h"
-#include "common/page_file_reader.h"
-#include "common/status_bridge.h"
+#include "common/base/status.h"
+#include "common/format/page_file_reader.h"
 
 namespace tessera {
 
@@ -41,7 +41,7 @@ class OpenTextures {
   struct Hooks {
     // A tile has a new binding, of which the daemon knows no wants.
     std::function<void(uint32_t tile)> on_bound;
-    std::function<void(const absl::Status&)> on_refusal;
+    std::function<void(const Status&)> on_refusal;
   };
 
   OpenTextures(EventLoop& loop, const ClientOptions& options, TextureRegistry& registry,
@@ -69,7 +69,7 @@ class OpenTextures {
   // Bindings of the file's earlier versions, which are open while the page table has their pages.
   std::span<const uint32_t> Superseded(uint32_t tile) const { return tiles_[tile].superseded; }
   const TextureSource* SourceOf(Texture texture) const;
-  const absl::Status& RefusalOf(uint32_t tile) const { return tiles_[tile].refusal; }
+  const Status& RefusalOf(uint32_t tile) const { return tiles_[tile].refusal; }
 
  private:
   struct Open {
@@ -84,15 +84,15 @@ class OpenTextures {
     uint32_t binding = 0;
     uint32_t awaited_binding = 0;  // Of a name that is yet to be published.
     std::vector<uint32_t> superseded;
-    absl::Status refusal;
+    Status refusal;
   };
 
   Open* Find(Texture texture);
   void Enqueue(Open& open);
   void SetTiles(Open& open, std::span<const PageFileTile> before);
-  absl::Status Reread(Open& open);
-  absl::Status Bind(Open& open);
-  void Refuse(Open& open, const absl::Status& cause);
+  Status Reread(Open& open);
+  Status Bind(Open& open);
+  void Refuse(Open& open, const Status& cause);
   void CloseBinding(uint32_t binding);
   void CloseTile(uint32_t index, Texture of);
   void OnFileChanged(uint32_t index);

@@ -9,7 +9,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/functional/function_ref.h"
 #include "client/cells.h"
-#include "common/page_key.h"
+#include "common/format/page_key.h"
 #include "tessera/types.h"
 
 namespace tessera {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "common/status.h"
+#include "common/base/status.h"
 #include "common/vulkan/descriptor_set.h"
 #include "common/vulkan/recipes.h"
 
@@ -28,8 +28,7 @@ constexpr VkPipelineStageFlags kTransfer = VK_PIPELINE_STAGE_TRANSFER_BIT;
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Passes>> Passes::Create(const DeviceApi& api,
-                                                       const VulkanOptions& options) {
+Result<std::unique_ptr<Passes>> Passes::Create(const DeviceApi& api, const VulkanOptions& options) {
   std::unique_ptr<Passes> passes(new Passes(api, options));
   RETURN_IF_ERROR(passes->CreateLayouts());
   RETURN_IF_ERROR(passes->CreateBlanks());
@@ -40,7 +39,7 @@ absl::StatusOr<std::unique_ptr<Passes>> Passes::Create(const DeviceApi& api,
   return passes;
 }
 
-absl::Status Passes::CreateLayouts() {
+Status Passes::CreateLayouts() {
   const VkSamplerCreateInfo sampler{.sType = VK_STRUCTURE_TYPE_SAMPLER_CREATE_INFO,
                                     .magFilter = VK_FILTER_LINEAR,
                                     .minFilter = VK_FILTER_LINEAR,
@@ -66,10 +65,10 @@ absl::Status Passes::CreateLayouts() {
   ASSIGN_OR_RETURN(set_layout_, MakeSetLayout(api_, bindings_));
   const VkPushConstantRange count{VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof(uint32_t)};
   ASSIGN_OR_RETURN(pipeline_layout_, MakePipelineLayout(api_, {&set_layout_.get(), 1}, count));
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status Passes::CreateBlanks() {
+Status Passes::CreateBlanks() {
   ASSIGN_OR_RETURN(blank_image_, MakeAtlas(api_, {{Format::kRgba8, 1}, 1, 1}));
   ASSIGN_OR_RETURN(blank_view_,
                    MakeView(api_, blank_image_.object.get(), VK_FORMAT_R8G8B8A8_UNORM));
@@ -77,7 +76,7 @@ absl::Status Passes::CreateBlanks() {
                                                 VK_BUFFER_USAGE_STORAGE_BUFFER_BIT |
                                                     VK_BUFFER_USAGE_TRANSFER_DST_BIT,
                                                 Buffer::Place::kDevice, options_.allocator));
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 void Passes::Barrier(VkCommandBuffer commands, VkPipelineStageFlags after,

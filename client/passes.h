@@ -12,8 +12,7 @@ namespace tessera {
 // The Vulkan objects that all frames share, and the two compute passes.
 class Passes {
  public:
-  static absl::StatusOr<std::unique_ptr<Passes>> Create(const DeviceApi& api,
-                                                        const VulkanOptions& options);
+  static Result<std::unique_ptr<Passes>> Create(const DeviceApi& api, const VulkanOptions& options);
 
   VkDescriptorSetLayout set_layout() const { return set_layout_.get(); }
   std::span<const VkDescriptorSetLayoutBinding> bindings() const { return bindings_; }
@@ -33,8 +32,8 @@ class Passes {
 
  private:
   Passes(const DeviceApi& api, const VulkanOptions& options) : api_(api), options_(options) {}
-  absl::Status CreateLayouts();
-  absl::Status CreateBlanks();
+  Status CreateLayouts();
+  Status CreateBlanks();
 
   void Barrier(VkCommandBuffer commands, VkPipelineStageFlags after, VkPipelineStageFlags before,
                std::span<const VkImageMemoryBarrier> images = {}) const;

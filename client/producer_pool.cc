@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "common/hash.h"
+#include "common/base/hash.h"
 
 namespace tessera {
 

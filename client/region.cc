@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "absl/strings/str_format.h"
-#include "common/status.h"
-#include "common/text.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
 
 namespace tessera {
 namespace {
@@ -15,12 +15,12 @@ struct Range {
   int64_t end;
 };
 
-absl::Status Check(const Region& region, const TextureLayout& layout) {
+Status Check(const Region& region, const TextureLayout& layout) {
   if (!(region.u0 <= region.u1 && region.v0 <= region.v1))
-    return absl::InvalidArgumentError("a region needs u0 <= u1 and v0 <= v1");
-  if (region.finest_mip < layout.mips()) return absl::OkStatus();
-  return absl::OutOfRangeError(absl::StrFormat("the texture has %s, so no mip %d",
-                                               Counted(layout.mips(), "mip"), region.finest_mip));
+    return InvalidArgumentError("a region needs u0 <= u1 and v0 <= v1");
+  if (region.finest_mip < layout.mips()) return OkStatus();
+  return OutOfRangeError(absl::StrFormat("the texture has %s, so no mip %d",
+                                         Counted(layout.mips(), "mip"), region.finest_mip));
 }
 
 // At least one texel, within the mip.
@@ -49,7 +49,7 @@ std::vector<Range> TouchedPages(Range texels, int64_t size, Wrap wrap, const Tex
 
 }  // namespace
 
-absl::StatusOr<std::vector<PageKey>> PagesOf(const Region& region, const TextureLayout& layout) {
+Result<std::vector<PageKey>> PagesOf(const Region& region, const TextureLayout& layout) {
   RETURN_IF_ERROR(Check(region, layout));
   std::vector<PageKey> pages;
   for (uint32_t mip = layout.mips(); mip-- > region.finest_mip;) {
@@ -59,7 +59,7 @@ absl::StatusOr<std::vector<PageKey>> PagesOf(const Region& region, const Texture
     const Range rows =
         Pages(Texels(region.v0, region.v1, level.height), level.height, layout.desc().page_size);
     if (pages.size() + (columns.end - columns.first) * (rows.end - rows.first) > kMaxPagesAtOnce) {
-      return absl::ResourceExhaustedError(
+      return ResourceExhaustedError(
           absl::StrFormat("a region has at most %d pages; this one has more from mip %d down",
                           kMaxPagesAtOnce, mip));
     }
@@ -71,8 +71,7 @@ absl::StatusOr<std::vector<PageKey>> PagesOf(const Region& region, const Texture
   return pages;
 }
 
-absl::StatusOr<std::vector<PageRect>> PagesTouchedBy(const Region& region,
-                                                     const TextureLayout& layout) {
+Result<std::vector<PageRect>> PagesTouchedBy(const Region& region, const TextureLayout& layout) {
   RETURN_IF_ERROR(Check(region, layout));
   std::vector<PageRect> rects;
   const TextureDesc& desc = layout.desc();

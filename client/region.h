@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "common/texture_layout.h"
+#include "common/format/texture_layout.h"
 #include "tessera/tessera.h"
 
 namespace tessera {
@@ -15,11 +15,10 @@ namespace tessera {
 inline constexpr size_t kMaxPagesAtOnce = 500'000;
 
 // Coarsest first, by shader index.
-absl::StatusOr<std::vector<PageKey>> PagesOf(const Region& region, const TextureLayout& layout);
+Result<std::vector<PageKey>> PagesOf(const Region& region, const TextureLayout& layout);
 
 // The pages that hold any of the region's texels, be it in a border or across a wrapping edge.
-absl::StatusOr<std::vector<PageRect>> PagesTouchedBy(const Region& region,
-                                                     const TextureLayout& layout);
+Result<std::vector<PageRect>> PagesTouchedBy(const Region& region, const TextureLayout& layout);
 
 }  // namespace tessera
 

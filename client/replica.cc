@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "client/retired_frame.h"
-#include "common/status.h"
+#include "common/base/status.h"
 
 namespace tessera {
 namespace {
@@ -28,23 +28,23 @@ Page PageOf(Texture texture, PageKey key) { return {texture, key.mip(), key.x(),
 
 }  // namespace
 
-absl::Status Replica::StartSession(Connection& connection) {
+Status Replica::StartSession(Connection& connection) {
   const v1::Greeting& greeting = connection.greeting();
   // The daemon that was taken for dead is not, and may have reused the slots.
   if (std::exchange(epoch_, greeting.epoch()) == greeting.epoch()) EndSession(false);
-  if (api_ == nullptr) return absl::OkStatus();
+  if (api_ == nullptr) return OkStatus();
   auto lease = std::make_shared<ImportedLease>(ImportedLease{
       .tie = connection.side(), .index = greeting.lease_index(), .stamp = greeting.lease_stamp()});
   ExportedMemory memory{connection.TakeLeaseFd(), greeting.lease_memory().bytes(),
                         greeting.lease_memory().type_index()};
   if (!memory.fd.valid())
-    return absl::ResourceExhaustedError(
+    return ResourceExhaustedError(
         "a file descriptor from the daemon did not arrive; this process may have too many open "
         "files");
   ASSIGN_OR_RETURN(lease->buffer, MakeLeaseBuffer(*api_, std::move(memory)));
   imports_.lease = std::move(lease);
   imports_changed_ = true;
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 void Replica::EndSession(bool mappings_stay_good) {
@@ -84,9 +84,8 @@ const Texture* Replica::TextureOf(uint32_t binding) const {
   return found == bindings_.end() ? nullptr : &found->second;
 }
 
-absl::Status Replica::Apply(const v1::DeltaBatch& batch,
-                            absl::FunctionRef<void(PageKey)> on_replaced) {
-  if (!IsWellFormed(batch)) return absl::InternalError("the daemon sent a malformed batch");
+Status Replica::Apply(const v1::DeltaBatch& batch, absl::FunctionRef<void(PageKey)> on_replaced) {
+  if (!IsWellFormed(batch)) return InternalError("the daemon sent a malformed batch");
 
   std::vector<uint32_t> layers(batch.slots_size());
   const LocalAtlas* atlas = nullptr;
@@ -129,7 +128,7 @@ absl::Status Replica::Apply(const v1::DeltaBatch& batch,
   if (batch.needs_acknowledgement()) unacknowledged_.emplace_back(version_ + 1, batch.number());
   Publish();
   if (options_.on_batch) Report(batch);
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 void Replica::Report(const v1::DeltaBatch& batch) const {
@@ -166,8 +165,8 @@ std::optional<uint32_t> Replica::MissingAtlas(const v1::DeltaBatch& batch) const
   return std::nullopt;
 }
 
-absl::Status Replica::StartImport(const v1::DeltaBatch& batch, Connection& connection,
-                                  std::function<void()> on_done) {
+Status Replica::StartImport(const v1::DeltaBatch& batch, Connection& connection,
+                            std::function<void()> on_done) {
   const uint32_t id = *MissingAtlas(batch);
   v1::SideMessage request;
   if (!badge_) {
@@ -184,7 +183,7 @@ absl::Status Replica::StartImport(const v1::DeltaBatch& batch, Connection& conne
   const auto index = static_cast<uint32_t>(
       std::ranges::find_if(imports_.atlases, std::logical_not()) - imports_.atlases.begin());
   if (index == TESSERA_MAX_ATLASES)
-    return absl::ResourceExhaustedError("too many atlases of earlier daemons are still in use");
+    return ResourceExhaustedError("too many atlases of earlier daemons are still in use");
   auto tie = std::make_shared<std::pair<std::shared_ptr<void>, std::shared_ptr<void>>>(
       connection.side(), badge_);
   ExportedMemory memory{std::move(grant.fd), atlas.memory().bytes(), atlas.memory().type_index()};
@@ -196,17 +195,17 @@ absl::Status Replica::StartImport(const v1::DeltaBatch& batch, Connection& conne
     return imported;
   };
   import_ = {id, {index, plan.rows, tie}, std::async(std::launch::async, std::move(import))};
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status Replica::FinishImport() {
+Status Replica::FinishImport() {
   Import finished = *std::exchange(import_, std::nullopt);
   imports_.atlases.resize(std::max<size_t>(imports_.atlases.size(), finished.atlas.index + 1));
   ASSIGN_OR_RETURN(imports_.atlases[finished.atlas.index], finished.result.get());
   atlases_[finished.id] = finished.atlas;
   written_atlases_.set(finished.atlas.index);
   imports_changed_ = true;
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 void Replica::RetireAtlas(uint32_t id) {

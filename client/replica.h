@@ -28,7 +28,7 @@ class Replica {
 
   const PageTable& table() const { return table_; }
 
-  absl::Status StartSession(Connection& connection);
+  Status StartSession(Connection& connection);
   void EndSession(bool mappings_stay_good);
 
   // `count` new bindings in a row.
@@ -42,12 +42,12 @@ class Replica {
   bool HasAtlasesFor(const v1::DeltaBatch& batch) const { return !MissingAtlas(batch); }
   // Imports an atlas that the batch needs on another thread, which calls `on_done`. FinishImport()
   // is due after that.
-  absl::Status StartImport(const v1::DeltaBatch& batch, Connection& connection,
-                           std::function<void()> on_done);
-  absl::Status FinishImport();
+  Status StartImport(const v1::DeltaBatch& batch, Connection& connection,
+                     std::function<void()> on_done);
+  Status FinishImport();
 
   // `on_replaced` hears of each entry of an open binding that another binding's delta replaces.
-  absl::Status Apply(const v1::DeltaBatch& batch, absl::FunctionRef<void(PageKey)> on_replaced);
+  Status Apply(const v1::DeltaBatch& batch, absl::FunctionRef<void(PageKey)> on_replaced);
   void RetireAtlas(uint32_t id);
 
   // These remove what no daemon will: entries of earlier sessions, and any of these textures.
@@ -72,7 +72,7 @@ class Replica {
   struct Import {
     uint32_t id;
     LocalAtlas atlas;
-    std::future<absl::StatusOr<std::shared_ptr<ImportedAtlas>>> result;
+    std::future<Result<std::shared_ptr<ImportedAtlas>>> result;
   };
 
   std::optional<uint32_t> MissingAtlas(const v1::DeltaBatch& batch) const;

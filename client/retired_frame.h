@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "common/page_key.h"
+#include "common/format/page_key.h"
 #include "tessera/tessera.h"
 
 namespace tessera {

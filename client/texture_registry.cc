@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_format.h"
-#include "common/status.h"
+#include "common/base/status.h"
 
 namespace tessera {
 namespace {
@@ -18,8 +18,7 @@ uint32_t UdimRows(std::span<const PageFileTile> tiles) {
 
 }  // namespace
 
-absl::StatusOr<Texture> TextureRegistry::Add(std::span<const PageFileTile> tiles,
-                                             bool produced_here) {
+Result<Texture> TextureRegistry::Add(std::span<const PageFileTile> tiles, bool produced_here) {
   const std::lock_guard lock(mutex_);
   const uint32_t rows = UdimRows(tiles);
   Texture texture{static_cast<uint32_t>(entries_.size()), ++last_serial_};
@@ -27,7 +26,7 @@ absl::StatusOr<Texture> TextureRegistry::Add(std::span<const PageFileTile> tiles
     texture.index = free.back();
     free.pop_back();
   } else if (entries_.size() >= kMaxIndices) {
-    return absl::ResourceExhaustedError(
+    return ResourceExhaustedError(
         absl::StrFormat("a client has at most %d textures and UDIM tiles", kMaxIndices));
   } else {
     entries_.resize(entries_.size() + 1 + rows * TESSERA_UDIM_COLUMNS);
@@ -37,14 +36,13 @@ absl::StatusOr<Texture> TextureRegistry::Add(std::span<const PageFileTile> tiles
   return texture;
 }
 
-absl::Status TextureRegistry::CanReplace(Texture texture,
-                                         std::span<const PageFileTile> tiles) const {
+Status TextureRegistry::CanReplace(Texture texture, std::span<const PageFileTile> tiles) const {
   const std::lock_guard lock(mutex_);
   ASSIGN_OR_RETURN(const Entry* entry, Find(texture));
   if (UdimRows(tiles) > entry->udim_rows || (UdimRows(tiles) == 0) != (entry->udim_rows == 0)) {
-    return absl::FailedPreconditionError("its UDIM rows have changed; close it and open it again");
+    return FailedPreconditionError("its UDIM rows have changed; close it and open it again");
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 void TextureRegistry::Replace(Texture texture, std::span<const PageFileTile> tiles) {
@@ -66,18 +64,17 @@ void TextureRegistry::Fill(Texture texture, std::span<const PageFileTile> tiles)
   }
 }
 
-void TextureRegistry::SetRefusal(Texture texture, const absl::Status& refusal) {
+void TextureRegistry::SetRefusal(Texture texture, const Status& refusal) {
   const std::lock_guard lock(mutex_);
   if (Find(texture).ok()) entries_[texture.index].refusal = refusal;
 }
 
-absl::Status TextureRegistry::Close(Texture texture) {
+Status TextureRegistry::Close(Texture texture) {
   const std::lock_guard lock(mutex_);
   ASSIGN_OR_RETURN(const Entry* entry, Find(texture));
-  if (entry->set != texture.index)
-    return absl::InvalidArgumentError("a UDIM tile closes with its set");
+  if (entry->set != texture.index) return InvalidArgumentError("a UDIM tile closes with its set");
   for (uint32_t i = 0; i < RunLength(texture.index); ++i) entries_[texture.index + i].serial = 0;
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 void TextureRegistry::Free(Texture texture) {
@@ -90,25 +87,23 @@ void TextureRegistry::Free(Texture texture) {
   }
 }
 
-absl::StatusOr<const TextureRegistry::Entry*> TextureRegistry::Find(Texture texture) const {
+Result<const TextureRegistry::Entry*> TextureRegistry::Find(Texture texture) const {
   if (texture.serial != 0 && texture.index < entries_.size() &&
       entries_[texture.index].serial == texture.serial)
     return &entries_[texture.index];
-  return absl::NotFoundError(absl::StrFormat("texture %d is not open", texture.index));
+  return NotFoundError(absl::StrFormat("texture %d is not open", texture.index));
 }
 
-absl::StatusOr<const TextureRegistry::Entry*> TextureRegistry::FindWithPages(
-    Texture texture) const {
+Result<const TextureRegistry::Entry*> TextureRegistry::FindWithPages(Texture texture) const {
   ASSIGN_OR_RETURN(const Entry* entry, Find(texture));
   if (entry->layout) return entry;
   if (entry->udim_rows > 0)
-    return absl::InvalidArgumentError(
+    return InvalidArgumentError(
         "a UDIM set has no pages of its own; name one of the tiles that Describe() lists");
-  return absl::UnavailableError(
-      absl::StrFormat("texture %d has not been published yet", texture.index));
+  return UnavailableError(absl::StrFormat("texture %d has not been published yet", texture.index));
 }
 
-absl::StatusOr<TextureInfo> TextureRegistry::Describe(Texture texture) const {
+Result<TextureInfo> TextureRegistry::Describe(Texture texture) const {
   const std::lock_guard lock(mutex_);
   ASSIGN_OR_RETURN(const Entry* entry, Find(texture));
   RETURN_IF_ERROR(entries_[entry->set].refusal);
@@ -122,7 +117,7 @@ absl::StatusOr<TextureInfo> TextureRegistry::Describe(Texture texture) const {
   return info;
 }
 
-absl::StatusOr<std::vector<PageKey>> TextureRegistry::Resolve(std::span<const Page> pages) const {
+Result<std::vector<PageKey>> TextureRegistry::Resolve(std::span<const Page> pages) const {
   std::vector<PageKey> keys;
   keys.reserve(pages.size());
   Texture last;
@@ -133,21 +128,20 @@ absl::StatusOr<std::vector<PageKey>> TextureRegistry::Resolve(std::span<const Pa
     }
     if (page.mip >= layout->mips() || page.x >= layout->level(page.mip).pages_x ||
         page.y >= layout->level(page.mip).pages_y) {
-      return absl::OutOfRangeError(
-          absl::StrFormat("InvalidPage: texture %d has no page %d, %d at mip %d",
-                          page.texture.index, page.x, page.y, page.mip));
+      return OutOfRangeError(absl::StrFormat("InvalidPage: texture %d has no page %d, %d at mip %d",
+                                             page.texture.index, page.x, page.y, page.mip));
     }
     keys.emplace_back(page.texture.index, page.mip, page.x, page.y);
   }
   return keys;
 }
 
-absl::StatusOr<TextureRegistry::Layout> TextureRegistry::LayoutOf(
-    Texture texture, bool must_be_produced_here) const {
+Result<TextureRegistry::Layout> TextureRegistry::LayoutOf(Texture texture,
+                                                          bool must_be_produced_here) const {
   const std::lock_guard lock(mutex_);
   ASSIGN_OR_RETURN(const Entry* entry, FindWithPages(texture));
   if (must_be_produced_here && !entry->produced_here)
-    return absl::FailedPreconditionError("only a texture from CreateTexture() can be invalidated");
+    return FailedPreconditionError("only a texture from CreateTexture() can be invalidated");
   return entry->layout;
 }
 

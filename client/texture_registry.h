@@ -10,7 +10,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "client/exchange.h"
-#include "common/page_file.h"
+#include "common/format/page_file.h"
 
 namespace tessera {
 
@@ -25,23 +25,23 @@ class TextureRegistry {
   explicit TextureRegistry(Exchange& exchange) : exchange_(exchange) {}
 
   // With no tiles, its layout is yet to come.
-  absl::StatusOr<Texture> Add(std::span<const PageFileTile> tiles, bool produced_here = false);
+  Result<Texture> Add(std::span<const PageFileTile> tiles, bool produced_here = false);
   // Fails if the tiles do not fit the texture's run of indices.
-  absl::Status CanReplace(Texture texture, std::span<const PageFileTile> tiles) const;
+  Status CanReplace(Texture texture, std::span<const PageFileTile> tiles) const;
   void Replace(Texture texture, std::span<const PageFileTile> tiles);
-  void SetRefusal(Texture texture, const absl::Status& refusal);
+  void SetRefusal(Texture texture, const Status& refusal);
   // The handle stops working at Close(). Free() is due once the page table has none of its pages.
-  absl::Status Close(Texture texture);
+  Status Close(Texture texture);
   void Free(Texture texture);
 
   static uint32_t IndexOfTile(Texture set, uint32_t udim) {
     return udim == 0 ? set.index : set.index + 1 + udim - kFirstUdim;
   }
 
-  absl::StatusOr<TextureInfo> Describe(Texture texture) const;
+  Result<TextureInfo> Describe(Texture texture) const;
   // Both give the pages by shader index, or name what is wrong.
-  absl::StatusOr<std::vector<PageKey>> Resolve(std::span<const Page> pages) const;
-  absl::StatusOr<Layout> LayoutOf(Texture texture, bool must_be_produced_here = false) const;
+  Result<std::vector<PageKey>> Resolve(std::span<const Page> pages) const;
+  Result<Layout> LayoutOf(Texture texture, bool must_be_produced_here = false) const;
 
  private:
   struct Entry {
@@ -50,11 +50,11 @@ class TextureRegistry {
     uint32_t udim_rows = 0;
     bool produced_here = false;
     Layout layout;
-    absl::Status refusal;
+    Status refusal;
   };
 
-  absl::StatusOr<const Entry*> Find(Texture texture) const;
-  absl::StatusOr<const Entry*> FindWithPages(Texture texture) const;
+  Result<const Entry*> Find(Texture texture) const;
+  Result<const Entry*> FindWithPages(Texture texture) const;
   void Fill(Texture texture, std::span<const PageFileTile> tiles);
   uint32_t RunLength(uint32_t index) const {
     return 1 + entries_[index].udim_rows * TESSERA_UDIM_COLUMNS;

@@ -11,8 +11,8 @@
 #include "absl/container/flat_hash_map.h"
 #include "client/page_table.h"
 #include "client/retired_frame.h"
-#include "common/rank.h"
-#include "common/texture_layout.h"
+#include "common/format/rank.h"
+#include "common/format/texture_layout.h"
 
 namespace tessera {
 

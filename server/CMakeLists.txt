@@ -4,17 +4,17 @@ find_package(tomlplusplus REQUIRED)
 
 add_subdirectory(residency)
 
-add_library(tessera_config_file STATIC config_file.cc)
+add_library(tessera_config_file STATIC config/config_file.cc)
 target_link_libraries(tessera_config_file
   PUBLIC tessera_residency tessera_trace tessera_command_line
   PRIVATE tomlplusplus::tomlplusplus)
 
 add_library(tessera_server STATIC
   daemon.cc
-  fill_pipeline.cc
+  fill/fill_pipeline.cc
   gpu/atlas_store.cc
   gpu/gpu.cc
-  gpu/staging.cc
+  fill/staging.cc
   gpu/submitter.cc
   gpu/uploader.cc
   inspect/advice.cc
@@ -26,21 +26,21 @@ add_library(tessera_server STATIC
   inspect/standard_services.cc
   inspect/status.cc
   log.cc
-  options.cc
+  config/options.cc
   readiness.cc
-  rpc/badges.cc
-  rpc/client_table.cc
-  rpc/listener.cc
-  rpc/peer.cc
-  rpc/receive_meter.cc
-  rpc/session.cc
-  rpc/session_stream.cc
-  rpc/session_textures.cc
+  session/badges.cc
+  session/client_table.cc
+  session/listener.cc
+  session/peer.cc
+  session/receive_meter.cc
+  session/session.cc
+  session/session_stream.cc
+  session/session_textures.cc
   sources/catalog.cc
   sources/fill_job.cc
   sources/producer.cc
   sources/read_pool.cc
-  trace_recorder.cc)
+  inspect/trace_recorder.cc)
 target_compile_definitions(tessera_server PRIVATE TESSERA_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tessera_server
   PUBLIC tessera_config_file tessera_residency tessera_command_line tessera_ipc tessera_vulkan_device

@@ -21,16 +21,16 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "common/byte_size.h"
+#include "common/base/byte_size.h"
+#include "common/base/status.h"
 #include "common/ipc/daemon_dir.h"
 #include "common/ipc/wire.h"
-#include "common/status.h"
-#include "server/fill_pipeline.h"
+#include "server/fill/fill_pipeline.h"
 #include "server/gpu/gpu.h"
 #include "server/inspect/inspector.h"
 #include "server/log.h"
 #include "server/readiness.h"
-#include "server/rpc/receive_meter.h"
+#include "server/session/receive_meter.h"
 
 namespace tessera {
 namespace {
@@ -38,11 +38,11 @@ namespace {
 constexpr uint32_t kFileStagingBytes = 64 << 20;
 constexpr uint32_t kProducerStagingBytes = 24 << 20;
 
-absl::StatusOr<std::optional<gid_t>> GroupNamed(const std::string& name) {
+Result<std::optional<gid_t>> GroupNamed(const std::string& name) {
   if (name.empty()) return std::nullopt;
   if (const group* found = getgrnam(name.c_str())) return found->gr_gid;
   if (gid_t number = 0; absl::SimpleAtoi(name, &number)) return number;
-  return absl::NotFoundError("there is no group " + name);
+  return NotFoundError("there is no group " + name);
 }
 
 // Threads inherit the mask, so the signals reach only the fd.
@@ -82,7 +82,7 @@ uint32_t UsableCores() {
 }
 
 // Threads inherit their maker's name, so this tells the driver's from the daemon's own.
-absl::StatusOr<Gpu> OpenGpu(const Config& config) {
+Result<Gpu> OpenGpu(const Config& config) {
   std::array<char, 16> name{};
   prctl(PR_GET_NAME, name.data());
   prctl(PR_SET_NAME, "tesserad-driver");
@@ -95,11 +95,11 @@ class StagingBudget {
  public:
   StagingBudget(const Gpu& gpu, uint64_t budget) : gpu_(gpu), budget_(budget) {}
 
-  absl::StatusOr<std::shared_ptr<StagingArea>> Create(uint32_t bytes) {
+  Result<std::shared_ptr<StagingArea>> Create(uint32_t bytes) {
     if (const uint64_t needed = InUse() + StagingArea::Cost(gpu_, bytes); needed > budget_) {
-      return absl::ResourceExhaustedError(absl::StrCat("that needs a staging budget of ",
-                                                       FormatByteSize(needed), ", and it is ",
-                                                       FormatByteSize(budget_)));
+      return ResourceExhaustedError(absl::StrCat("that needs a staging budget of ",
+                                                 FormatByteSize(needed), ", and it is ",
+                                                 FormatByteSize(budget_)));
     }
     ASSIGN_OR_RETURN(std::shared_ptr<StagingArea> area, StagingArea::Create(gpu_, bytes));
     areas_.emplace_back(area, StagingArea::Cost(gpu_, bytes));
@@ -119,8 +119,8 @@ class StagingBudget {
   std::vector<std::pair<std::weak_ptr<StagingArea>, uint64_t>> areas_;
 };
 
-absl::Status Serve(Config& config, const DaemonDir& dir, const Access& access, const Gpu& gpu,
-                   int stop_signals, TraceRecorder* recorder) {
+Status Serve(Config& config, const DaemonDir& dir, const Access& access, const Gpu& gpu,
+             int stop_signals, TraceRecorder* recorder) {
   const Clock::time_point started = Clock::now();
   std::optional<ClientTable> clients;
   ResidencyService residency([&clients](SessionStream& stream) { clients->OnStream(stream); });
@@ -147,7 +147,7 @@ absl::Status Serve(Config& config, const DaemonDir& dir, const Access& access, c
   FillPipeline pipeline(core, catalog, atlases, *uploader, staged, config.faults);
   const SessionServices services{
       config, core, catalog,
-      [&]() -> absl::StatusOr<std::unique_ptr<Producer>> {
+      [&]() -> Result<std::unique_ptr<Producer>> {
         ASSIGN_OR_RETURN(std::shared_ptr<StagingArea> area, staging.Create(kProducerStagingBytes));
         return std::make_unique<Producer>(std::move(area), staged.sink());
       },
@@ -207,12 +207,12 @@ absl::Status Serve(Config& config, const DaemonDir& dir, const Access& access, c
     loop.RunOnce(next == kNever ? std::nullopt : std::optional(next), tell_time);
   }
   LogInfo("stopping");
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 }  // namespace
 
-absl::Status RunDaemon(Config config) {
+Status RunDaemon(Config config) {
   const UniqueFd stop_signals = CatchStopSignals();
   RaiseOpenFileLimit();
   PutHeapOnHugePages();
@@ -231,8 +231,7 @@ absl::Status RunDaemon(Config config) {
     if (!config.record_trace.empty()) {
       ASSIGN_OR_RETURN(recorder, TraceRecorder::Create(config.record_trace));
     }
-    absl::Status served =
-        Serve(config, dir, Access(group), gpu, stop_signals.get(), recorder.get());
+    Status served = Serve(config, dir, Access(group), gpu, stop_signals.get(), recorder.get());
     if (recorder) served.Update(recorder->Finish());
     RETURN_IF_ERROR(served);
   }

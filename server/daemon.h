@@ -1,13 +1,13 @@
 #ifndef TESSERA_SERVER_DAEMON_H_
 #define TESSERA_SERVER_DAEMON_H_
 
-#include "absl/status/status.h"
-#include "server/config.h"
+#include "common/base/status.h"
+#include "server/config/config.h"
 
 namespace tessera {
 
 // Serves until SIGTERM or SIGINT. To be called before the process has other threads.
-absl::Status RunDaemon(Config config);
+Status RunDaemon(Config config);
 
 }  // namespace tessera
 

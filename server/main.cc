@@ -1,6 +1,6 @@
-#include "common/status.h"
+#include "common/base/status.h"
+#include "server/config/options.h"
 #include "server/daemon.h"
-#include "server/options.h"
 #include "server/self_test.h"
 
 int main(int argc, char** argv) {
@@ -10,7 +10,7 @@ int main(int argc, char** argv) {
   bool self_test = false;
   command_line.root().Add("--self-test", self_test,
                           "Check that this driver can share atlases between processes, and exit");
-  return command_line.Run(argc, argv, [&]() -> absl::Status {
+  return command_line.Run(argc, argv, [&]() -> tessera::Status {
     ASSIGN_OR_RETURN(tessera::Config config, options.Finish());
     return self_test ? tessera::RunSelfTest(config) : tessera::RunDaemon(std::move(config));
   });

@@ -7,8 +7,8 @@
 #include <cstdlib>
 #include <string_view>
 
-#include "common/file.h"
-#include "common/status.h"
+#include "common/base/file.h"
+#include "common/base/status.h"
 #include "server/log.h"
 
 namespace tessera {

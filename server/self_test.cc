@@ -3,33 +3,33 @@
 #include <cstdio>
 #include <nlohmann/json.hpp>
 
-#include "common/command_output.h"
-#include "common/status.h"
-#include "common/subprocess.h"
-#include "common/text.h"
+#include "common/base/command_output.h"
+#include "common/base/status.h"
+#include "common/base/subprocess.h"
+#include "common/base/text.h"
 #include "common/vulkan/shared_objects.h"
 #include "server/gpu/gpu.h"
 
 namespace tessera {
 namespace {
 
-absl::Status CheckDevice(const Config& config) {
+Status CheckDevice(const Config& config) {
   ASSIGN_OR_RETURN(const Gpu gpu, Gpu::Open(config.device, config.host_import));
   std::printf("%s has the features that Tessera needs, and %s staging memory\n",
               Printable(gpu.device().physical().name()).c_str(),
               gpu.imports_host_memory() ? "imports" : "copies from");
   for (const Format format : {Format::kBc7, Format::kRgba8}) {
-    const absl::StatusOr<SharedObject<VkImage>> atlas = MakeAtlas(gpu.api(), {{format, 136}, 1, 4});
+    const Result<SharedObject<VkImage>> atlas = MakeAtlas(gpu.api(), {{format, 136}, 1, 4});
     RETURN_IF_ERROR(Annotate(atlas.ok() ? atlas->Export(gpu.api()).status() : atlas.status(),
                              "the driver cannot share an image between processes"));
   }
   std::fflush(stdout);
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 }  // namespace
 
-absl::Status RunSelfTest(const Config& config) {
+Status RunSelfTest(const Config& config) {
   RETURN_IF_ERROR(CheckDevice(config));
   // Views that keep moving through a small pool, so that slots are rewritten all the time.
   std::vector<std::string> command = {SiblingProgram("tessera-load"),
@@ -48,19 +48,19 @@ absl::Status RunSelfTest(const Config& config) {
   ASSIGN_OR_RETURN(const CommandOutput run, RunForOutput(command));
   const nlohmann::json report = nlohmann::json::parse(run.text, nullptr, false);
   if (!report.is_object())
-    return absl::InternalError("client processes could not use the daemon, for the reason above");
+    return InternalError("client processes could not use the daemon, for the reason above");
   const uint64_t checked = report.at("verified_pages");
   const uint64_t wrong = report.at("wrong_pages");
   const uint64_t uploads = report.at("results").at("Committed");
   std::printf("two processes sampled %lu pages beside %lu uploads, and %lu were wrong\n", checked,
               uploads, wrong);
   if (wrong > 0)
-    return absl::DataLossError(
+    return DataLossError(
         "on this driver, a process does not see rightly what another copies into a shared image");
   if (run.exit_code != 0 || checked == 0 || uploads == 0)
-    return absl::InternalError("the test did not run to its end");
+    return InternalError("the test did not run to its end");
   std::puts("self-test passed");
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 }  // namespace tessera

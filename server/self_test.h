@@ -1,15 +1,15 @@
 #ifndef TESSERA_SERVER_SELF_TEST_H_
 #define TESSERA_SERVER_SELF_TEST_H_
 
-#include "absl/status/status.h"
-#include "server/config.h"
+#include "common/base/status.h"
+#include "server/config/config.h"
 
 namespace tessera {
 
 // Proves on the running driver what Vulkan does not promise: that other processes sample an atlas
 // rightly while other slots of it are being written. Prints each step, and fails with what is
 // missing.
-absl::Status RunSelfTest(const Config& config);
+Status RunSelfTest(const Config& config);
 
 }  // namespace tessera
 

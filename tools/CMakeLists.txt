@@ -1,4 +1,3 @@
-add_subdirectory(codec)
 add_subdirectory(bake)
 add_subdirectory(gpu)
 add_subdirectory(inspect)

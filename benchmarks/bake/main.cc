@@ -11,11 +11,11 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_format.h"
-#include "common/byte_size.h"
-#include "common/command_line.h"
-#include "common/page_file_reader.h"
-#include "common/status.h"
-#include "common/subprocess.h"
+#include "common/base/byte_size.h"
+#include "common/base/command_line.h"
+#include "common/base/status.h"
+#include "common/base/subprocess.h"
+#include "common/format/page_file_reader.h"
 
 namespace tessera {
 namespace {
@@ -37,17 +37,17 @@ Cost CostSoFar() {
       seconds(usage.ru_utime) + seconds(usage.ru_stime), usage.ru_maxrss * uint64_t{1024}};
 }
 
-absl::StatusOr<Cost> Time(const std::vector<std::string>& command) {
+Result<Cost> Time(const std::vector<std::string>& command) {
   const Cost before = CostSoFar();
   ASSIGN_OR_RETURN(Subprocess process, Subprocess::Start(command));
-  if (process.Wait() != 0) return absl::AbortedError(command[0] + " failed");
+  if (process.Wait() != 0) return AbortedError(command[0] + " failed");
   const Cost after = CostSoFar();
   return Cost{after.wall_seconds - before.wall_seconds, after.cpu_seconds - before.cpu_seconds,
               after.peak_bytes};
 }
 
 // Times the bake, and then checks its output.
-absl::StatusOr<Cost> TimeBake(std::vector<std::string> arguments, const std::string& output) {
+Result<Cost> TimeBake(std::vector<std::string> arguments, const std::string& output) {
   const std::string baker = SiblingProgram("tessera-bake");
   arguments.insert(arguments.begin(), {baker, "--quiet", "-o", output});
   ASSIGN_OR_RETURN(const Cost cost, Time(arguments));
@@ -60,8 +60,7 @@ double Median(std::vector<double> values) {
   return values[values.size() / 2];
 }
 
-absl::Status CompareWithMaketx(const std::string& image, uint32_t rounds,
-                               const std::string& folder) {
+Status CompareWithMaketx(const std::string& image, uint32_t rounds, const std::string& folder) {
   std::vector<std::pair<Cost, Cost>> pairs;
   for (uint32_t round = 0; round <= rounds; ++round) {
     ASSIGN_OR_RETURN(const Cost ours, TimeBake({image}, folder + "/out.tsr"));
@@ -82,7 +81,7 @@ absl::Status CompareWithMaketx(const std::string& image, uint32_t rounds,
                  Median(ours), Median(theirs), Median(ratios), std::ranges::min(ratios),
                  std::ranges::max(ratios));
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 // A deflated RGB tile of random colours, few enough to pack well, and no block of them flat.
@@ -99,9 +98,9 @@ std::vector<Bytef> MakeTile(std::mt19937& random) {
 }
 
 // Tiles are drawn at random from a few hundred, so that nearly all pages differ in their borders.
-absl::Status WriteTiledTiff(const std::string& path, uint32_t size) {
+Status WriteTiledTiff(const std::string& path, uint32_t size) {
   const std::unique_ptr<TIFF, decltype(&TIFFClose)> tiff(TIFFOpen(path.c_str(), "w8"), &TIFFClose);
-  if (!tiff) return absl::UnknownError("cannot create " + path);
+  if (!tiff) return UnknownError("cannot create " + path);
   for (const auto& [tag, value] : std::initializer_list<std::pair<uint32_t, uint32_t>>{
            {TIFFTAG_IMAGEWIDTH, size},
            {TIFFTAG_IMAGELENGTH, size},
@@ -119,12 +118,12 @@ absl::Status WriteTiledTiff(const std::string& path, uint32_t size) {
   for (uint32_t i = 0; i < TIFFNumberOfTiles(tiff.get()); ++i) {
     std::vector<Bytef>& tile = tiles[random() % tiles.size()];
     if (TIFFWriteRawTile(tiff.get(), i, tile.data(), tile.size()) < 0)
-      return absl::UnknownError("cannot write " + path);
+      return UnknownError("cannot write " + path);
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status BakeEverLarger(uint32_t largest, const std::string& folder) {
+Status BakeEverLarger(uint32_t largest, const std::string& folder) {
   for (uint32_t size = std::min(8192U, largest); size <= largest; size *= 2) {
     RETURN_IF_ERROR(WriteTiledTiff(folder + "/in.tif", size));
     ASSIGN_OR_RETURN(const Cost cost, TimeBake({folder + "/in.tif"}, folder + "/out.tsr"));
@@ -134,11 +133,11 @@ absl::Status BakeEverLarger(uint32_t largest, const std::string& folder) {
                  FormatByteSize(std::filesystem::file_size(folder + "/out.tsr")));
     std::fflush(stdout);
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 // Reads all of mip 0 as the daemon does: from the OS cache, in batches, with checksums.
-absl::StatusOr<double> PagesPerCpuSecond(const std::string& path) {
+Result<double> PagesPerCpuSecond(const std::string& path) {
   ASSIGN_OR_RETURN(const PageFileReader file, PageFileReader::Open(path));
   const TextureLayout& layout = file.header().tiles()[0].layout;
   const size_t bytes = layout.PageBytes(0);
@@ -156,7 +155,7 @@ absl::StatusOr<double> PagesPerCpuSecond(const std::string& path) {
   return Median(rates);
 }
 
-absl::Status CompareCompression(const std::string& image, const std::string& folder) {
+Status CompareCompression(const std::string& image, const std::string& folder) {
   const std::string output = folder + "/out.tsr";
   for (const char* compression : {"none", "lz4", "zstd"}) {
     RETURN_IF_ERROR(TimeBake({image, "--compression", compression}, output).status());
@@ -164,7 +163,7 @@ absl::Status CompareCompression(const std::string& image, const std::string& fol
     absl::PrintF("%-4s  %9s  %4.0f k pages/s on one core\n", compression,
                  FormatByteSize(std::filesystem::file_size(output)), rate / 1000);
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 }  // namespace

@@ -10,15 +10,14 @@
 #include <string>
 #include <vector>
 
-#include "absl/status/statusor.h"
 #include "absl/strings/str_format.h"
 #include "benchmarks/codec/yardstick.h"
-#include "common/command_line.h"
-#include "common/format.h"
-#include "common/status.h"
-#include "common/text.h"
+#include "common/base/command_line.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/format/format.h"
+#include "common/texels/codec.h"
 #include "hwy/targets.h"
-#include "tools/codec/codec.h"
 
 namespace tessera {
 namespace {
@@ -42,7 +41,7 @@ struct Image {
   Bytes texels;  // As the format takes them.
 };
 
-absl::StatusOr<Image> Load(const std::string& path, TexelType type) {
+Result<Image> Load(const std::string& path, TexelType type) {
   int width = 0;
   int height = 0;
   using Pixels = std::unique_ptr<void, decltype(&stbi_image_free)>;
@@ -51,7 +50,7 @@ absl::StatusOr<Image> Load(const std::string& path, TexelType type) {
   const Pixels floats(half ? stbi_loadf(path.c_str(), &width, &height, nullptr, 4) : nullptr,
                       stbi_image_free);
   if (!bytes || (half && !floats) || width < 4 || height < 4) {
-    return absl::InvalidArgumentError(
+    return InvalidArgumentError(
         absl::StrFormat("%s: %s", path, bytes ? "smaller than a block" : stbi_failure_reason()));
   }
   Image image = {width & ~size_t{3}, height & ~size_t{3}};
@@ -145,7 +144,7 @@ std::string Measure(const Image& image, Format format, Quality quality, uint32_t
       comparable ? " (stb_dxt " + DescribeError(image, format, their_blocks) + ")" : "");
 }
 
-absl::Status Run(const Options& options, const std::vector<int64_t>& targets) {
+Status Run(const Options& options, const std::vector<int64_t>& targets) {
   const Format format = *FormatNamed(options.format);
   absl::PrintF("%-28s %-7s %-8s %8s %8s %6s  %s\n", "image", "target", "quality", "Mpixel/s",
                "stb_dxt", "ratio", "error");
@@ -166,7 +165,7 @@ absl::Status Run(const Options& options, const std::vector<int64_t>& targets) {
       }
     }
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 }  // namespace

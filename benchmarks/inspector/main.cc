@@ -9,9 +9,8 @@
 #include <thread>
 
 #include "absl/strings/str_format.h"
-#include "common/command_line.h"
-#include "common/status.h"
-#include "common/status_bridge.h"
+#include "common/base/command_line.h"
+#include "common/base/status.h"
 #include "tools/inspect/private_daemon.h"
 
 namespace tessera {
@@ -38,9 +37,9 @@ ThreadUse UseOf(const std::filesystem::path& task) {
 // A daemon, and a client that sweeps over a texture of a million pages.
 class Rig {
  public:
-  absl::Status Start(const std::string& budget) {
+  Status Start(const std::string& budget) {
     ASSIGN_OR_RETURN(daemon_, PrivateDaemon::Start({"--budget", budget}));
-    ASSIGN_OR_RETURN(client_, ToAbsl(Client::Connect({.daemon = daemon_->address()})));
+    ASSIGN_OR_RETURN(client_, Client::Connect({.daemon = daemon_->address()}));
     const auto texture = client_->CreateTexture({.width = 16 * kPagesAcross,
                                                  .height = 16 * kPagesAcross,
                                                  .mips = 1,
@@ -49,17 +48,17 @@ class Rig {
                                                  .layers = {{Format::kBc1}}},
                                                 [](const PageToFill& /*page*/) { return true; });
     if (texture.ok()) texture_ = *texture;
-    return ToAbsl(texture.status());
+    return texture.status();
   }
 
-  absl::Status Sweep(uint32_t steps) {
+  Status Sweep(uint32_t steps) {
     for (uint32_t step = 0; step < steps; ++step, row_ = (row_ + kRowsInStep) % kPagesAcross) {
       std::vector<Page> pages(kRowsInStep * kPagesAcross);
       for (uint32_t i = 0; i < pages.size(); ++i)
         pages[i] = {texture_, 0, i % kPagesAcross, row_ + i / kPagesAcross};
-      RETURN_IF_ERROR(ToAbsl(client_->RequireExact(pages, std::chrono::minutes(1))));
+      RETURN_IF_ERROR(client_->RequireExact(pages, std::chrono::minutes(1)));
     }
-    return absl::OkStatus();
+    return OkStatus();
   }
 
   const InspectorClient& inspector() const { return daemon_->inspector(); }
@@ -83,8 +82,8 @@ class Rig {
 };
 
 // Runs `work` while a watcher reads, and checks that it heard of at least so many events.
-absl::Status Watched(const Rig& rig, bool unsampled, uint64_t least_events,
-                     const std::function<absl::Status()>& work) {
+Status Watched(const Rig& rig, bool unsampled, uint64_t least_events,
+               const std::function<Status()>& work) {
   v1::WatchRequest request;
   request.set_unsampled(unsampled);
   std::atomic<bool> done = false;
@@ -92,19 +91,19 @@ absl::Status Watched(const Rig& rig, bool unsampled, uint64_t least_events,
   const auto count = [&](const v1::EventBatch& batch) {
     events += batch.events_size() + batch.skipped();
     for (const auto& [kind, missed] : batch.missed()) events += missed;
-    return absl::OkStatus();
+    return OkStatus();
   };
   auto watcher = std::async(std::launch::async, [&] {
     return rig.inspector().Watch(request, count, [&] { return done.load(); });
   });
-  const absl::Status status = work();
+  const Status status = work();
   done = true;
   RETURN_IF_ERROR(watcher.get());
-  return events >= least_events ? status : absl::InternalError("the watcher heard too little");
+  return events >= least_events ? status : InternalError("the watcher heard too little");
 }
 
 // Rounds of: unwatched, watched, unwatched again. The last against the first is the noise.
-absl::Status MeasureWatching(uint32_t rounds, bool unsampled) {
+Status MeasureWatching(uint32_t rounds, bool unsampled) {
   constexpr uint32_t kSteps = 16;
   constexpr uint32_t kPages = kSteps * kRowsInStep * kPagesAcross;
   Rig rig;
@@ -114,7 +113,7 @@ absl::Status MeasureWatching(uint32_t rounds, bool unsampled) {
     const double before = rig.LoopNs();
     RETURN_IF_ERROR(rig.Sweep(kSteps));
     ns_for_page = (rig.LoopNs() - before) / kPages;
-    return absl::OkStatus();
+    return OkStatus();
   };
   std::vector<double> plain(rounds + 1);
   std::vector<double> costs;
@@ -136,10 +135,10 @@ absl::Status MeasureWatching(uint32_t rounds, bool unsampled) {
       "unwatched runs differ by %.1f%%\n",
       unsampled ? "unsampled" : "default", costs[rounds / 2], costs[lowest],
       costs[rounds - 1 - lowest], plain[rounds / 2], noise[rounds / 2]);
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status MeasureSnapshots() {
+Status MeasureSnapshots() {
   Rig rig;
   RETURN_IF_ERROR(rig.Start("160MiB"));
   RETURN_IF_ERROR(rig.Sweep(kPagesAcross / kRowsInStep));
@@ -150,7 +149,7 @@ absl::Status MeasureSnapshots() {
     for (uint32_t i = 0; i < repeats; ++i) RETURN_IF_ERROR(call(i).status());
     absl::PrintF("%s: %.2f ms of the loop's CPU a call\n", name,
                  1e-6 * (rig.LoopNs() - before) / repeats / parts);
-    return absl::OkStatus();
+    return OkStatus();
   };
   ASSIGN_OR_RETURN(const v1::PageList pages, inspector.ListPages(0));
   absl::PrintF("a pool of %d pages\n", pages.states_size());
@@ -163,7 +162,7 @@ absl::Status MeasureSnapshots() {
     const double before = rig.WakeUps();
     std::this_thread::sleep_for(5000ms);
     absl::PrintF("idle with a watcher: %.0f wake-ups in 5 s\n", rig.WakeUps() - before);
-    return absl::OkStatus();
+    return OkStatus();
   });
 }
 

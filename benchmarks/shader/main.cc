@@ -6,9 +6,8 @@
 
 #include "absl/strings/str_format.h"
 #include "benchmarks/shader/material.h"
-#include "common/command_line.h"
-#include "common/status.h"
-#include "common/status_bridge.h"
+#include "common/base/command_line.h"
+#include "common/base/status.h"
 #include "tools/inspect/private_daemon.h"
 
 namespace tessera {
@@ -93,18 +92,18 @@ class Bench {
         rig_(rig),
         constants_{static_cast<float>(options.width), static_cast<float>(options.height)} {}
 
-  absl::Status CompareShaders();
-  absl::Status TimeLibrary();
+  Status CompareShaders();
+  Status TimeLibrary();
 
  private:
-  absl::StatusOr<Pass> MakePass(bool compute, std::span<const uint32_t> shader) const {
+  Result<Pass> MakePass(bool compute, std::span<const uint32_t> shader) const {
     return compute
                ? rig_.MakeDispatch(shader, {(options_.width + 7) / 8, (options_.height + 7) / 8})
                : rig_.MakeDraw(kGround, shader, 6);
   }
-  absl::Status Settle(const Pass& pass);
-  absl::Status Compare(const std::string& name, const Pass& ordinary, const Pass& paged,
-                       double least_psnr);
+  Status Settle(const Pass& pass);
+  Status Compare(const std::string& name, const Pass& ordinary, const Pass& paged,
+                 double least_psnr);
 
   const Options& options_;
   Client& client_;
@@ -113,21 +112,21 @@ class Bench {
 };
 
 // Streams until frames have had all their pages for longer than the last view's linger.
-absl::Status Bench::Settle(const Pass& pass) {
+Status Bench::Settle(const Pass& pass) {
   constexpr int kSharpFrames = 12;
   const auto end = std::chrono::steady_clock::now() + std::chrono::minutes(2);
   for (int sharp = 0; sharp < kSharpFrames;) {
     if (std::chrono::steady_clock::now() > end)
-      return absl::DeadlineExceededError("the pages do not arrive");
+      return DeadlineExceededError("the pages do not arrive");
     RETURN_IF_ERROR(rig_.Run({&pass}, constants_.bytes(), Feedback::kStream).status());
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
     sharp = client_.stats().last_frame.degraded ? 0 : sharp + 1;
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status Bench::Compare(const std::string& name, const Pass& ordinary, const Pass& paged,
-                            double least_psnr) {
+Status Bench::Compare(const std::string& name, const Pass& ordinary, const Pass& paged,
+                      double least_psnr) {
   RETURN_IF_ERROR(Settle(paged));
   const uint32_t pages = client_.stats().last_frame.pages_seen;
   ASSIGN_OR_RETURN(const ShaderRig::Pixels ours, rig_.Read(paged));
@@ -135,8 +134,7 @@ absl::Status Bench::Compare(const std::string& name, const Pass& ordinary, const
   ASSIGN_OR_RETURN(const ShaderRig::Pixels theirs, rig_.Read(ordinary));
   const double psnr = Psnr(ours, theirs);
   if (psnr < least_psnr)
-    return absl::DataLossError(
-        absl::StrFormat("%s: the two pictures differ (%.1f dB)", name, psnr));
+    return DataLossError(absl::StrFormat("%s: the two pictures differ (%.1f dB)", name, psnr));
 
   // The arms take turns at going first.
   const std::array<std::optional<Feedback>, 3> arms = {std::nullopt, Feedback::kStream,
@@ -158,10 +156,10 @@ absl::Status Bench::Compare(const std::string& name, const Pass& ordinary, const
                Median(frames[1], std::mem_fn(&Times::update_ms)),
                Median(frames[1], std::mem_fn(&Times::compaction_ms)));
   std::fflush(stdout);
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status Bench::CompareShaders() {
+Status Bench::CompareShaders() {
   GroundMaterial material = MakeGroundMaterial(options_.texture_size);
   ASSIGN_OR_RETURN(const Texture texture,
                    rig_.SetTexture(material.desc, std::move(material.texels)));
@@ -195,23 +193,22 @@ absl::Status Bench::CompareShaders() {
                               test.anisotropy > 1 ? kLeastAnisotropicPsnr : kLeastTrilinearPsnr));
     }
   }
-  return ToAbsl(client_.CloseTexture(texture));
+  return client_.CloseTexture(texture);
 }
 
-absl::Status Bench::TimeLibrary() {
+Status Bench::TimeLibrary() {
   TextureDesc desc{.mips = 1, .layers = {{Format::kBc4, Usage::kMask}}};
   desc.width = desc.height = kPagesAcross * desc.page_size;
-  ASSIGN_OR_RETURN(const Texture texture,
-                   ToAbsl(client_.CreateTexture(desc, [](const PageToFill& fill) {
-                     std::ranges::fill(fill.layers[0], static_cast<std::byte>(fill.page.x));
-                     return true;
-                   })));
+  ASSIGN_OR_RETURN(const Texture texture, client_.CreateTexture(desc, [](const PageToFill& fill) {
+    std::ranges::fill(fill.layers[0], static_cast<std::byte>(fill.page.x));
+    return true;
+  }));
   constants_.texture_index = texture.index;
   ASSIGN_OR_RETURN(const Pass pass,
                    rig_.MakeDispatch(kManyPages, {kPagesInView / kPagesPerWorkgroup, 1}));
   RETURN_IF_ERROR(Settle(pass));
   if (client_.stats().last_frame.pages_seen != kPagesInView)
-    return absl::InternalError("the feedback does not hold the pages that were sampled");
+    return InternalError("the feedback does not hold the pages that were sampled");
   absl::PrintF("\nThe library with %d pages in view, a frame every 4 ms:\n", kPagesInView);
   for (const uint32_t new_pages : {0, 100}) {
     std::vector<Times> frames;
@@ -228,18 +225,17 @@ absl::Status Bench::TimeLibrary() {
         Median(frames, std::mem_fn(&Times::update_ms)),
         Median(frames, std::mem_fn(&Times::compaction_ms)));
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status Run(const Options& options) {
+Status Run(const Options& options) {
   if (!std::has_single_bit(options.texture_size))
-    return absl::InvalidArgumentError("--texture-size must be a power of two");
+    return InvalidArgumentError("--texture-size must be a power of two");
   ASSIGN_OR_RETURN(const std::unique_ptr<PrivateDaemon> daemon,
                    PrivateDaemon::Start({"--budget", "1GiB"}));
   ASSIGN_OR_RETURN(const std::unique_ptr<GpuContext> gpu, GpuContext::Create(daemon->address()));
-  ASSIGN_OR_RETURN(
-      const std::unique_ptr<Client> client,
-      ToAbsl(Client::Connect({.vulkan = gpu->vulkan_options(), .daemon = daemon->address()})));
+  ASSIGN_OR_RETURN(const std::unique_ptr<Client> client,
+                   Client::Connect({.vulkan = gpu->vulkan_options(), .daemon = daemon->address()}));
   ASSIGN_OR_RETURN(const std::unique_ptr<ShaderRig> rig,
                    ShaderRig::Create(*gpu, *client, {options.width, options.height}));
   absl::PrintF("%s\n", gpu->device().physical().name());

@@ -4,8 +4,8 @@
 #include <glm/gtc/noise.hpp>
 #include <glm/packing.hpp>
 
-#include "common/format.h"
-#include "tools/codec/codec.h"
+#include "common/format/format.h"
+#include "common/texels/codec.h"
 
 namespace tessera {
 namespace {

@@ -10,9 +10,8 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
-#include "common/status.h"
+#include "common/base/status.h"
+#include "fmt/format.h"
 
 namespace tessera {
 namespace {
@@ -30,29 +29,30 @@ UniqueFd MakeSocket(DaemonDir::Socket kind) {
 
 sockaddr_un AddressIn(int folder, DaemonDir::Socket socket) {
   sockaddr_un address{.sun_family = AF_UNIX};
-  absl::SNPrintF(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/%s", folder,
-                 NameOf(socket));
+  fmt::format_to_n(address.sun_path, sizeof address.sun_path - 1, "/proc/self/fd/{}/{}", folder,
+                   NameOf(socket));
   return address;
 }
 
-absl::Status NoDaemon(const std::string& path) {
-  return absl::UnavailableError("no tesserad is running in " + path);
+Status NoDaemon(const std::string& path) {
+  return UnavailableError("no tesserad is running in " + path);
 }
 
 }  // namespace
 
 std::string DaemonDir::Resolve(const std::string& given) {
   const auto variable = [](const char* name) {
-    return std::string(absl::NullSafeStringView(std::getenv(name)));
+    const char* value = std::getenv(name);
+    return std::string(value != nullptr ? value : "");
   };
   if (!given.empty()) return given;
   if (std::string dir = variable("TESSERA_DIR"); !dir.empty()) return dir;
   if (const std::string runtime = variable("XDG_RUNTIME_DIR"); !runtime.empty())
     return runtime + "/tessera";
-  return absl::StrCat("/tmp/tessera-", geteuid());
+  return fmt::format("/tmp/tessera-{}", geteuid());
 }
 
-absl::StatusOr<DaemonDir> DaemonDir::Open(const std::string& path, std::optional<uid_t> owner) {
+Result<DaemonDir> DaemonDir::Open(const std::string& path, std::optional<uid_t> owner) {
   DaemonDir dir;
   dir.path_ = path;
   dir.fd_ = UniqueFd(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
@@ -60,21 +60,21 @@ absl::StatusOr<DaemonDir> DaemonDir::Open(const std::string& path, std::optional
   struct stat facts{};
   if (fstat(dir.fd_.get(), &facts) != 0) return ErrnoError("cannot examine " + path);
   if (const uid_t expected = owner.value_or(geteuid()); facts.st_uid != expected) {
-    return absl::PermissionDeniedError(absl::StrCat(path, " belongs to user ", facts.st_uid,
-                                                    ", not to the expected user ", expected));
+    return PermissionDeniedError(fmt::format("{} belongs to user {}, not to the expected user {}",
+                                             path, facts.st_uid, expected));
   }
   return dir;
 }
 
-absl::StatusOr<DaemonDir> DaemonDir::Claim(const std::string& path, std::optional<gid_t> group) {
+Result<DaemonDir> DaemonDir::Claim(const std::string& path, std::optional<gid_t> group) {
   std::error_code error;
   std::filesystem::create_directories(path, error);
-  if (error) return absl::ErrnoToStatus(error.value(), "cannot create " + path);
+  if (error) return ErrnoError(error.value(), "cannot create " + path);
   ASSIGN_OR_RETURN(DaemonDir dir, Open(path));
   // Closing a folder such as /tmp to everyone else would break the machine.
   if ((std::filesystem::status(path, error).permissions() & std::filesystem::perms::sticky_bit) !=
       std::filesystem::perms::none) {
-    return absl::PermissionDeniedError(
+    return PermissionDeniedError(
         path + " is a folder for all users; give the daemon one of its own inside it");
   }
   dir.group_ = group;
@@ -82,7 +82,7 @@ absl::StatusOr<DaemonDir> DaemonDir::Claim(const std::string& path, std::optiona
       UniqueFd(openat(dir.fd_.get(), "lock", O_CREAT | O_RDWR | O_CLOEXEC | O_NOFOLLOW, 0600));
   if (!dir.lock_.valid()) return ErrnoError("cannot write in " + path);
   if (flock(dir.lock_.get(), LOCK_EX | LOCK_NB) != 0)
-    return absl::AlreadyExistsError("another tesserad is running in " + path);
+    return AlreadyExistsError("another tesserad is running in " + path);
   if ((group && fchown(dir.fd_.get(), -1, *group) != 0) ||
       fchmod(dir.fd_.get(), group ? 0750 : 0700) != 0) {
     return ErrnoError("cannot set the permissions of " + path);
@@ -90,7 +90,7 @@ absl::StatusOr<DaemonDir> DaemonDir::Claim(const std::string& path, std::optiona
   return dir;
 }
 
-absl::StatusOr<UniqueFd> DaemonDir::Connect(Socket socket) const {
+Result<UniqueFd> DaemonDir::Connect(Socket socket) const {
   UniqueFd fd = MakeSocket(socket);
   const sockaddr_un address = AddressIn(fd_.get(), socket);
   if (!fd.valid() ||
@@ -102,7 +102,7 @@ absl::StatusOr<UniqueFd> DaemonDir::Connect(Socket socket) const {
   return fd;
 }
 
-absl::StatusOr<UniqueFd> DaemonDir::Listen(Socket socket) const {
+Result<UniqueFd> DaemonDir::Listen(Socket socket) const {
   UniqueFd fd = MakeSocket(socket);
   const sockaddr_un address = AddressIn(fd_.get(), socket);
   unlinkat(fd_.get(), NameOf(socket), 0);

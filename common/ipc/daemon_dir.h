@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
-#include "absl/status/statusor.h"
-#include "common/file.h"
+#include "common/base/file.h"
+#include "common/base/status.h"
 
 namespace tessera {
 
@@ -22,17 +22,16 @@ class DaemonDir {
 
   // For a client. Refuses a folder that `owner`, by default this user, does not own. A missing one
   // is Unavailable.
-  static absl::StatusOr<DaemonDir> Open(const std::string& path,
-                                        std::optional<uid_t> owner = std::nullopt);
+  static Result<DaemonDir> Open(const std::string& path, std::optional<uid_t> owner = std::nullopt);
 
   // For the daemon: creates the folder if need be, and locks it against a second daemon.
-  static absl::StatusOr<DaemonDir> Claim(const std::string& path, std::optional<gid_t> group);
+  static Result<DaemonDir> Claim(const std::string& path, std::optional<gid_t> group);
 
   const std::string& path() const { return path_; }
 
   // Both give sockets that do not block. Listen() replaces a stale socket.
-  absl::StatusOr<UniqueFd> Connect(Socket socket) const;
-  absl::StatusOr<UniqueFd> Listen(Socket socket) const;
+  Result<UniqueFd> Connect(Socket socket) const;
+  Result<UniqueFd> Listen(Socket socket) const;
   void RemoveSockets() const;
 
  private:

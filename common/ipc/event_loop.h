@@ -13,7 +13,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/functional/any_invocable.h"
 #include "absl/functional/function_ref.h"
-#include "common/file.h"
+#include "common/base/file.h"
 
 namespace grpc {
 class Alarm;

@@ -6,7 +6,7 @@
 
 #include <boost/interprocess/mapped_region.hpp>
 
-#include "common/status.h"
+#include "common/base/status.h"
 
 namespace tessera {
 namespace {
@@ -20,7 +20,7 @@ struct MappableFd {
 
 }  // namespace
 
-absl::StatusOr<SharedMemory> SharedMemory::Create(const char* name, size_t bytes) {
+Result<SharedMemory> SharedMemory::Create(const char* name, size_t bytes) {
   UniqueFd fd(memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING));
   if (!fd.valid() || ftruncate(fd.get(), bytes) != 0 ||
       fcntl(fd.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0) {
@@ -29,7 +29,7 @@ absl::StatusOr<SharedMemory> SharedMemory::Create(const char* name, size_t bytes
   return Map(std::move(fd), bytes);
 }
 
-absl::StatusOr<SharedMemory> SharedMemory::Map(UniqueFd fd, size_t bytes) {
+Result<SharedMemory> SharedMemory::Map(UniqueFd fd, size_t bytes) {
   // Reserves more addresses than needed, and maps over the aligned part of them.
   const size_t reserved = bytes + kAlignment;
   void* const reservation = mmap(nullptr, reserved, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -42,7 +42,7 @@ absl::StatusOr<SharedMemory> SharedMemory::Map(UniqueFd fd, size_t bytes) {
                                                            bytes, start, MAP_FIXED);
   } catch (const ipc::interprocess_exception& error) {
     munmap(reservation, reserved);
-    return absl::InternalError(std::string("cannot map shared memory: ") + error.what());
+    return InternalError(std::string("cannot map shared memory: ") + error.what());
   }
   if (before > 0) munmap(reservation, before);
   munmap(start + bytes, kAlignment - before);

@@ -5,8 +5,8 @@
 #include <memory>
 #include <span>
 
-#include "absl/status/statusor.h"
-#include "common/file.h"
+#include "common/base/file.h"
+#include "common/base/status.h"
 
 namespace tessera {
 
@@ -17,8 +17,8 @@ class SharedMemory {
   // What Vulkan drivers may ask of a host import's address and size.
   static constexpr size_t kAlignment = 64 << 10;
 
-  static absl::StatusOr<SharedMemory> Create(const char* name, size_t bytes);
-  static absl::StatusOr<SharedMemory> Map(UniqueFd fd, size_t bytes);
+  static Result<SharedMemory> Create(const char* name, size_t bytes);
+  static Result<SharedMemory> Map(UniqueFd fd, size_t bytes);
 
   int fd() const { return fd_.get(); }
   std::span<std::byte> bytes() const { return bytes_; }

@@ -7,7 +7,7 @@
 #include <array>
 #include <cstring>
 
-#include "common/status.h"
+#include "common/base/status.h"
 
 namespace tessera {
 namespace {
@@ -31,12 +31,12 @@ ssize_t WithPatience(int fd, int16_t event, std::chrono::milliseconds patience, 
   }
 }
 
-absl::Status Closed() { return absl::UnavailableError("the connection was closed"); }
+Status Closed() { return UnavailableError("the connection was closed"); }
 
 }  // namespace
 
-absl::Status SideChannel::Send(const v1::SideMessage& message, int attached_fd,
-                               std::chrono::milliseconds patience) const {
+Status SideChannel::Send(const v1::SideMessage& message, int attached_fd,
+                         std::chrono::milliseconds patience) const {
   std::string bytes = message.SerializeAsString();
   iovec vector{bytes.data(), bytes.size()};
   RoomForOneFd control;
@@ -51,13 +51,13 @@ absl::Status SideChannel::Send(const v1::SideMessage& message, int attached_fd,
   }
   if (WithPatience(fd(), POLLOUT, patience,
                    [&] { return sendmsg(fd(), &header, MSG_NOSIGNAL | MSG_DONTWAIT); }) >= 0)
-    return absl::OkStatus();
-  if (errno == EAGAIN) return absl::DeadlineExceededError("the peer does not read its side socket");
+    return OkStatus();
+  if (errno == EAGAIN) return DeadlineExceededError("the peer does not read its side socket");
   return errno == EPIPE || errno == ECONNRESET ? Closed()
                                                : ErrnoError("cannot pass a file descriptor");
 }
 
-absl::StatusOr<std::optional<SideChannel::Packet>> SideChannel::Receive(
+Result<std::optional<SideChannel::Packet>> SideChannel::Receive(
     std::chrono::milliseconds patience) const {
   std::array<char, kMaxPacketBytes> bytes;
   iovec vector{bytes.data(), bytes.size()};
@@ -84,7 +84,7 @@ absl::StatusOr<std::optional<SideChannel::Packet>> SideChannel::Receive(
   if (count == 0) return Closed();
   if ((header.msg_flags & MSG_TRUNC) != 0 ||
       !packet.message.ParseFromArray(bytes.data(), static_cast<int>(count))) {
-    return absl::InvalidArgumentError("a packet on the side socket is malformed");
+    return InvalidArgumentError("a packet on the side socket is malformed");
   }
   return packet;
 }

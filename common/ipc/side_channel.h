@@ -4,8 +4,8 @@
 #include <chrono>
 #include <optional>
 
-#include "absl/status/statusor.h"
-#include "common/file.h"
+#include "common/base/file.h"
+#include "common/base/status.h"
 #include "tessera/v1/residency.pb.h"
 
 namespace tessera {
@@ -26,11 +26,11 @@ class SideChannel {
   int fd() const { return socket_.get(); }
 
   // A peer that does not read within `patience` is DeadlineExceeded; one that is gone, Unavailable.
-  absl::Status Send(const v1::SideMessage& message, int attached_fd = -1,
-                    std::chrono::milliseconds patience = {}) const;
+  Status Send(const v1::SideMessage& message, int attached_fd = -1,
+              std::chrono::milliseconds patience = {}) const;
 
   // Nothing if no packet came within `patience`. A closed socket is Unavailable.
-  absl::StatusOr<std::optional<Packet>> Receive(std::chrono::milliseconds patience = {}) const;
+  Result<std::optional<Packet>> Receive(std::chrono::milliseconds patience = {}) const;
 
  private:
   UniqueFd socket_;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 namespace tessera {
 namespace {
@@ -21,15 +21,15 @@ std::string ToWireName(const std::string& name) {
   return whole.size() <= kMaxNameBytes ? whole : Printable(whole.substr(0, kMaxNameBytes - 9));
 }
 
-v1::Refusal ToWire(const absl::Status& status) {
+v1::Refusal ToWire(const Status& status) {
   v1::Refusal refusal;
-  refusal.set_code(status.raw_code());
-  refusal.set_message(ToWireName(std::string(status.message())));
+  refusal.set_code(static_cast<uint32_t>(status.code()));
+  refusal.set_message(ToWireName(status.message()));
   return refusal;
 }
 
-absl::Status FromWire(const v1::Refusal& refusal) {
-  return {static_cast<absl::StatusCode>(refusal.code()), refusal.message()};
+Status FromWire(const v1::Refusal& refusal) {
+  return {static_cast<ErrorCode>(refusal.code()), refusal.message()};
 }
 
 v1::Layout ToWire(const TextureDesc& desc) {
@@ -50,7 +50,7 @@ v1::Layout ToWire(const TextureDesc& desc) {
   return layout;
 }
 
-absl::StatusOr<TextureLayout> FromWire(const v1::Layout& layout) {
+Result<TextureLayout> FromWire(const v1::Layout& layout) {
   TextureDesc desc{layout.width(),
                    layout.height(),
                    layout.mips(),

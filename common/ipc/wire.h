@@ -2,8 +2,8 @@
 #ifndef TESSERA_COMMON_IPC_WIRE_H_
 #define TESSERA_COMMON_IPC_WIRE_H_
 
-#include "absl/status/statusor.h"
-#include "common/texture_layout.h"
+#include "common/base/status.h"
+#include "common/format/texture_layout.h"
 #include "tessera/v1/residency.pb.h"
 
 namespace tessera {
@@ -14,12 +14,12 @@ inline constexpr size_t kMaxNameBytes = 1024;
 // Printable, and short enough.
 std::string ToWireName(const std::string& name);
 
-v1::Refusal ToWire(const absl::Status& status);
-absl::Status FromWire(const v1::Refusal& refusal);
+v1::Refusal ToWire(const Status& status);
+Status FromWire(const v1::Refusal& refusal);
 
 v1::Layout ToWire(const TextureDesc& desc);
 // Safe on untrusted input.
-absl::StatusOr<TextureLayout> FromWire(const v1::Layout& layout);
+Result<TextureLayout> FromWire(const v1::Layout& layout);
 
 }  // namespace tessera
 

@@ -1,7 +1,7 @@
 #include "common/vulkan/api.h"
 
-#include "absl/strings/str_cat.h"
-#include "common/status.h"
+#include "common/base/status.h"
+#include "fmt/format.h"
 
 namespace tessera {
 namespace {
@@ -25,47 +25,46 @@ std::string NameOf(VkResult result) {
     TESSERA_NAME(VK_ERROR_INVALID_EXTERNAL_HANDLE);
 #undef TESSERA_NAME
     default:
-      return absl::StrCat("VkResult ", result);
+      return fmt::format("VkResult {}", static_cast<int>(result));
   }
 }
 
 }  // namespace
 
-absl::Status VulkanStatus(VkResult result, const char* what) {
-  if (result == VK_SUCCESS) return absl::OkStatus();
+Status VulkanStatus(VkResult result, const char* what) {
+  if (result == VK_SUCCESS) return OkStatus();
   const bool no_memory =
       result == VK_ERROR_OUT_OF_HOST_MEMORY || result == VK_ERROR_OUT_OF_DEVICE_MEMORY;
-  return {no_memory ? absl::StatusCode::kResourceExhausted : absl::StatusCode::kInternal,
-          absl::StrCat(what, ": ", NameOf(result))};
+  return {no_memory ? ErrorCode::kResourceExhausted : ErrorCode::kInternal,
+          fmt::format("{}: {}", what, NameOf(result))};
 }
 
 #define TESSERA_LOAD(name)                                     \
   api.name = reinterpret_cast<PFN_vk##name>(load("vk" #name)); \
   if (api.name == nullptr) missing = "vk" #name;
 
-absl::StatusOr<InstanceApi> InstanceApi::Load(PFN_vkGetInstanceProcAddr loader,
-                                              VkInstance instance) {
+Result<InstanceApi> InstanceApi::Load(PFN_vkGetInstanceProcAddr loader, VkInstance instance) {
   if (loader == nullptr || instance == VK_NULL_HANDLE)
-    return absl::InvalidArgumentError("a VkInstance and its vkGetInstanceProcAddr are needed");
+    return InvalidArgumentError("a VkInstance and its vkGetInstanceProcAddr are needed");
   InstanceApi api{.instance = instance};
   const char* missing = nullptr;
   const auto load = [&](const char* name) { return loader(instance, name); };
   TESSERA_INSTANCE_FUNCTIONS(TESSERA_LOAD)
   if (missing == nullptr) return api;
-  return absl::FailedPreconditionError(
-      absl::StrCat("the VkInstance lacks ", missing, "; create it for Vulkan 1.2 or later"));
+  return FailedPreconditionError(
+      fmt::format("the VkInstance lacks {}; create it for Vulkan 1.2 or later", missing));
 }
 
-absl::StatusOr<DeviceApi> DeviceApi::Load(const InstanceApi& instance, VkPhysicalDevice physical,
-                                          VkDevice device) {
+Result<DeviceApi> DeviceApi::Load(const InstanceApi& instance, VkPhysicalDevice physical,
+                                  VkDevice device) {
   DeviceApi api{.physical = physical, .device = device};
   const char* missing = nullptr;
   const auto load = [&](const char* name) { return instance.GetDeviceProcAddr(device, name); };
   TESSERA_DEVICE_FUNCTIONS(TESSERA_LOAD)
   if (missing != nullptr) {
-    return absl::FailedPreconditionError(
-        absl::StrCat("the VkDevice lacks ", missing,
-                     "; it needs Vulkan 1.2 and " VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME));
+    return FailedPreconditionError(
+        fmt::format("the VkDevice lacks {}{}", missing,
+                    "; it needs Vulkan 1.2 and " VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME));
   }
   VkPhysicalDeviceMemoryProperties2 properties{
       .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_PROPERTIES_2};
@@ -76,19 +75,19 @@ absl::StatusOr<DeviceApi> DeviceApi::Load(const InstanceApi& instance, VkPhysica
 
 #undef TESSERA_LOAD
 
-absl::StatusOr<uint32_t> DeviceApi::MemoryType(uint32_t allowed, VkMemoryPropertyFlags required,
-                                               VkMemoryPropertyFlags preferred) const {
+Result<uint32_t> DeviceApi::MemoryType(uint32_t allowed, VkMemoryPropertyFlags required,
+                                       VkMemoryPropertyFlags preferred) const {
   for (const VkMemoryPropertyFlags wanted : {required | preferred, required}) {
     for (uint32_t type = 0; type < memory.memoryTypeCount; ++type) {
       if ((allowed >> type & 1) != 0 && (memory.memoryTypes[type].propertyFlags & wanted) == wanted)
         return type;
     }
   }
-  return absl::FailedPreconditionError("the device has no suitable memory type");
+  return FailedPreconditionError("the device has no suitable memory type");
 }
 
-absl::StatusOr<Owned<VkDeviceMemory>> DeviceApi::Allocate(VkDeviceSize bytes, uint32_t type,
-                                                          const void* next) const {
+Result<Owned<VkDeviceMemory>> DeviceApi::Allocate(VkDeviceSize bytes, uint32_t type,
+                                                  const void* next) const {
   const VkMemoryAllocateInfo info{.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
                                   .pNext = next,
                                   .allocationSize = bytes,
@@ -96,16 +95,15 @@ absl::StatusOr<Owned<VkDeviceMemory>> DeviceApi::Allocate(VkDeviceSize bytes, ui
   return Make(AllocateMemory, FreeMemory, info, "device memory");
 }
 
-absl::StatusOr<Owned<VkShaderModule>> MakeShader(const DeviceApi& api,
-                                                 std::span<const uint32_t> spirv) {
+Result<Owned<VkShaderModule>> MakeShader(const DeviceApi& api, std::span<const uint32_t> spirv) {
   const VkShaderModuleCreateInfo info{.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
                                       .codeSize = spirv.size_bytes(),
                                       .pCode = spirv.data()};
   return api.Make(api.CreateShaderModule, api.DestroyShaderModule, info, "a shader");
 }
 
-absl::StatusOr<Owned<VkPipeline>> MakeComputePipeline(const DeviceApi& api, VkPipelineLayout layout,
-                                                      std::span<const uint32_t> spirv) {
+Result<Owned<VkPipeline>> MakeComputePipeline(const DeviceApi& api, VkPipelineLayout layout,
+                                              std::span<const uint32_t> spirv) {
   ASSIGN_OR_RETURN(const Owned<VkShaderModule> shader, MakeShader(api, spirv));
   const VkComputePipelineCreateInfo info{
       .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,

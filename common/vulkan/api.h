@@ -11,7 +11,7 @@
 #include <string>
 #include <utility>
 
-#include "absl/status/statusor.h"
+#include "common/base/status.h"
 
 // clang-format off
 #define TESSERA_INSTANCE_FUNCTIONS(X) \
@@ -37,10 +37,10 @@
 namespace tessera {
 
 // "<what>: VK_ERROR_...". Lack of memory is ResourceExhausted.
-absl::Status VulkanStatus(VkResult result, const char* what);
+Status VulkanStatus(VkResult result, const char* what);
 
 struct InstanceApi {
-  static absl::StatusOr<InstanceApi> Load(PFN_vkGetInstanceProcAddr loader, VkInstance instance);
+  static Result<InstanceApi> Load(PFN_vkGetInstanceProcAddr loader, VkInstance instance);
 
   VkInstance instance = VK_NULL_HANDLE;
   TESSERA_INSTANCE_FUNCTIONS(TESSERA_DECLARE_FUNCTION)
@@ -76,15 +76,15 @@ class Owned {
 
 // A device that someone else owns.
 struct DeviceApi {
-  static absl::StatusOr<DeviceApi> Load(const InstanceApi& instance, VkPhysicalDevice physical,
-                                        VkDevice device);
+  static Result<DeviceApi> Load(const InstanceApi& instance, VkPhysicalDevice physical,
+                                VkDevice device);
 
   // For example: api.Make(api.CreateSampler, api.DestroySampler, info, "a sampler").
   template <typename Handle, typename Info>
-  absl::StatusOr<Owned<Handle>> Make(VkResult (*create)(VkDevice, const Info*,
-                                                        const VkAllocationCallbacks*, Handle*),
-                                     typename Owned<Handle>::Destroy destroy, const Info& info,
-                                     const char* what) const {
+  Result<Owned<Handle>> Make(VkResult (*create)(VkDevice, const Info*, const VkAllocationCallbacks*,
+                                                Handle*),
+                             typename Owned<Handle>::Destroy destroy, const Info& info,
+                             const char* what) const {
     Handle handle = VK_NULL_HANDLE;
     const VkResult result = create(device, &info, nullptr, &handle);
     if (result != VK_SUCCESS)
@@ -92,11 +92,11 @@ struct DeviceApi {
     return Owned<Handle>(device, handle, destroy);
   }
 
-  absl::StatusOr<uint32_t> MemoryType(uint32_t allowed, VkMemoryPropertyFlags required,
-                                      VkMemoryPropertyFlags preferred) const;
+  Result<uint32_t> MemoryType(uint32_t allowed, VkMemoryPropertyFlags required,
+                              VkMemoryPropertyFlags preferred) const;
   // `next` extends the VkMemoryAllocateInfo.
-  absl::StatusOr<Owned<VkDeviceMemory>> Allocate(VkDeviceSize bytes, uint32_t type,
-                                                 const void* next = nullptr) const;
+  Result<Owned<VkDeviceMemory>> Allocate(VkDeviceSize bytes, uint32_t type,
+                                         const void* next = nullptr) const;
 
   VkPhysicalDevice physical = VK_NULL_HANDLE;
   VkDevice device = VK_NULL_HANDLE;
@@ -104,10 +104,9 @@ struct DeviceApi {
   TESSERA_DEVICE_FUNCTIONS(TESSERA_DECLARE_FUNCTION)
 };
 
-absl::StatusOr<Owned<VkShaderModule>> MakeShader(const DeviceApi& api,
-                                                 std::span<const uint32_t> spirv);
-absl::StatusOr<Owned<VkPipeline>> MakeComputePipeline(const DeviceApi& api, VkPipelineLayout layout,
-                                                      std::span<const uint32_t> spirv);
+Result<Owned<VkShaderModule>> MakeShader(const DeviceApi& api, std::span<const uint32_t> spirv);
+Result<Owned<VkPipeline>> MakeComputePipeline(const DeviceApi& api, VkPipelineLayout layout,
+                                              std::span<const uint32_t> spirv);
 
 }  // namespace tessera
 

@@ -1,12 +1,11 @@
 #include "common/vulkan/buffer.h"
 
-#include "common/status.h"
+#include "common/base/status.h"
 
 namespace tessera {
 
-absl::StatusOr<Buffer> Buffer::Create(const DeviceApi& api, VkDeviceSize bytes,
-                                      VkBufferUsageFlags usage, Place place,
-                                      MemoryAllocator* allocator) {
+Result<Buffer> Buffer::Create(const DeviceApi& api, VkDeviceSize bytes, VkBufferUsageFlags usage,
+                              Place place, MemoryAllocator* allocator) {
   Buffer buffer;
   buffer.size_ = bytes;
   const VkBufferCreateInfo info{
@@ -26,7 +25,7 @@ absl::StatusOr<Buffer> Buffer::Create(const DeviceApi& api, VkDeviceSize bytes,
   if (allocator != nullptr) {
     allocation = allocator->Allocate(requirements, required, preferred);
     if (allocation.memory == VK_NULL_HANDLE)
-      return absl::ResourceExhaustedError("the application's allocator has no memory for a buffer");
+      return ResourceExhaustedError("the application's allocator has no memory for a buffer");
     buffer.memory_ = std::shared_ptr<void>(
         nullptr, [allocator, allocation](void* /*unused*/) { allocator->Free(allocation); });
   } else {

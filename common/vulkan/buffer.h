@@ -20,9 +20,8 @@ class Buffer {
   };
 
   // Without an allocator, the buffer gets an allocation of its own.
-  static absl::StatusOr<Buffer> Create(const DeviceApi& api, VkDeviceSize bytes,
-                                       VkBufferUsageFlags usage, Place place,
-                                       MemoryAllocator* allocator = nullptr);
+  static Result<Buffer> Create(const DeviceApi& api, VkDeviceSize bytes, VkBufferUsageFlags usage,
+                               Place place, MemoryAllocator* allocator = nullptr);
 
   VkBuffer get() const { return buffer_.get(); }
   VkDeviceSize size() const { return size_; }

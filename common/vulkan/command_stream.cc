@@ -1,10 +1,10 @@
 #include "common/vulkan/command_stream.h"
 
-#include "common/status.h"
+#include "common/base/status.h"
 
 namespace tessera {
 
-absl::StatusOr<std::unique_ptr<CommandStream>> CommandStream::Create(const Device& device) {
+Result<std::unique_ptr<CommandStream>> CommandStream::Create(const Device& device) {
   std::unique_ptr<CommandStream> stream(new CommandStream(device));
   const VkSemaphoreTypeCreateInfo type{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
                                        .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE};
@@ -17,7 +17,7 @@ absl::StatusOr<std::unique_ptr<CommandStream>> CommandStream::Create(const Devic
 
 CommandStream::~CommandStream() { vkQueueWaitIdle(device_.queue()); }
 
-absl::StatusOr<VkCommandBuffer> CommandStream::Begin() {
+Result<VkCommandBuffer> CommandStream::Begin() {
   ASSIGN_OR_RETURN(const uint64_t passed, Passed());
   Commands commands;
   if (!commands_.empty() && commands_.front().value <= passed) {
@@ -48,7 +48,7 @@ absl::StatusOr<VkCommandBuffer> CommandStream::Begin() {
   return commands_.emplace_back(std::move(commands)).buffer;
 }
 
-absl::StatusOr<uint64_t> CommandStream::Submit(VkSemaphore wait, VkSemaphore signal) {
+Result<uint64_t> CommandStream::Submit(VkSemaphore wait, VkSemaphore signal) {
   const Commands& commands = commands_.back();
   RETURN_IF_ERROR(VulkanStatus(vkEndCommandBuffer(commands.buffer), "cannot end a command buffer"));
   const std::array<VkSemaphore, 2> signals = {timeline(), signal};
@@ -73,14 +73,14 @@ absl::StatusOr<uint64_t> CommandStream::Submit(VkSemaphore wait, VkSemaphore sig
   return ++submitted_;
 }
 
-absl::StatusOr<uint64_t> CommandStream::Passed() const {
+Result<uint64_t> CommandStream::Passed() const {
   uint64_t value = 0;
   RETURN_IF_ERROR(VulkanStatus(vkGetSemaphoreCounterValue(device_.get(), timeline(), &value),
                                "cannot reach the GPU"));
   return value;
 }
 
-absl::Status CommandStream::Wait(uint64_t value) const {
+Status CommandStream::Wait(uint64_t value) const {
   const VkSemaphoreWaitInfo info{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
                                  .semaphoreCount = 1,
                                  .pSemaphores = &timeline_.get(),

@@ -13,21 +13,20 @@ namespace tessera {
 // flight. Wait() and Passed() may be called from other threads.
 class CommandStream {
  public:
-  static absl::StatusOr<std::unique_ptr<CommandStream>> Create(const Device& device);
+  static Result<std::unique_ptr<CommandStream>> Create(const Device& device);
   // Waits for all that was submitted.
   ~CommandStream();
 
-  absl::StatusOr<VkCommandBuffer> Begin();
+  Result<VkCommandBuffer> Begin();
   // Submits what Begin() gave, and returns the value that the timeline passes when it is done.
   // Binary semaphores, as a swapchain needs them, are optional.
-  absl::StatusOr<uint64_t> Submit(VkSemaphore wait = VK_NULL_HANDLE,
-                                  VkSemaphore signal = VK_NULL_HANDLE);
+  Result<uint64_t> Submit(VkSemaphore wait = VK_NULL_HANDLE, VkSemaphore signal = VK_NULL_HANDLE);
 
   VkSemaphore timeline() const { return timeline_.get(); }
   // What the next Submit() will return.
   uint64_t next_value() const { return submitted_ + 1; }
-  absl::StatusOr<uint64_t> Passed() const;
-  absl::Status Wait(uint64_t value) const;
+  Result<uint64_t> Passed() const;
+  Status Wait(uint64_t value) const;
 
  private:
   struct Commands {

@@ -2,11 +2,11 @@
 
 #include <vector>
 
-#include "common/status.h"
+#include "common/base/status.h"
 
 namespace tessera {
 
-absl::StatusOr<Owned<VkDescriptorSetLayout>> MakeSetLayout(
+Result<Owned<VkDescriptorSetLayout>> MakeSetLayout(
     const DeviceApi& api, std::span<const VkDescriptorSetLayoutBinding> bindings) {
   const VkDescriptorSetLayoutCreateInfo info{
       .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
@@ -16,7 +16,7 @@ absl::StatusOr<Owned<VkDescriptorSetLayout>> MakeSetLayout(
                   "a descriptor set layout");
 }
 
-absl::StatusOr<DescriptorSet> DescriptorSet::Create(
+Result<DescriptorSet> DescriptorSet::Create(
     const DeviceApi& api, VkDescriptorSetLayout layout,
     std::span<const VkDescriptorSetLayoutBinding> bindings) {
   std::vector<VkDescriptorPoolSize> sizes;

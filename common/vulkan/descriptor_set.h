@@ -8,16 +8,15 @@
 
 namespace tessera {
 
-absl::StatusOr<Owned<VkDescriptorSetLayout>> MakeSetLayout(
+Result<Owned<VkDescriptorSetLayout>> MakeSetLayout(
     const DeviceApi& api, std::span<const VkDescriptorSetLayoutBinding> bindings);
 
 // A descriptor set in a pool of its own.
 class DescriptorSet {
  public:
   // `bindings` are those of `layout`.
-  static absl::StatusOr<DescriptorSet> Create(
-      const DeviceApi& api, VkDescriptorSetLayout layout,
-      std::span<const VkDescriptorSetLayoutBinding> bindings);
+  static Result<DescriptorSet> Create(const DeviceApi& api, VkDescriptorSetLayout layout,
+                                      std::span<const VkDescriptorSetLayoutBinding> bindings);
 
   const VkDescriptorSet& get() const { return set_; }
 

@@ -7,7 +7,7 @@
 #include <cstring>
 
 #include "absl/strings/str_cat.h"
-#include "common/status.h"
+#include "common/base/status.h"
 
 namespace tessera {
 namespace {
@@ -22,7 +22,7 @@ VkBool32 OnFinding(VkDebugUtilsMessageSeverityFlagBitsEXT /*severity*/,
   return VK_FALSE;
 }
 
-absl::StatusOr<uint32_t> ChooseQueueFamily(VkPhysicalDevice physical, Device::QueueKind kind) {
+Result<uint32_t> ChooseQueueFamily(VkPhysicalDevice physical, Device::QueueKind kind) {
   uint32_t count = 0;
   vkGetPhysicalDeviceQueueFamilyProperties(physical, &count, nullptr);
   std::vector<VkQueueFamilyProperties> families(count);
@@ -43,12 +43,12 @@ absl::StatusOr<uint32_t> ChooseQueueFamily(VkPhysicalDevice physical, Device::Qu
       best = family;
   }
   if (best) return *best;
-  return absl::FailedPreconditionError("the device has no suitable queue");
+  return FailedPreconditionError("the device has no suitable queue");
 }
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Instance>> Instance::Create(std::vector<const char*> extensions) {
+Result<std::unique_ptr<Instance>> Instance::Create(std::vector<const char*> extensions) {
   const char* setting = std::getenv("TESSERA_VALIDATE");
   const bool validate = setting != nullptr && std::strcmp(setting, "1") == 0;
   const char* layer = "VK_LAYER_KHRONOS_validation";
@@ -100,15 +100,14 @@ Instance::~Instance() {
   vkDestroyInstance(get(), nullptr);
 }
 
-absl::Status Instance::ValidationStatus() {
-  if (validation_findings == 0) return absl::OkStatus();
-  return absl::InternalError(
+Status Instance::ValidationStatus() {
+  if (validation_findings == 0) return OkStatus();
+  return InternalError(
       absl::StrCat("the Vulkan validation layer had ", validation_findings.load(), " findings"));
 }
 
-absl::StatusOr<std::unique_ptr<Device>> Device::Create(const Instance& instance,
-                                                       const PhysicalDevice& physical,
-                                                       Options options) {
+Result<std::unique_ptr<Device>> Device::Create(const Instance& instance,
+                                               const PhysicalDevice& physical, Options options) {
   std::unique_ptr<Device> device(new Device);
   device->physical_ = physical;
   ASSIGN_OR_RETURN(device->queue_family_, ChooseQueueFamily(physical.handle, options.queue));

@@ -14,7 +14,7 @@ namespace tessera {
 // synchronization validation, and prints its findings to standard error.
 class Instance {
  public:
-  static absl::StatusOr<std::unique_ptr<Instance>> Create(std::vector<const char*> extensions = {});
+  static Result<std::unique_ptr<Instance>> Create(std::vector<const char*> extensions = {});
   Instance(const Instance&) = delete;
   ~Instance();
 
@@ -22,7 +22,7 @@ class Instance {
   const InstanceApi& api() const { return api_; }
 
   // Fails if the layer has found anything in this process.
-  static absl::Status ValidationStatus();
+  static Status ValidationStatus();
 
  private:
   Instance() = default;
@@ -47,9 +47,8 @@ class Device {
     VkPhysicalDeviceVulkan12Features features12{};
   };
 
-  static absl::StatusOr<std::unique_ptr<Device>> Create(const Instance& instance,
-                                                        const PhysicalDevice& physical,
-                                                        Options options);
+  static Result<std::unique_ptr<Device>> Create(const Instance& instance,
+                                                const PhysicalDevice& physical, Options options);
   Device(const Device&) = delete;
   ~Device();
 

@@ -1,13 +1,10 @@
 #include "common/vulkan/physical_device.h"
 
 #include <algorithm>
+#include <boost/algorithm/string/predicate.hpp>
+#include <charconv>
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/escaping.h"
-#include "absl/strings/match.h"
-#include "absl/strings/numbers.h"
-#include "absl/strings/str_cat.h"
-#include "absl/strings/str_replace.h"
+#include "fmt/format.h"
 
 namespace tessera {
 namespace {
@@ -39,12 +36,15 @@ int Preference(const PhysicalDevice& device) {
 
 bool Matches(const PhysicalDevice& device, size_t index, const std::string& wanted) {
   // Larger numbers are taken for part of a name, as in "4090".
-  if (size_t number = 0; absl::SimpleAtoi(wanted, &number) && number < 64) return number == index;
-  const std::string lower = absl::AsciiStrToLower(wanted);
-  return absl::StrContains(absl::AsciiStrToLower(device.name()), lower) ||
-         absl::StrReplaceAll(lower, {{"gpu-", ""}, {"-", ""}}) ==
-             absl::BytesToHexString(device.device_uuid) ||
-         (lower == "lavapipe" && absl::StartsWith(device.name(), "llvmpipe"));
+  size_t number = 0;
+  const char* const end = wanted.data() + wanted.size();
+  if (std::from_chars(wanted.data(), end, number).ptr == end && !wanted.empty() && number < 64)
+    return number == index;
+  std::string uuid = wanted.substr(boost::istarts_with(wanted, "gpu-") ? 4 : 0);
+  std::erase(uuid, '-');
+  return wanted.empty() || boost::icontains(device.name(), wanted) ||
+         boost::iequals(uuid, device.UuidText()) ||
+         (boost::iequals(wanted, "lavapipe") && device.name().starts_with("llvmpipe"));
 }
 
 }  // namespace
@@ -87,11 +87,17 @@ std::vector<PhysicalDevice> PhysicalDevice::All(const InstanceApi& api) {
   return devices;
 }
 
+std::string PhysicalDevice::UuidText() const {
+  std::string text;
+  for (const unsigned char byte : device_uuid) text += fmt::format("{:02x}", byte);
+  return text;
+}
+
 bool PhysicalDevice::HasExtension(const std::string& extension) const {
   return std::ranges::count(extensions, extension) > 0;
 }
 
-absl::Status PhysicalDevice::CheckCapable() const {
+Status PhysicalDevice::CheckCapable() const {
   const char* missing = properties.apiVersion < VK_API_VERSION_1_2 ? "Vulkan 1.2" : nullptr;
   ForEachNeededFeature(features, features12, [&](const char* feature, VkBool32 supported) {
     if (missing == nullptr && supported == VK_FALSE) missing = feature;
@@ -99,26 +105,24 @@ absl::Status PhysicalDevice::CheckCapable() const {
   for (const char* extension : kExtensions) {
     if (missing == nullptr && !HasExtension(extension)) missing = extension;
   }
-  return missing == nullptr
-             ? absl::OkStatus()
-             : absl::FailedPreconditionError(absl::StrCat(name(), " lacks ", missing));
+  return missing == nullptr ? OkStatus()
+                            : FailedPreconditionError(fmt::format("{} lacks {}", name(), missing));
 }
 
-absl::StatusOr<PhysicalDevice> PickPhysicalDevice(const std::vector<PhysicalDevice>& devices,
-                                                  const std::string& wanted) {
-  if (devices.empty())
-    return absl::NotFoundError("there is no Vulkan device; is a driver installed?");
-  absl::Status refusal;
+Result<PhysicalDevice> PickPhysicalDevice(const std::vector<PhysicalDevice>& devices,
+                                          const std::string& wanted) {
+  if (devices.empty()) return NotFoundError("there is no Vulkan device; is a driver installed?");
+  Status refusal;
   std::string names;
   for (size_t index = 0; index < devices.size(); ++index) {
-    absl::StrAppend(&names, index == 0 ? "" : "; ", index, ": ", devices[index].name());
+    names += fmt::format("{}{}: {}", index == 0 ? "" : "; ", index, devices[index].name());
     if (!Matches(devices[index], index, wanted)) continue;
-    const absl::Status capable = devices[index].CheckCapable();
+    const Status capable = devices[index].CheckCapable();
     if (capable.ok()) return devices[index];
     refusal.Update(capable);
   }
-  return refusal.ok() ? absl::NotFoundError(absl::StrCat("no Vulkan device matches '", wanted,
-                                                         "'; there are ", names))
+  return refusal.ok() ? NotFoundError(fmt::format("no Vulkan device matches '{}'; there are {}",
+                                                  wanted, names))
                       : refusal;
 }
 

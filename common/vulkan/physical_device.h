@@ -16,9 +16,10 @@ struct PhysicalDevice {
   static std::vector<PhysicalDevice> All(const InstanceApi& api);
 
   std::string name() const { return properties.deviceName; }
+  std::string UuidText() const;
   bool HasExtension(const std::string& extension) const;
   // Fails with the name of the first feature or extension that it lacks.
-  absl::Status CheckCapable() const;
+  Status CheckCapable() const;
 
   VkPhysicalDevice handle = VK_NULL_HANDLE;
   VkPhysicalDeviceProperties properties{};
@@ -31,8 +32,8 @@ struct PhysicalDevice {
 
 // The best capable device. `wanted`, unless empty, is its index in All(), its UUID or part of its
 // name.
-absl::StatusOr<PhysicalDevice> PickPhysicalDevice(const std::vector<PhysicalDevice>& devices,
-                                                  const std::string& wanted);
+Result<PhysicalDevice> PickPhysicalDevice(const std::vector<PhysicalDevice>& devices,
+                                          const std::string& wanted);
 
 std::span<const char* const> NeededExtensions();
 void EnableNeededFeatures(VkPhysicalDeviceFeatures& features,

@@ -2,9 +2,9 @@
 
 namespace tessera {
 
-absl::StatusOr<Owned<VkPipelineLayout>> MakePipelineLayout(
-    const DeviceApi& api, std::span<const VkDescriptorSetLayout> sets,
-    VkPushConstantRange constants) {
+Result<Owned<VkPipelineLayout>> MakePipelineLayout(const DeviceApi& api,
+                                                   std::span<const VkDescriptorSetLayout> sets,
+                                                   VkPushConstantRange constants) {
   const VkPipelineLayoutCreateInfo info{.sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
                                         .setLayoutCount = static_cast<uint32_t>(sets.size()),
                                         .pSetLayouts = sets.data(),
@@ -13,8 +13,8 @@ absl::StatusOr<Owned<VkPipelineLayout>> MakePipelineLayout(
   return api.Make(api.CreatePipelineLayout, api.DestroyPipelineLayout, info, "a pipeline layout");
 }
 
-absl::StatusOr<Owned<VkImageView>> MakeView(const DeviceApi& api, VkImage image, VkFormat format,
-                                            const VkImageSubresourceRange& range) {
+Result<Owned<VkImageView>> MakeView(const DeviceApi& api, VkImage image, VkFormat format,
+                                    const VkImageSubresourceRange& range) {
   const VkImageViewCreateInfo info{.sType = VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO,
                                    .image = image,
                                    .viewType = VK_IMAGE_VIEW_TYPE_2D,

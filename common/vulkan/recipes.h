@@ -8,12 +8,12 @@
 
 namespace tessera {
 
-absl::StatusOr<Owned<VkPipelineLayout>> MakePipelineLayout(
-    const DeviceApi& api, std::span<const VkDescriptorSetLayout> sets,
-    VkPushConstantRange constants);
+Result<Owned<VkPipelineLayout>> MakePipelineLayout(const DeviceApi& api,
+                                                   std::span<const VkDescriptorSetLayout> sets,
+                                                   VkPushConstantRange constants);
 
-absl::StatusOr<Owned<VkImageView>> MakeView(const DeviceApi& api, VkImage image, VkFormat format,
-                                            const VkImageSubresourceRange& range = kWholeImage);
+Result<Owned<VkImageView>> MakeView(const DeviceApi& api, VkImage image, VkFormat format,
+                                    const VkImageSubresourceRange& range = kWholeImage);
 
 // Takes a new image into GENERAL.
 VkImageMemoryBarrier InitializeImage(VkImage image);

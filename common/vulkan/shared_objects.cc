@@ -4,8 +4,8 @@
 
 #include <string>
 
-#include "common/format.h"
-#include "common/status.h"
+#include "common/base/status.h"
+#include "common/format/format.h"
 
 namespace tessera {
 namespace {
@@ -13,7 +13,7 @@ namespace {
 constexpr VkExternalMemoryHandleTypeFlagBits kHandleType =
     VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT;
 
-absl::StatusOr<Owned<VkImage>> MakeImage(const DeviceApi& api, const AtlasPlan& plan) {
+Result<Owned<VkImage>> MakeImage(const DeviceApi& api, const AtlasPlan& plan) {
   const VkExternalMemoryImageCreateInfo external{
       .sType = VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_IMAGE_CREATE_INFO, .handleTypes = kHandleType};
   // No storage or attachment usage, which would let a driver compress the image as a whole.
@@ -32,9 +32,9 @@ absl::StatusOr<Owned<VkImage>> MakeImage(const DeviceApi& api, const AtlasPlan& 
 }
 
 template <typename Handle>
-absl::Status GiveMemory(const DeviceApi& api, const VkMemoryRequirements& requirements,
-                        VkMemoryDedicatedAllocateInfo dedicated, ExportedMemory memory,
-                        SharedObject<Handle>& shared) {
+Status GiveMemory(const DeviceApi& api, const VkMemoryRequirements& requirements,
+                  VkMemoryDedicatedAllocateInfo dedicated, ExportedMemory memory,
+                  SharedObject<Handle>& shared) {
   dedicated.sType = VK_STRUCTURE_TYPE_MEMORY_DEDICATED_ALLOCATE_INFO;
   const VkExportMemoryAllocateInfo to_export{.sType = VK_STRUCTURE_TYPE_EXPORT_MEMORY_ALLOCATE_INFO,
                                              .handleTypes = kHandleType};
@@ -53,7 +53,7 @@ absl::Status GiveMemory(const DeviceApi& api, const VkMemoryRequirements& requir
   memory.fd.Release();  // A successful import has consumed it.
   shared.bytes = memory.bytes;
   shared.type_index = memory.type_index;
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 VkImageMemoryBarrier AtlasBarrier(VkImage image, uint32_t from, uint32_t to, VkAccessFlags before,
@@ -73,7 +73,7 @@ VkImageMemoryBarrier AtlasBarrier(VkImage image, uint32_t from, uint32_t to, VkA
 }  // namespace
 
 template <typename Handle>
-absl::StatusOr<ExportedMemory> SharedObject<Handle>::Export(const DeviceApi& api) const {
+Result<ExportedMemory> SharedObject<Handle>::Export(const DeviceApi& api) const {
   const VkMemoryGetFdInfoKHR info{.sType = VK_STRUCTURE_TYPE_MEMORY_GET_FD_INFO_KHR,
                                   .memory = memory.get(),
                                   .handleType = kHandleType};
@@ -92,15 +92,15 @@ absl::StatusOr<ExportedMemory> SharedObject<Handle>::Export(const DeviceApi& api
 template struct SharedObject<VkImage>;
 template struct SharedObject<VkBuffer>;
 
-absl::StatusOr<uint64_t> MeasureAtlas(const DeviceApi& api, const AtlasPlan& plan) {
+Result<uint64_t> MeasureAtlas(const DeviceApi& api, const AtlasPlan& plan) {
   ASSIGN_OR_RETURN(const Owned<VkImage> image, MakeImage(api, plan));
   VkMemoryRequirements requirements;
   api.GetImageMemoryRequirements(api.device, image.get(), &requirements);
   return requirements.size;
 }
 
-absl::StatusOr<SharedObject<VkImage>> MakeAtlas(const DeviceApi& api, const AtlasPlan& plan,
-                                                ExportedMemory memory) {
+Result<SharedObject<VkImage>> MakeAtlas(const DeviceApi& api, const AtlasPlan& plan,
+                                        ExportedMemory memory) {
   SharedObject<VkImage> atlas;
   ASSIGN_OR_RETURN(atlas.object, MakeImage(api, plan));
   VkMemoryRequirements requirements;
@@ -113,8 +113,7 @@ absl::StatusOr<SharedObject<VkImage>> MakeAtlas(const DeviceApi& api, const Atla
   return atlas;
 }
 
-absl::StatusOr<SharedObject<VkBuffer>> MakeLeaseBuffer(const DeviceApi& api,
-                                                       ExportedMemory memory) {
+Result<SharedObject<VkBuffer>> MakeLeaseBuffer(const DeviceApi& api, ExportedMemory memory) {
   const VkExternalMemoryBufferCreateInfo external{
       .sType = VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, .handleTypes = kHandleType};
   const VkBufferCreateInfo info{

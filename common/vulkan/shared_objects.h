@@ -5,8 +5,8 @@
 
 #include <cstdint>
 
-#include "common/atlas_plan.h"
-#include "common/file.h"
+#include "common/base/file.h"
+#include "common/format/atlas_plan.h"
 #include "common/vulkan/api.h"
 
 namespace tessera {
@@ -25,7 +25,7 @@ struct ExportedMemory {
 // An image or buffer with its dedicated, shareable memory.
 template <typename Handle>
 struct SharedObject {
-  absl::StatusOr<ExportedMemory> Export(const DeviceApi& api) const;
+  Result<ExportedMemory> Export(const DeviceApi& api) const;
 
   Owned<VkDeviceMemory> memory;
   Owned<Handle> object;
@@ -33,13 +33,12 @@ struct SharedObject {
   uint32_t type_index = 0;
 };
 
-absl::StatusOr<uint64_t> MeasureAtlas(const DeviceApi& api, const AtlasPlan& plan);
+Result<uint64_t> MeasureAtlas(const DeviceApi& api, const AtlasPlan& plan);
 
 // These import `memory`, or allocate anew if it has no fd.
-absl::StatusOr<SharedObject<VkImage>> MakeAtlas(const DeviceApi& api, const AtlasPlan& plan,
-                                                ExportedMemory memory = {});
-absl::StatusOr<SharedObject<VkBuffer>> MakeLeaseBuffer(const DeviceApi& api,
-                                                       ExportedMemory memory = {});
+Result<SharedObject<VkImage>> MakeAtlas(const DeviceApi& api, const AtlasPlan& plan,
+                                        ExportedMemory memory = {});
+Result<SharedObject<VkBuffer>> MakeLeaseBuffer(const DeviceApi& api, ExportedMemory memory = {});
 
 // An atlas stays in GENERAL for life. Whoever uses it acquires it first, and a writer releases it
 // afterwards.

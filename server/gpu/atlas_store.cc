@@ -1,8 +1,8 @@
 #include "server/gpu/atlas_store.h"
 
 #include "absl/strings/str_cat.h"
-#include "common/byte_size.h"
-#include "common/status.h"
+#include "common/base/byte_size.h"
+#include "common/base/status.h"
 #include "server/log.h"
 
 namespace tessera {
@@ -27,7 +27,7 @@ bool AtlasStore::Create(AtlasId atlas, const AtlasPlan& plan) {
   pending_[Raw(atlas)] = std::async(background ? std::launch::async : std::launch::deferred,
                                     [this, &created, before = latest_]() mutable {
                                       if (before.valid()) std::exchange(before, {}).wait();
-                                      absl::Status status = Allocate(created);
+                                      Status status = Allocate(created);
                                       --allocations_;
                                       return status;
                                     });
@@ -35,18 +35,18 @@ bool AtlasStore::Create(AtlasId atlas, const AtlasPlan& plan) {
   return background || Finish(atlas);
 }
 
-absl::Status AtlasStore::Allocate(Atlas& atlas) {
+Status AtlasStore::Allocate(Atlas& atlas) {
   ASSIGN_OR_RETURN(SharedObject<VkImage> image, MakeAtlas(api_, atlas.plan));
   if (allocated_ + image.bytes > memory_limit_)
     return VulkanStatus(VK_ERROR_OUT_OF_DEVICE_MEMORY, "cannot create device memory");
   ASSIGN_OR_RETURN(atlas.memory, image.Export(api_));
   allocated_ += image.bytes;
   atlas.image = std::move(image);
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 bool AtlasStore::Finish(AtlasId atlas) {
-  const absl::Status status = std::exchange(pending_[Raw(atlas)], {}).get();
+  const Status status = std::exchange(pending_[Raw(atlas)], {}).get();
   if (!status.ok() && !std::exchange(failing_, true)) {
     LogWarning(absl::StrCat("the pool stays at about ", FormatByteSize(allocated_),
                             ", below its budget, for now: ", status.message()));

@@ -44,7 +44,7 @@ class AtlasStore final : public AtlasBackend {
   void Destroy(AtlasId atlas);
 
  private:
-  absl::Status Allocate(Atlas& atlas);
+  Status Allocate(Atlas& atlas);
   bool Finish(AtlasId atlas);
 
   const DeviceApi& api_;
@@ -53,8 +53,8 @@ class AtlasStore final : public AtlasBackend {
   std::atomic<uint32_t> allocations_ = 0;  // Asked for, and not over.
   bool failing_ = false;
   std::vector<Atlas> atlases_;
-  std::vector<std::shared_future<absl::Status>> pending_;
-  std::shared_future<absl::Status> latest_;
+  std::vector<std::shared_future<Status>> pending_;
+  std::shared_future<Status> latest_;
   std::vector<AtlasId> failed_;
   std::vector<AtlasId> retired_;
 };

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "common/base/status.h"
 #include "common/ipc/shared_memory.h"
-#include "common/status.h"
-#include "server/gpu/staging.h"
+#include "server/fill/staging.h"
 
 namespace tessera {
 
-absl::StatusOr<Gpu> Gpu::Open(const std::string& wanted, bool try_host_import) {
+Result<Gpu> Gpu::Open(const std::string& wanted, bool try_host_import) {
   Gpu gpu;
   ASSIGN_OR_RETURN(gpu.instance_, Instance::Create());
   ASSIGN_OR_RETURN(const PhysicalDevice physical,

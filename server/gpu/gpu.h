@@ -13,7 +13,7 @@ namespace tessera {
 class Gpu {
  public:
   // `wanted` is as for PickPhysicalDevice().
-  static absl::StatusOr<Gpu> Open(const std::string& wanted, bool try_host_import);
+  static Result<Gpu> Open(const std::string& wanted, bool try_host_import);
 
   const Device& device() const { return *device_; }
   const DeviceApi& api() const { return device_->api(); }

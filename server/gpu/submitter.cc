@@ -1,11 +1,11 @@
 #include "server/gpu/submitter.h"
 
-#include "common/status.h"
+#include "common/base/status.h"
 
 namespace tessera {
 
-absl::StatusOr<std::unique_ptr<Submitter>> Submitter::Create(const Device& device,
-                                                             std::function<void()> on_progress) {
+Result<std::unique_ptr<Submitter>> Submitter::Create(const Device& device,
+                                                     std::function<void()> on_progress) {
   ASSIGN_OR_RETURN(std::unique_ptr<CommandStream> commands, CommandStream::Create(device));
   return std::unique_ptr<Submitter>(new Submitter(std::move(commands), std::move(on_progress)));
 }
@@ -42,9 +42,9 @@ uint64_t Submitter::Submit(Work work, Thread thread) {
 void Submitter::Run(Work& work, std::unique_lock<std::mutex>& lock) {
   if (!failure_.ok()) return;
   lock.unlock();
-  const absl::StatusOr<VkCommandBuffer> commands = commands_->Begin();
+  const Result<VkCommandBuffer> commands = commands_->Begin();
   if (commands.ok()) work(*commands);
-  const absl::Status status = commands.ok() ? commands_->Submit().status() : commands.status();
+  const Status status = commands.ok() ? commands_->Submit().status() : commands.status();
   lock.lock();
   failure_ = status;
   submitted_ += status.ok();
@@ -73,7 +73,7 @@ void Submitter::AwaitSubmitted() {
   }
 }
 
-absl::StatusOr<uint64_t> Submitter::Passed() const {
+Result<uint64_t> Submitter::Passed() const {
   if (const std::lock_guard lock(mutex_); !failure_.ok()) return failure_;
   return commands_->Passed();
 }

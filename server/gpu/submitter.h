@@ -24,15 +24,15 @@ class Submitter {
   };
 
   // `on_progress` is called, on another thread, when Passed() has more to tell.
-  static absl::StatusOr<std::unique_ptr<Submitter>> Create(const Device& device,
-                                                           std::function<void()> on_progress);
+  static Result<std::unique_ptr<Submitter>> Create(const Device& device,
+                                                   std::function<void()> on_progress);
   ~Submitter();
 
   // Returns the value that Passed() reaches when the work is done.
   uint64_t Submit(Work work, Thread thread);
   uint64_t last_value() const { return last_value_; }
   // An error means that the device is lost, or that some work could not be submitted.
-  absl::StatusOr<uint64_t> Passed() const;
+  Result<uint64_t> Passed() const;
   // Waits until all is done, or has failed.
   void Finish();
 
@@ -52,7 +52,7 @@ class Submitter {
   std::condition_variable work_submitted_;
   std::deque<Work> queued_;  // The first stays until it has been submitted.
   uint64_t submitted_ = 0;
-  absl::Status failure_;
+  Status failure_;
   bool stopping_ = false;
 
   std::thread runner_;

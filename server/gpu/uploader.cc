@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/status.h"
+#include "common/base/status.h"
 #include "common/vulkan/recipes.h"
 
 namespace tessera {
@@ -13,9 +13,8 @@ constexpr uint32_t kSlotsOfBusyLoop = 96;
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Uploader>> Uploader::Create(const Device& device,
-                                                           AtlasStore& atlases,
-                                                           std::function<void()> on_progress) {
+Result<std::unique_ptr<Uploader>> Uploader::Create(const Device& device, AtlasStore& atlases,
+                                                   std::function<void()> on_progress) {
   std::unique_ptr<Uploader> uploader(new Uploader(device, atlases));
   ASSIGN_OR_RETURN(uploader->leases_, MakeLeaseBuffer(device.api()));
   ASSIGN_OR_RETURN(uploader->submitter_, Submitter::Create(device, std::move(on_progress)));

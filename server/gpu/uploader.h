@@ -18,8 +18,8 @@ namespace tessera {
 class Uploader {
  public:
   // `on_progress` is called, on another thread, when Passed() has more to tell.
-  static absl::StatusOr<std::unique_ptr<Uploader>> Create(const Device& device, AtlasStore& atlases,
-                                                          std::function<void()> on_progress);
+  static Result<std::unique_ptr<Uploader>> Create(const Device& device, AtlasStore& atlases,
+                                                  std::function<void()> on_progress);
 
   void Copy(VkBuffer source, uint32_t offset, SlotId slot);
   void WriteLease(uint32_t index, uint32_t stamp) { lease_writes_.emplace_back(index, stamp); }
@@ -28,7 +28,7 @@ class Uploader {
   // Returns the value that Passed() reaches when everything asked for so far is done.
   uint64_t Submit();
   // An error means that the device is lost.
-  absl::StatusOr<uint64_t> Passed() const { return submitter_->Passed(); }
+  Result<uint64_t> Passed() const { return submitter_->Passed(); }
   // Waits for all that was submitted.
   void Finish() { submitter_->Finish(); }
 

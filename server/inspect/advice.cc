@@ -3,8 +3,8 @@
 #include <map>
 
 #include "absl/strings/str_format.h"
-#include "common/byte_size.h"
-#include "common/text.h"
+#include "common/base/byte_size.h"
+#include "common/base/text.h"
 #include "server/residency/outcome.h"
 
 namespace tessera {
@@ -17,12 +17,12 @@ uint64_t CountOf(Outcome outcome, const v1::DaemonStatus& status) {
   return status.results().at(kOutcomeNames[Raw(outcome)]);
 }
 
-void AdviseOnOutcomes(const absl::Status& last_failure, v1::DaemonStatus& status) {
+void AdviseOnOutcomes(const Status& last_failure, v1::DaemonStatus& status) {
   if (const uint64_t failed = CountOf(Outcome::kUploadFailed, status); failed > 0) {
     status.add_advice(absl::StrFormat(
         "Check the data: %d uploads failed (UploadFailed), and such pages stay blurry. Run "
         "tessera-bake --verify on a file, or look at the producer. The last cause: %s",
-        failed, Printable(std::string(last_failure.message()))));
+        failed, Printable(last_failure.message())));
   }
   if (const uint64_t reused = CountOf(Outcome::kReusedPhysicalPage, status); reused > 0) {
     status.add_advice(absl::StrFormat(
@@ -91,7 +91,7 @@ void AdviseOnAtlases(v1::DaemonStatus& status) {
 
 }  // namespace
 
-void AddAdvice(const absl::Status& last_failure, v1::DaemonStatus& status) {
+void AddAdvice(const Status& last_failure, v1::DaemonStatus& status) {
   AdviseOnOutcomes(last_failure, status);
   AdviseOnClients(status);
   AdviseOnAtlases(status);

@@ -95,10 +95,9 @@ bool EventQueue::Take(v1::EventBatch& batch) {
   return true;
 }
 
-absl::StatusOr<v1::EventBatch> EventStreams::Add(const v1::WatchRequest& request,
-                                                 Router::Call& call) {
+Result<v1::EventBatch> EventStreams::Add(const v1::WatchRequest& request, Router::Call& call) {
   if (watchers_.size() == kMaxWatchers)
-    return absl::ResourceExhaustedError(
+    return ResourceExhaustedError(
         absl::StrCat("the daemon has ", kMaxWatchers, " watchers already"));
   Resample();
   highest_followed = UINT64_MAX;

@@ -68,7 +68,7 @@ class EventStreams final : public PageObserver {
   EventStreams(Core& core, EventLoop& loop) : core_(core), loop_(loop) {}
 
   // Gives the stream's first batch.
-  absl::StatusOr<v1::EventBatch> Add(const v1::WatchRequest& request, Router::Call& call);
+  Result<v1::EventBatch> Add(const v1::WatchRequest& request, Router::Call& call);
   void OnPageEvent(const PageEvent& event) override;
 
  private:

@@ -4,9 +4,9 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "common/hash.h"
-#include "common/status.h"
-#include "common/text.h"
+#include "common/base/hash.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
 #include "server/inspect/snapshots.h"
 
 namespace tessera {
@@ -84,11 +84,11 @@ std::string Answer(const v1::Explanation& explanation) {
 
 }  // namespace
 
-absl::StatusOr<v1::Explanation> Explain(const Inspected& daemon, const v1::Place& place) {
+Result<v1::Explanation> Explain(const Inspected& daemon, const v1::Place& place) {
   v1::Explanation explanation;
   ASSIGN_OR_RETURN(*explanation.mutable_texture(), DescribeTexture(daemon, place.texture()));
   if (!(place.u() >= 0 && place.u() <= 1 && place.v() >= 0 && place.v() <= 1))
-    return absl::InvalidArgumentError("u and v must be from 0 to 1");
+    return InvalidArgumentError("u and v must be from 0 to 1");
   const TextureLayout& layout = daemon.core.ledger().texture(place.texture()).layout;
   const auto page_at = [&](double coordinate, uint32_t texels) {
     return std::min<uint32_t>(coordinate * texels, texels - 1) / layout.desc().page_size;

@@ -7,7 +7,7 @@
 namespace tessera {
 
 // Answers "why is this blurry?" from the pages that show a place.
-absl::StatusOr<v1::Explanation> Explain(const Inspected& daemon, const v1::Place& place);
+Result<v1::Explanation> Explain(const Inspected& daemon, const v1::Place& place);
 
 }  // namespace tessera
 

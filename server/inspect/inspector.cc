@@ -10,13 +10,13 @@
 namespace tessera {
 namespace {
 
-absl::Status Apply(const v1::Settings& settings, int socket, const Inspected& daemon) {
+Status Apply(const v1::Settings& settings, int socket, const Inspected& daemon) {
   if (!Access::IsOwner(socket)) {
-    return absl::PermissionDeniedError("only the daemon's own user may change its settings");
+    return PermissionDeniedError("only the daemon's own user may change its settings");
   }
   for (const auto& [label, weight] : settings.weights()) {
     if (!(weight >= kMinWeight && weight <= kMaxWeight)) {
-      return absl::InvalidArgumentError(
+      return InvalidArgumentError(
           absl::StrCat("the weight of ", label, " must be from ", kMinWeight, " to ", kMaxWeight));
     }
   }
@@ -31,7 +31,7 @@ absl::Status Apply(const v1::Settings& settings, int socket, const Inspected& da
     const ClientConfig& config = daemon.config.For(client.peer->label);
     if (client.session) daemon.core.Configure(*client.id, config.weight, config.caps);
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 }  // namespace
@@ -72,7 +72,7 @@ void Inspector::Start(grpc::ServerCompletionQueue& queue, EventLoop& loop, Inspe
   add_query("ListSlots", ListSlots);
   add_query("Explain", Explain);
 
-  using StatusAnswer = absl::StatusOr<v1::DaemonStatus>;
+  using StatusAnswer = Result<v1::DaemonStatus>;
   router.Add<v1::StatusRequest>(service + "GetStatus", Router::Kind::kUnary,
                                 [&](const auto& /*request*/, Router::Call& /*call*/) {
                                   return StatusAnswer(StatusOf(daemon, departed));

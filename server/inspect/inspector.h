@@ -4,7 +4,7 @@
 #include <functional>
 #include <memory>
 
-#include "server/rpc/client_table.h"
+#include "server/session/client_table.h"
 
 namespace grpc {
 class AsyncGenericService;

@@ -4,7 +4,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
-#include "common/text.h"
+#include "common/base/text.h"
 
 namespace tessera {
 namespace {
@@ -52,7 +52,7 @@ class Router::GenericCall final : public Call {
     router_.AwaitCall();
     const auto found = router_.methods_.find(context_.method());
     if (found == router_.methods_.end())
-      return Finish(absl::UnimplementedError("there is no method " + context_.method()));
+      return Finish(UnimplementedError("there is no method " + context_.method()));
     method_ = &found->second;
     Read();
   }
@@ -64,10 +64,10 @@ class Router::GenericCall final : public Call {
     grpc::Slice bytes;
     if (!ok || !incoming_.DumpToSingleSlice(&bytes).ok()) {
       return Finish(method_->kind == Kind::kDialogue
-                        ? absl::OkStatus()
-                        : absl::InvalidArgumentError("the call has no request"));
+                        ? OkStatus()
+                        : InvalidArgumentError("the call has no request"));
     }
-    const absl::StatusOr<std::string> response =
+    const Result<std::string> response =
         method_->answer(std::string(bytes.begin(), bytes.end()), *this);
     if (!response.ok()) return Finish(response.status());
     if (method_->kind != Kind::kUnary) return Write(*response);
@@ -80,10 +80,9 @@ class Router::GenericCall final : public Call {
     method_->kind == Kind::kDialogue ? Read() : on_writable();
   }
 
-  void Finish(const absl::Status& status) {
-    stream_.Finish(
-        {static_cast<grpc::StatusCode>(status.code()), Printable(std::string(status.message()))},
-        Then(&GenericCall::OnFinished));
+  void Finish(const Status& status) {
+    stream_.Finish({static_cast<grpc::StatusCode>(status.code()), Printable(status.message())},
+                   Then(&GenericCall::OnFinished));
   }
 
   void OnFinished(bool /*ok*/) {}

@@ -8,8 +8,8 @@
 #include <string>
 #include <utility>
 
+#include "common/base/status.h"
 #include "common/ipc/event_loop.h"
-#include "common/status.h"
 
 namespace grpc {
 class AsyncGenericService;
@@ -55,21 +55,20 @@ class Router {
   // call.
   template <typename Request, typename Handler>
   void Add(const std::string& path, Kind kind, Handler handler) {
-    methods_[path] = {
-        kind, [handler](const std::string& bytes, Call& call) -> absl::StatusOr<std::string> {
-          Request request;
-          if (!request.ParseFromString(bytes))
-            return absl::InvalidArgumentError("the request is no " + request.GetTypeName());
-          ASSIGN_OR_RETURN(const auto response, handler(request, call));
-          return response.SerializeAsString();
-        }};
+    methods_[path] = {kind, [handler](const std::string& bytes, Call& call) -> Result<std::string> {
+                        Request request;
+                        if (!request.ParseFromString(bytes))
+                          return InvalidArgumentError("the request is no " + request.GetTypeName());
+                        ASSIGN_OR_RETURN(const auto response, handler(request, call));
+                        return response.SerializeAsString();
+                      }};
   }
 
  private:
   class GenericCall;
   struct Method {
     Kind kind;
-    std::function<absl::StatusOr<std::string>(const std::string&, Call&)> answer;
+    std::function<Result<std::string>(const std::string&, Call&)> answer;
   };
 
   void AwaitCall();

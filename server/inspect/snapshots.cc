@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
-#include "common/format.h"
-#include "common/status.h"
-#include "common/text.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "common/format/format.h"
 
 namespace tessera {
 namespace {
@@ -57,9 +57,9 @@ uint32_t NowMs(const Inspected& daemon) {
   return (Clock::now() - daemon.started) / std::chrono::milliseconds(1);
 }
 
-absl::StatusOr<v1::TextureStatus> DescribeTexture(const Inspected& daemon, uint32_t texture) {
+Result<v1::TextureStatus> DescribeTexture(const Inspected& daemon, uint32_t texture) {
   if (!daemon.catalog.IsOpen(texture))
-    return absl::NotFoundError(absl::StrCat("no open texture has the number ", texture));
+    return NotFoundError(absl::StrCat("no open texture has the number ", texture));
   const Source& source = daemon.catalog.source(texture);
   const auto* produced = dynamic_cast<const ProducedSource*>(&source);
   const TextureDesc& desc = source.layout().desc();
@@ -80,8 +80,7 @@ absl::StatusOr<v1::TextureStatus> DescribeTexture(const Inspected& daemon, uint3
   return status;
 }
 
-absl::StatusOr<v1::TextureList> ListTextures(const Inspected& daemon,
-                                             const v1::TexturesRequest& request) {
+Result<v1::TextureList> ListTextures(const Inspected& daemon, const v1::TexturesRequest& request) {
   v1::TextureList list;
   for (uint32_t id = request.cursor(); id < daemon.core.ledger().texture_end(); ++id) {
     if (id - request.cursor() == kTexturesInPart) {
@@ -94,7 +93,7 @@ absl::StatusOr<v1::TextureList> ListTextures(const Inspected& daemon,
   return list;
 }
 
-absl::StatusOr<v1::PageList> ListPages(const Inspected& daemon, const v1::PagesRequest& request) {
+Result<v1::PageList> ListPages(const Inspected& daemon, const v1::PagesRequest& request) {
   v1::PageList list;
   ASSIGN_OR_RETURN(*list.mutable_texture(), DescribeTexture(daemon, request.texture()));
   const Ledger& ledger = daemon.core.ledger();
@@ -123,14 +122,14 @@ absl::StatusOr<v1::PageList> ListPages(const Inspected& daemon, const v1::PagesR
   return list;
 }
 
-absl::StatusOr<v1::SlotList> ListSlots(const Inspected& daemon, const v1::SlotsRequest& request) {
+Result<v1::SlotList> ListSlots(const Inspected& daemon, const v1::SlotsRequest& request) {
   const SlotPool& pool = daemon.core.pool();
   uint64_t slots = 0;
   for (uint32_t id = 0; id < kMaxAtlases; ++id) slots += pool.atlas(AtlasId{id}).slots.size();
   v1::SlotList list;
   list.set_stride(std::max<uint64_t>(1, (slots + kSlotsInPart - 1) / kSlotsInPart));
   if (request.part() >= list.stride())
-    return absl::OutOfRangeError(absl::StrCat("the last part is ", list.stride() - 1));
+    return OutOfRangeError(absl::StrCat("the last part is ", list.stride() - 1));
   const uint32_t now_ms = NowMs(daemon);
   for (uint32_t id = 0; id < kMaxAtlases; ++id) {
     const SlotPool::Atlas& atlas = pool.atlas(AtlasId{id});

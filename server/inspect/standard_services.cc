@@ -21,8 +21,7 @@ constexpr std::array kServices = {"grpc.health.v1.Health", "grpc.reflection.v1.S
 
 // The loop that answers is the one that serves pages, and it ends if the GPU fails. So to answer at
 // all is to be healthy.
-absl::StatusOr<HealthCheckResponse> WatchHealth(const HealthCheckRequest& request,
-                                                Router::Call& /*call*/) {
+Result<HealthCheckResponse> WatchHealth(const HealthCheckRequest& request, Router::Call& /*call*/) {
   const bool known = request.service().empty() ||
                      std::count(kServices.begin(), kServices.end(), request.service()) > 0;
   HealthCheckResponse response;
@@ -30,15 +29,14 @@ absl::StatusOr<HealthCheckResponse> WatchHealth(const HealthCheckRequest& reques
   return response;
 }
 
-absl::StatusOr<HealthCheckResponse> CheckHealth(const HealthCheckRequest& request,
-                                                Router::Call& call) {
+Result<HealthCheckResponse> CheckHealth(const HealthCheckRequest& request, Router::Call& call) {
   ASSIGN_OR_RETURN(HealthCheckResponse response, WatchHealth(request, call));
   if (response.status() == HealthCheckResponse::SERVING) return response;
-  return absl::NotFoundError("there is no service " + request.service());
+  return NotFoundError("there is no service " + request.service());
 }
 
-absl::StatusOr<ServerReflectionResponse> Reflect(const ServerReflectionRequest& request,
-                                                 Router::Call& /*call*/) {
+Result<ServerReflectionResponse> Reflect(const ServerReflectionRequest& request,
+                                         Router::Call& /*call*/) {
   ServerReflectionResponse response;
   response.set_valid_host(request.host());
   *response.mutable_original_request() = request;
@@ -58,8 +56,7 @@ absl::StatusOr<ServerReflectionResponse> Reflect(const ServerReflectionRequest& 
     response.mutable_file_descriptor_response()->add_file_descriptor_proto(
         description.SerializeAsString());
   } else {
-    response.mutable_error_response()->set_error_code(
-        static_cast<int>(absl::StatusCode::kNotFound));
+    response.mutable_error_response()->set_error_code(static_cast<int>(ErrorCode::kNotFound));
     response.mutable_error_response()->set_error_message("no such file, symbol or extension");
   }
   return response;

@@ -5,8 +5,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "common/format.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/format/format.h"
 #include "server/inspect/advice.h"
 
 namespace tessera {

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_format.h"
-#include "common/status.h"
+#include "common/base/status.h"
 
 namespace tessera {
 
@@ -97,9 +97,9 @@ void Core::RemoveClient(ClientId client) {
   NoteRequest();
 }
 
-absl::Status Core::Open(ClientId client, uint32_t handle, uint32_t texture) {
+Status Core::Open(ClientId client, uint32_t handle, uint32_t texture) {
   if (handle > PageKey::kMaxTexture || views_.view(client).bindings.contains(handle)) {
-    return absl::InvalidArgumentError(
+    return InvalidArgumentError(
         absl::StrFormat("texture number %d is in use or out of range", handle));
   }
   const uint32_t binding = views_.Bind(client, handle, texture);
@@ -110,19 +110,19 @@ absl::Status Core::Open(ClientId client, uint32_t handle, uint32_t texture) {
   std::vector<BoundPage> tail;
   for (uint32_t mip = layout.first_tail_mip(); mip < layout.mips(); ++mip)
     tail.push_back({binding, {texture, mip, 0, 0}});
-  const absl::Status status = guarantees_.Keep(client, std::move(tail), kInTail);
+  const Status status = guarantees_.Keep(client, std::move(tail), kInTail);
   if (!status.ok()) Unbind(binding);
   NoteRequest();
   return status;
 }
 
-absl::Status Core::Close(ClientId client, uint32_t handle) {
+Status Core::Close(ClientId client, uint32_t handle) {
   const PageKey any_page(handle & PageKey::kMaxTexture, 0, 0, 0);
   const std::optional<BoundPage> bound = Resolve(views_.view(client), any_page);
   if (!bound) return Refusal(views_.view(client), any_page);
   Unbind(bound->binding);
   NoteRequest();
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 void Core::Unbind(uint32_t binding) {
@@ -144,16 +144,15 @@ std::optional<BoundPage> Core::Resolve(const View& client, PageKey page) const {
   return BoundPage{client.last_bound.second, key};
 }
 
-absl::Status Core::Refusal(const View& client, PageKey page) {
+Status Core::Refusal(const View& client, PageKey page) {
   if (!client.bindings.contains(page.texture()))
-    return absl::NotFoundError(absl::StrFormat("texture %d is not open", page.texture()));
-  return absl::OutOfRangeError(
-      absl::StrFormat("InvalidPage: texture %d has no page %d, %d at mip %d", page.texture(),
-                      page.x(), page.y(), page.mip()));
+    return NotFoundError(absl::StrFormat("texture %d is not open", page.texture()));
+  return OutOfRangeError(absl::StrFormat("InvalidPage: texture %d has no page %d, %d at mip %d",
+                                         page.texture(), page.x(), page.y(), page.mip()));
 }
 
-absl::StatusOr<std::vector<BoundPage>> Core::Resolve(ClientId client,
-                                                     std::span<const PageKey> pages) const {
+Result<std::vector<BoundPage>> Core::Resolve(ClientId client,
+                                             std::span<const PageKey> pages) const {
   std::vector<BoundPage> resolved;
   resolved.reserve(pages.size());
   for (const PageKey page : pages) {
@@ -164,16 +163,15 @@ absl::StatusOr<std::vector<BoundPage>> Core::Resolve(ClientId client,
   return resolved;
 }
 
-absl::Status Core::CheckWantCount(ClientId client, size_t more) const {
-  if (views_.view(client).want_count + more <= options_.max_wants) return absl::OkStatus();
-  return absl::ResourceExhaustedError(
+Status Core::CheckWantCount(ClientId client, size_t more) const {
+  if (views_.view(client).want_count + more <= options_.max_wants) return OkStatus();
+  return ResourceExhaustedError(
       absl::StrFormat("a client may want at most %d pages at a time", options_.max_wants));
 }
 
 void Core::NoteRequest() { idle_at_ = now_ + options_.idle_time; }
 
-absl::Status Core::Want(ClientId client, std::span<const PageKey> pages,
-                        std::span<const Rank> ranks) {
+Status Core::Want(ClientId client, std::span<const PageKey> pages, std::span<const Rank> ranks) {
   ASSIGN_OR_RETURN(const std::vector<BoundPage> bound, Resolve(client, pages));
   constexpr size_t kAtOnce = 32;
   for (size_t i = 0; i < bound.size(); ++i) {
@@ -184,60 +182,60 @@ absl::Status Core::Want(ClientId client, std::span<const PageKey> pages,
                      MakeRank(HeightOf(ranks[i]), WorthOf(ranks[i])));
   }
   NoteRequest();
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status Core::Drop(ClientId client, std::span<const PageKey> pages) {
+Status Core::Drop(ClientId client, std::span<const PageKey> pages) {
   ASSIGN_OR_RETURN(const std::vector<BoundPage> bound, Resolve(client, pages));
   views_.RemoveReason(bound, kInView);
   NoteRequest();
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status Core::Prefetch(ClientId client, PageKey page) {
+Status Core::Prefetch(ClientId client, PageKey page) {
   const std::optional<BoundPage> bound = Resolve(views_.view(client), page);
   if (!bound) return Refusal(views_.view(client), page);
   const uint32_t index = ledger_.Find(bound->key);
   // A prefetch is a hint, so one too many is passed over.
   if ((index != kNone && ledger_.page(index).resident()) ||
       !CheckWantCount(client, options_.max_wants / 2).ok())
-    return absl::OkStatus();
+    return OkStatus();
   views_.AddReason(bound->binding, bound->key, kPrefetched);
   NoteRequest();
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status Core::Pin(ClientId client, std::span<const PageKey> pages) {
+Status Core::Pin(ClientId client, std::span<const PageKey> pages) {
   ASSIGN_OR_RETURN(std::vector<BoundPage> bound, Resolve(client, pages));
   RETURN_IF_ERROR(CheckWantCount(client, bound.size()));
   NoteRequest();
   return guarantees_.Keep(client, std::move(bound), kPinned);
 }
 
-absl::Status Core::Unpin(ClientId client, std::span<const PageKey> pages) {
+Status Core::Unpin(ClientId client, std::span<const PageKey> pages) {
   ASSIGN_OR_RETURN(const std::vector<BoundPage> bound, Resolve(client, pages));
   views_.RemoveReason(bound, kPinned);
   NoteRequest();
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status Core::RequestExact(ClientId client, uint64_t id, std::span<const PageKey> pages) {
+Status Core::RequestExact(ClientId client, uint64_t id, std::span<const PageKey> pages) {
   ASSIGN_OR_RETURN(std::vector<BoundPage> bound, Resolve(client, pages));
   RETURN_IF_ERROR(CheckWantCount(client, bound.size()));
   guarantees_.RequestExact(client, id, std::move(bound));
   NoteRequest();
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status Core::Acknowledge(ClientId client, uint64_t batch) {
+Status Core::Acknowledge(ClientId client, uint64_t batch) {
   NoteRequest();
   return views_.Acknowledge(client, batch);
 }
 
-absl::Status Core::SetBudget(uint64_t budget) {
+Status Core::SetBudget(uint64_t budget) {
   RETURN_IF_ERROR(guarantees_.CheckBudget(budget));
   atlases_.SetBudget(budget);
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 void Core::AtlasDestroyed(AtlasId atlas) { atlases_.AtlasDestroyed(atlas); }

@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-#include "absl/status/statusor.h"
+#include "common/base/status.h"
 #include "server/residency/admission.h"
 #include "server/residency/guarantees.h"
 
@@ -68,23 +68,23 @@ class Core {
   void Disconnect(ClientId client);
   void RemoveClient(ClientId client);
 
-  absl::Status Open(ClientId client, uint32_t handle, uint32_t texture);
-  absl::Status Close(ClientId client, uint32_t handle);
+  Status Open(ClientId client, uint32_t handle, uint32_t texture);
+  Status Close(ClientId client, uint32_t handle);
   // For a page that is wanted already, changes the rank.
-  absl::Status Want(ClientId client, std::span<const PageKey> pages, std::span<const Rank> ranks);
-  absl::Status Want(ClientId client, PageKey page, Rank rank) {
+  Status Want(ClientId client, std::span<const PageKey> pages, std::span<const Rank> ranks);
+  Status Want(ClientId client, PageKey page, Rank rank) {
     return Want(client, {&page, 1}, {&rank, 1});
   }
-  absl::Status Drop(ClientId client, std::span<const PageKey> pages);
-  absl::Status Drop(ClientId client, PageKey page) { return Drop(client, {&page, 1}); }
-  absl::Status Prefetch(ClientId client, PageKey page);
-  absl::Status Pin(ClientId client, std::span<const PageKey> pages);
-  absl::Status Unpin(ClientId client, std::span<const PageKey> pages);
+  Status Drop(ClientId client, std::span<const PageKey> pages);
+  Status Drop(ClientId client, PageKey page) { return Drop(client, {&page, 1}); }
+  Status Prefetch(ClientId client, PageKey page);
+  Status Pin(ClientId client, std::span<const PageKey> pages);
+  Status Unpin(ClientId client, std::span<const PageKey> pages);
   // Fails only for invalid pages. Refusals come through TakeExactAnswer().
-  absl::Status RequestExact(ClientId client, uint64_t id, std::span<const PageKey> pages);
-  absl::Status Acknowledge(ClientId client, uint64_t batch);
+  Status RequestExact(ClientId client, uint64_t id, std::span<const PageKey> pages);
+  Status Acknowledge(ClientId client, uint64_t batch);
 
-  absl::Status SetBudget(uint64_t budget);
+  Status SetBudget(uint64_t budget);
   void AtlasDestroyed(AtlasId atlas);
   void AtlasFailed(AtlasId atlas) { atlases_.AtlasFailed(atlas); }
   void SetAtlasStuck(AtlasId atlas, bool stuck);
@@ -98,7 +98,7 @@ class Core {
   bool Stage(const Fill& fill, std::span<const ContentHash> hashes, std::span<SlotId> copy_to);
   // A hint that Stage() is to follow soon, so that it does not wait for memory.
   void ExpectStage(const Fill& fill, std::span<const ContentHash> hashes) const;
-  void FillFailed(const Fill& fill, const absl::Status& cause);
+  void FillFailed(const Fill& fill, const Status& cause);
   Outcome Uploaded(const Fill& fill, bool succeeded);
   // The same for many that succeeded.
   void Uploaded(std::span<const Fill> fills);
@@ -137,10 +137,9 @@ class Core {
 
   // Nothing if the client has no such page, and then Refusal() says why.
   std::optional<BoundPage> Resolve(const View& client, PageKey page) const;
-  static absl::Status Refusal(const View& client, PageKey page);
-  absl::StatusOr<std::vector<BoundPage>> Resolve(ClientId client,
-                                                 std::span<const PageKey> pages) const;
-  absl::Status CheckWantCount(ClientId client, size_t more) const;
+  static Status Refusal(const View& client, PageKey page);
+  Result<std::vector<BoundPage>> Resolve(ClientId client, std::span<const PageKey> pages) const;
+  Status CheckWantCount(ClientId client, size_t more) const;
   void Unbind(uint32_t binding);
   void RemoveIfUnused(uint32_t texture);
   void NoteRequest();
@@ -151,7 +150,7 @@ class Core {
   uint64_t WindowBytes(PageKey page) const;
   void UpdatePause(uint32_t texture);
   void EndRead(const Fill& fill);
-  void EndFill(const Fill& fill, Outcome outcome, const absl::Status& cause);
+  void EndFill(const Fill& fill, Outcome outcome, const Status& cause);
 
   const CoreOptions options_;
   Time now_{};

@@ -141,11 +141,11 @@ bool Core::Stage(const Fill& fill, std::span<const ContentHash> hashes, std::spa
   if (outcome == Outcome::kUploadQueued) return true;
   // Without an outcome, hits took the cached slots that this fill had counted on. It starts again.
   if (!outcome) ledger_.page(ledger_.Find(fill.page)).fill = FillState::kIdle;
-  EndFill(fill, outcome.value_or(Outcome::kInvalidPhysicalPage), absl::OkStatus());
+  EndFill(fill, outcome.value_or(Outcome::kInvalidPhysicalPage), OkStatus());
   return false;
 }
 
-void Core::FillFailed(const Fill& fill, const absl::Status& cause) {
+void Core::FillFailed(const Fill& fill, const Status& cause) {
   EndRead(fill);
   EndFill(fill, ledger_.FailFill(fill.page, fill.request), cause);
 }
@@ -162,8 +162,7 @@ Outcome Core::Uploaded(const Fill& fill, bool succeeded) {
     page.committed_ms = now_ / 1ms;
     views_.Publish(committed);
   }
-  EndFill(fill, outcome,
-          succeeded ? absl::OkStatus() : absl::InternalError("the copy to the GPU failed"));
+  EndFill(fill, outcome, succeeded ? OkStatus() : InternalError("the copy to the GPU failed"));
   return outcome;
 }
 
@@ -179,7 +178,7 @@ void Core::EndRead(const Fill& fill) {
   for (const ShapeId shape : ledger_.ShapesOf(fill.page)) --being_read_[Raw(shape)];
 }
 
-void Core::EndFill(const Fill& fill, Outcome outcome, const absl::Status& cause) {
+void Core::EndFill(const Fill& fill, Outcome outcome, const Status& cause) {
   const uint32_t index =
       outcome == Outcome::kCommitted ? kNone : ledger_.FindRequested(fill.page, fill.request);
   if (index != kNone) {

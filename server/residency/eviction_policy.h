@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "common/page_key.h"
+#include "common/format/page_key.h"
 #include "server/residency/ids.h"
 
 namespace tessera {

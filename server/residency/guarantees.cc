@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "absl/strings/str_format.h"
-#include "common/byte_size.h"
-#include "common/status.h"
+#include "common/base/byte_size.h"
+#include "common/base/status.h"
 
 namespace tessera {
 namespace {
@@ -51,33 +51,33 @@ uint64_t Guarantees::BudgetWith(std::span<const BoundPage> pages, bool beside_ex
   return atlases_.BytesFor(slots, atlases_.budget());
 }
 
-absl::Status Guarantees::CheckFit(const char* what, std::span<const BoundPage> pages,
-                                  uint64_t own_bytes, double cap) {
+Status Guarantees::CheckFit(const char* what, std::span<const BoundPage> pages, uint64_t own_bytes,
+                            double cap) {
   const uint64_t budget = atlases_.budget();
   if (const uint64_t needed = BudgetWith(pages, false); needed > budget) {
-    return absl::ResourceExhaustedError(absl::StrFormat(
+    return ResourceExhaustedError(absl::StrFormat(
         "%s cannot fit: with all tails and pins that needs a budget of %s, and the budget is %s",
         what, Exactly(needed), Exactly(budget)));
   }
   const uint64_t needed = own_bytes + BytesOf(pages);
   if (const auto limit = static_cast<uint64_t>(cap * static_cast<double>(budget)); needed > limit) {
-    return absl::ResourceExhaustedError(
+    return ResourceExhaustedError(
         absl::StrFormat("%s cannot fit: this client would have %s of them, and its cap is %s", what,
                         Exactly(needed), Exactly(limit)));
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status Guarantees::Keep(ClientId client, std::vector<BoundPage> pages, Reason reason) {
+Status Guarantees::Keep(ClientId client, std::vector<BoundPage> pages, Reason reason) {
   SortUnique(pages);
   std::erase_if(pages, [&](const BoundPage& page) {
     return (views_.ReasonsFor(page.binding, page.key) & reason) != 0;
   });
-  if (pages.empty()) return absl::OkStatus();
+  if (pages.empty()) return OkStatus();
   // Otherwise they wait for exact sets to end. A cut under way could not end before that either.
   if (atlases_.allocated() > atlases_.budget()) {
     if (const uint64_t needed = BudgetWith(pages, true); needed > atlases_.budget()) {
-      return absl::ResourceExhaustedError(absl::StrFormat(
+      return ResourceExhaustedError(absl::StrFormat(
           "beside the exact frames under way, that needs a budget of %s, and it has been cut to %s",
           Exactly(needed), Exactly(atlases_.budget())));
     }
@@ -90,13 +90,13 @@ absl::Status Guarantees::Keep(ClientId client, std::vector<BoundPage> pages, Rea
   // Coarse before fine.
   std::ranges::reverse(pages);
   for (const BoundPage& page : pages) views_.AddReason(page.binding, page.key, reason);
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status Guarantees::CheckBudget(uint64_t budget) {
+Status Guarantees::CheckBudget(uint64_t budget) {
   const uint64_t needed = atlases_.BytesFor(views_.guaranteed(), budget);
-  if (needed <= budget) return absl::OkStatus();
-  return absl::ResourceExhaustedError(
+  if (needed <= budget) return OkStatus();
+  return ResourceExhaustedError(
       absl::StrFormat("a budget of %s is too small: tails, pins and exact sets need %s",
                       Exactly(budget), Exactly(needed)));
 }
@@ -104,7 +104,7 @@ absl::Status Guarantees::CheckBudget(uint64_t budget) {
 void Guarantees::RequestExact(ClientId client, uint64_t id, std::vector<BoundPage> pages) {
   SortUnique(pages);
   Client& asking = clients_[client];
-  if (absl::Status status = CheckFit("the exact frame's pages", pages, 0, asking.caps.exact);
+  if (Status status = CheckFit("the exact frame's pages", pages, 0, asking.caps.exact);
       !status.ok() && !pages.empty()) {
     asking.refusal = {id, std::move(status)};
     return;
@@ -138,7 +138,7 @@ void Guarantees::AdmitExactSets() {
       continue;
     }
     // Tails, pins or a budget cut may have made it impossible since it was asked for.
-    absl::Status status = CheckFit("the exact frame's pages", next.queued, 0, next.caps.exact);
+    Status status = CheckFit("the exact frame's pages", next.queued, 0, next.caps.exact);
     if (status.ok()) return;
     next.refusal = {*std::exchange(next.unanswered, std::nullopt), std::move(status)};
     next.queued.clear();
@@ -163,7 +163,7 @@ bool Guarantees::RefuseBlockedSet() {
   if (blocked == nullptr) return false;
   blocked->refusal = {
       *std::exchange(blocked->unanswered, std::nullopt),
-      absl::ResourceExhaustedError(absl::StrFormat(
+      ResourceExhaustedError(absl::StrFormat(
           "the exact frame's pages cannot fit: the atlases that a budget of %s holds have no room "
           "for %s of them beside all tails, pins and other exact frames",
           Exactly(atlases_.budget()), Exactly(BytesOf(blocked->admitted))))};
@@ -171,7 +171,7 @@ bool Guarantees::RefuseBlockedSet() {
   return true;
 }
 
-void Guarantees::FailExactSetsWith(uint32_t page, const absl::Status& cause) {
+void Guarantees::FailExactSetsWith(uint32_t page, const Status& cause) {
   views_.ForEachWant(page, [&](uint32_t index) {
     Client& client = clients_[views_.ViewOf(views_.want(index)).id];
     if (views_.want(index).awaited && client.unanswered)
@@ -184,7 +184,7 @@ std::optional<ExactAnswer> Guarantees::TakeAnswer(ClientId client) {
   if (asking.refusal) return std::exchange(asking.refusal, std::nullopt);
   if (!asking.unanswered || !asking.queued.empty() || views_.view(client).awaited > 0)
     return std::nullopt;
-  return ExactAnswer{*std::exchange(asking.unanswered, std::nullopt), absl::OkStatus()};
+  return ExactAnswer{*std::exchange(asking.unanswered, std::nullopt), OkStatus()};
 }
 
 }  // namespace tessera

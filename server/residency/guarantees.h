@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-#include "absl/status/status.h"
+#include "common/base/status.h"
 #include "server/residency/atlas_budget.h"
 
 namespace tessera {
@@ -22,7 +22,7 @@ struct GuaranteeCaps {
 
 struct ExactAnswer {
   uint64_t id;
-  absl::Status status;
+  Status status;
 };
 
 // Pages that pressure cannot take: mip tails, pins and exact sets. Each request fits whole or is
@@ -38,8 +38,8 @@ class Guarantees {
   void ForgetBinding(uint32_t binding);
 
   // `reason` is kInTail or kPinned.
-  absl::Status Keep(ClientId client, std::vector<BoundPage> pages, Reason reason);
-  absl::Status CheckBudget(uint64_t budget);
+  Status Keep(ClientId client, std::vector<BoundPage> pages, Reason reason);
+  Status CheckBudget(uint64_t budget);
 
   // Replaces the client's exact set. The answer comes when all of it is resident, or cannot be.
   void RequestExact(ClientId client, uint64_t id, std::vector<BoundPage> pages);
@@ -49,7 +49,7 @@ class Guarantees {
   bool RefuseBlockedSet();
   bool IsQueued(ClientId client) const { return std::ranges::count(queue_, client) > 0; }
   // The page's source keeps failing.
-  void FailExactSetsWith(uint32_t page, const absl::Status& cause);
+  void FailExactSetsWith(uint32_t page, const Status& cause);
   std::optional<ExactAnswer> TakeAnswer(ClientId client);
 
  private:
@@ -63,8 +63,8 @@ class Guarantees {
 
   uint64_t BytesOf(std::span<const BoundPage> pages) const;
   uint64_t BudgetWith(std::span<const BoundPage> pages, bool beside_exact_sets);
-  absl::Status CheckFit(const char* what, std::span<const BoundPage> pages, uint64_t own_bytes,
-                        double cap);
+  Status CheckFit(const char* what, std::span<const BoundPage> pages, uint64_t own_bytes,
+                  double cap);
   void ReleaseAllBut(Client& client, std::span<const BoundPage> kept);
 
   Ledger& ledger_;

@@ -12,7 +12,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/inlined_vector.h"
 #include "absl/functional/function_ref.h"
-#include "common/texture_layout.h"
+#include "common/format/texture_layout.h"
 #include "server/residency/arena.h"
 #include "server/residency/outcome.h"
 #include "server/residency/page_directory.h"

@@ -7,7 +7,7 @@
 #include <bit>
 #include <cstdint>
 
-#include "common/page_key.h"
+#include "common/format/page_key.h"
 #include "server/residency/ids.h"
 
 namespace tessera {

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "common/page_key.h"
+#include "common/format/page_key.h"
 #include "server/residency/arena.h"
 
 namespace tessera {

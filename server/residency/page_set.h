@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "absl/container/flat_hash_map.h"
-#include "common/page_key.h"
+#include "common/format/page_key.h"
 
 namespace tessera {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
-#include "common/atlas_plan.h"
+#include "common/format/atlas_plan.h"
 #include "server/residency/arena.h"
 #include "server/residency/eviction_policy.h"
 #include "server/residency/ids.h"

@@ -370,10 +370,10 @@ void Views::TakeBatch(ClientId client, DeltaBatch& batch) {
   receiver.unsent.clear();
 }
 
-absl::Status Views::Acknowledge(ClientId client, uint64_t batch) {
+Status Views::Acknowledge(ClientId client, uint64_t batch) {
   View& sender = view(client);
   if (batch > sender.last_batch) {
-    return absl::OutOfRangeError(absl::StrCat(
+    return OutOfRangeError(absl::StrCat(
         "batch ", batch, " was acknowledged, but the last one sent is ", sender.last_batch));
   }
   for (const View::Retiring& retiring : sender.retiring) {
@@ -384,7 +384,7 @@ absl::Status Views::Acknowledge(ClientId client, uint64_t batch) {
        sender.retiring.pop_front()) {
     ledger_.Release(sender.retiring.front().slot);
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 }  // namespace tessera

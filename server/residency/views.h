@@ -11,8 +11,8 @@
 
 #include "absl/container/btree_set.h"
 #include "absl/container/flat_hash_map.h"
-#include "absl/status/status.h"
-#include "common/rank.h"
+#include "common/base/status.h"
+#include "common/format/rank.h"
 #include "server/residency/ledger.h"
 
 namespace tessera {
@@ -182,7 +182,7 @@ class Views {
 
   static bool HasBatch(const View& of);
   void TakeBatch(ClientId client, DeltaBatch& batch);
-  absl::Status Acknowledge(ClientId client, uint64_t batch);
+  Status Acknowledge(ClientId client, uint64_t batch);
 
   // The page layers with a guaranteed, or a permanent, want.
   const std::vector<uint32_t>& guaranteed() const { return guaranteed_; }

@@ -4,23 +4,22 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
-#include "common/hash.h"
-#include "common/status.h"
+#include "common/base/hash.h"
+#include "common/base/status.h"
 
 namespace tessera {
 
-absl::StatusOr<std::vector<uint32_t>> Catalog::OpenFile(UniqueFd fd, uint64_t offset,
-                                                        PageFileHeader header,
-                                                        const std::string& name) {
+Result<std::vector<uint32_t>> Catalog::OpenFile(UniqueFd fd, uint64_t offset, PageFileHeader header,
+                                                const std::string& name) {
   // Asks no server, which might not answer.
   struct statx facts{};
   if (statx(fd.get(), "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE | STATX_INO, &facts) != 0)
     return ErrnoError("cannot examine the file");
-  if (!S_ISREG(facts.stx_mode)) return absl::InvalidArgumentError("not a regular file");
+  if (!S_ISREG(facts.stx_mode)) return InvalidArgumentError("not a regular file");
   // Otherwise a client could join the readers of a file that it may not read itself.
   if (const int flags = fcntl(fd.get(), F_GETFL);
       (flags & O_PATH) != 0 || (flags & O_ACCMODE) == O_WRONLY) {
-    return absl::PermissionDeniedError("the file is not open for reading");
+    return PermissionDeniedError("the file is not open for reading");
   }
   const ContentHash header_hash = HashBytes(header.Serialize());
   const auto file = std::make_shared<OpenPageFile>(
@@ -50,15 +49,14 @@ std::optional<uint32_t> Catalog::OpenNamed(const std::string& name) {
   return found->second;
 }
 
-absl::StatusOr<uint32_t> Catalog::OpenProduced(TextureLayout layout, const std::string& name,
-                                               bool take_over) {
+Result<uint32_t> Catalog::OpenProduced(TextureLayout layout, const std::string& name,
+                                       bool take_over) {
   if (const auto found = by_name_.find(name); found != by_name_.end()) {
     const ProducedSource& source = *entries_[found->second].produced;
     if (source.producer != nullptr && !take_over)
-      return absl::AlreadyExistsError(
-          "the texture has a live producer; ask to take over to replace it");
+      return AlreadyExistsError("the texture has a live producer; ask to take over to replace it");
     if (source.layout().desc() != layout.desc())
-      return absl::FailedPreconditionError(
+      return FailedPreconditionError(
           "the texture is open elsewhere with another size or other layers");
     return *OpenNamed(name);
   }
@@ -102,7 +100,7 @@ void Catalog::RemoveProducer(uint32_t texture) {
   core_.SetSourceWindow(texture, 0);
 }
 
-void Catalog::NoteFailure(uint32_t texture, const absl::Status& cause) {
+void Catalog::NoteFailure(uint32_t texture, const Status& cause) {
   last_failure_ = cause;
   if (const auto found = entries_.find(texture); found != entries_.end())
     found->second.failure = cause;

@@ -9,7 +9,7 @@
 #include <tuple>
 #include <vector>
 
-#include "common/hash.h"
+#include "common/base/hash.h"
 #include "server/sources/producer.h"
 #include "server/sources/read_pool.h"
 
@@ -26,12 +26,11 @@ class Catalog {
   Catalog(Core& core, ReadPool& read_pool) : core_(core), read_pool_(read_pool) {}
 
   // Each texture that these return is owed one Release().
-  absl::StatusOr<std::vector<uint32_t>> OpenFile(UniqueFd fd, uint64_t offset,
-                                                 PageFileHeader header, const std::string& name);
+  Result<std::vector<uint32_t>> OpenFile(UniqueFd fd, uint64_t offset, PageFileHeader header,
+                                         const std::string& name);
   std::optional<uint32_t> OpenNamed(const std::string& name);
   // The texture of that name, else a new one. An empty name is always new.
-  absl::StatusOr<uint32_t> OpenProduced(TextureLayout layout, const std::string& name,
-                                        bool take_over);
+  Result<uint32_t> OpenProduced(TextureLayout layout, const std::string& name, bool take_over);
   void Release(uint32_t texture);
 
   // With a new producer, every page is made anew. Without one, what is resident stays.
@@ -45,9 +44,9 @@ class Catalog {
   uint64_t publications() const { return publications_; }
 
   // Why a source last failed to deliver a page: one open texture's, or any that there has been.
-  void NoteFailure(uint32_t texture, const absl::Status& cause);
-  const absl::Status& last_failure(uint32_t texture) const { return entries_.at(texture).failure; }
-  const absl::Status& last_failure() const { return last_failure_; }
+  void NoteFailure(uint32_t texture, const Status& cause);
+  const Status& last_failure(uint32_t texture) const { return entries_.at(texture).failure; }
+  const Status& last_failure() const { return last_failure_; }
 
  private:
   using FileKey = std::tuple<uint64_t, uint64_t, uint64_t, ContentHash,
@@ -59,7 +58,7 @@ class Catalog {
     std::optional<FileKey> file_key;
     ProducedSource* produced = nullptr;
     OnReplaced on_replaced;
-    absl::Status failure;
+    Status failure;
   };
 
   Core& core_;
@@ -68,7 +67,7 @@ class Catalog {
   absl::flat_hash_map<FileKey, uint32_t> by_file_;
   absl::flat_hash_map<std::string, uint32_t> by_name_;
   uint64_t publications_ = 0;
-  absl::Status last_failure_;
+  Status last_failure_;
 };
 
 }  // namespace tessera

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "server/gpu/staging.h"
+#include "server/fill/staging.h"
 #include "server/residency/core.h"
 
 namespace tessera {
@@ -23,7 +23,7 @@ struct FillJob {
   // Lays layers of one format side by side, as one copy region needs them.
   FillJob(const TextureLayout& layout, std::vector<Fill> job_fills);
 
-  void FailAll(const absl::Status& cause) { statuses.assign(fills.size(), cause); }
+  void FailAll(const Status& cause) { statuses.assign(fills.size(), cause); }
 
   std::vector<Fill> fills;
   uint32_t layers;
@@ -33,8 +33,8 @@ struct FillJob {
 
   // The source sets these.
   StagingRange staging;
-  std::vector<ContentHash> hashes;     // As `pieces`.
-  std::vector<absl::Status> statuses;  // As `fills`.
+  std::vector<ContentHash> hashes;  // As `pieces`.
+  std::vector<Status> statuses;     // As `fills`.
 };
 
 // Takes a job back from its source, done or failed. May be called from any thread.

@@ -8,7 +8,7 @@ namespace tessera {
 
 Producer::~Producer() {
   const auto fail = [this](std::unique_ptr<FillJob> job) {
-    job->FailAll(absl::UnavailableError("the texture's producer is gone"));
+    job->FailAll(UnavailableError("the texture's producer is gone"));
     sink_(std::move(job));
   };
   for (Waiting& waiting : waiting_) fail(std::move(waiting.job));
@@ -31,24 +31,24 @@ void Producer::AddOrders(v1::DaemonMessage& message) {
   }
 }
 
-absl::Status Producer::OnProduced(const v1::Produced& produced) {
+Status Producer::OnProduced(const v1::Produced& produced) {
   const auto found = ordered_.find(produced.order());
   if (found == ordered_.end())
-    return absl::NotFoundError(absl::StrCat("there is no open produce order ", produced.order()));
+    return NotFoundError(absl::StrCat("there is no open produce order ", produced.order()));
   FillJob& job = *found->second.job;
   if (static_cast<size_t>(produced.hashes_size()) != job.hashes.size() * 2 ||
       std::ranges::any_of(produced.failed(),
                           [&](uint32_t place) { return place >= job.fills.size(); })) {
-    return absl::OutOfRangeError(absl::StrCat("the answer to produce order ", produced.order(),
-                                              " does not match its ", job.fills.size(), " pages"));
+    return OutOfRangeError(absl::StrCat("the answer to produce order ", produced.order(),
+                                        " does not match its ", job.fills.size(), " pages"));
   }
   for (int i = 0; i < std::ssize(job.hashes); ++i)
     job.hashes[i] = {produced.hashes(2 * i), produced.hashes(2 * i + 1)};
   for (const uint32_t place : produced.failed())
-    job.statuses[place] = absl::AbortedError("the texture's producer failed to fill a page");
+    job.statuses[place] = AbortedError("the texture's producer failed to fill a page");
   job.staging.Flush();
   sink_(std::move(ordered_.extract(found).mapped().job));
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 std::optional<std::chrono::steady_clock::time_point> Producer::oldest_order() const {

@@ -31,7 +31,7 @@ class Producer {
     waiting_.push_back({handle, std::move(job)});
   }
   void AddOrders(v1::DaemonMessage& message);
-  absl::Status OnProduced(const v1::Produced& produced);
+  Status OnProduced(const v1::Produced& produced);
 
   std::optional<std::chrono::steady_clock::time_point> oldest_order() const;
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/status.h"
+#include "common/base/status.h"
 #include "server/log.h"
 
 namespace tessera {
@@ -93,7 +93,7 @@ bool ReadPool::ReadJob(OpenPageFile& file, uint32_t tile, FillJob& job, bool may
   std::optional<StagingRange> range =
       may_wait ? staging_->Reserve(job.bytes) : staging_->TryReserve(job.bytes);
   if (!range) {
-    if (may_wait) job.FailAll(absl::CancelledError("the daemon is stopping"));
+    if (may_wait) job.FailAll(CancelledError("the daemon is stopping"));
     return false;
   }
   std::vector<PageRead> reads(job.pieces.size());
@@ -110,10 +110,9 @@ bool ReadPool::ReadJob(OpenPageFile& file, uint32_t tile, FillJob& job, bool may
   for (size_t i = 0; i < reads.size(); ++i) {
     job.hashes[i] = reads[i].hash;
     if (reads[i].status.ok()) continue;
-    const absl::Status& status = job.statuses[i / job.layers] =
-        Annotate(reads[i].status, file.name);
+    const Status& status = job.statuses[i / job.layers] = Annotate(reads[i].status, file.name);
     if (!file.failure_logged.exchange(true))
-      LogWarning(std::string(status.message()) + "; such pages stay at a coarser mip");
+      LogWarning(status.message() + "; such pages stay at a coarser mip");
   }
   range->Flush();
   job.staging = *std::move(range);

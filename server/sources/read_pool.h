@@ -12,7 +12,7 @@
 #include <thread>
 #include <vector>
 
-#include "common/page_file_reader.h"
+#include "common/format/page_file_reader.h"
 #include "server/sources/fill_job.h"
 
 namespace tessera {

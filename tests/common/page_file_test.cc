@@ -1,8 +1,8 @@
 #include <filesystem>
 #include <random>
 
-#include "common/page_file_reader.h"
-#include "common/page_file_writer.h"
+#include "common/format/page_file_reader.h"
+#include "common/format/page_file_writer.h"
 #include "tests/support/files.h"
 #include "tests/support/status.h"
 
@@ -19,7 +19,7 @@ class PageFileTest : public testing::Test {
     return texels;
   }
 
-  absl::Status Write(const std::string& path, Compression compression, uint32_t seed = 0) const {
+  Status Write(const std::string& path, Compression compression, uint32_t seed = 0) const {
     ASSIGN_OR_RETURN(PageFileHeader header, PageFileHeader::Create({{0, layout_}}));
     ASSIGN_OR_RETURN(PageFileWriter writer, PageFileWriter::Create(path, header));
     for (uint32_t number = 0; number < layout_.page_count(); ++number) {
@@ -81,7 +81,7 @@ TEST_F(PageFileTest, EveryFlippedByteIsNoticed) {
     std::string damaged = whole;
     damaged[at] ^= 0x10;
     test::WriteFile(path_, damaged);
-    const absl::StatusOr<PageFileReader> reader = PageFileReader::Open(path_);
+    const Result<PageFileReader> reader = PageFileReader::Open(path_);
     EXPECT_TRUE(!reader.ok() || CountFailures(*reader) > 0) << "byte " << at;
   }
 }

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "tests/support/files.h"
+#include "tests/support/must.h"
 #include "tests/support/status.h"
 #include "tools/gpu/context.h"
 
@@ -12,10 +13,10 @@ namespace {
 
 TEST(SharedObject, ImportersDoNotShareAFileOffset) {
   const test::TempDir no_daemon;
-  const std::unique_ptr<GpuContext> gpu = GpuContext::Create({no_daemon.path()}).value();
-  const SharedObject<VkBuffer> leases = MakeLeaseBuffer(gpu->api()).value();
-  ExportedMemory first = leases.Export(gpu->api()).value();
-  const ExportedMemory second = leases.Export(gpu->api()).value();
+  const std::unique_ptr<GpuContext> gpu = test::Must(GpuContext::Create({no_daemon.path()}));
+  const SharedObject<VkBuffer> leases = test::Must(MakeLeaseBuffer(gpu->api()));
+  ExportedMemory first = test::Must(leases.Export(gpu->api()));
+  const ExportedMemory second = test::Must(leases.Export(gpu->api()));
   if (fcntl(first.fd.get(), F_GET_SEALS) < 0) GTEST_SKIP() << "this driver exports no memfd";
 
   ASSERT_EQ(lseek(second.fd.get(), 1, SEEK_SET), 1);

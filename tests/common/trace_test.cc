@@ -1,10 +1,10 @@
-#include "common/trace.h"
+#include "common/format/trace.h"
 
 #include <gmock/gmock.h>
 
 #include <filesystem>
 
-#include "common/trace_writer.h"
+#include "common/format/trace_writer.h"
 #include "tests/support/files.h"
 #include "tests/support/status.h"
 
@@ -21,7 +21,7 @@ constexpr const char* kTwoTextures =
     "0 1 +2/15/7 +1/0/2/1\n"
     "9 1 -1/0/2/1\n";
 
-absl::Status Write(const Trace& trace, const std::string& path) {
+Status Write(const Trace& trace, const std::string& path) {
   ASSIGN_OR_RETURN(TraceWriter writer, TraceWriter::Create(path));
   for (const TextureLayout& layout : trace.textures) writer.Declare(layout);
   for (const TraceStep& step : trace.steps) writer.Write(step);

@@ -1,6 +1,6 @@
-#include "common/byte_size.h"
-#include "common/text.h"
-#include "common/texture_layout.h"
+#include "common/base/byte_size.h"
+#include "common/base/text.h"
+#include "common/format/texture_layout.h"
 #include "tests/support/status.h"
 
 namespace tessera {

@@ -6,7 +6,7 @@
 
 #include "absl/strings/str_split.h"
 #include "common/ipc/daemon_dir.h"
-#include "server/options.h"
+#include "server/config/options.h"
 #include "tests/support/programs.h"
 #include "tests/support/status.h"
 
@@ -15,17 +15,17 @@ namespace {
 
 using testing::HasSubstr;
 
-absl::StatusOr<Config> Load(const std::string& text, std::vector<const char*> arguments = {}) {
+Result<Config> Load(const std::string& text, std::vector<const char*> arguments = {}) {
   const TempDir dir;
   const std::string path = dir / "t.toml";
   WriteFile(path, text);
   arguments.insert(arguments.begin(), {"tesserad", "--config", path.c_str()});
   CommandLine command_line("tesserad", "");
   DaemonOptions options(command_line.root());
-  absl::StatusOr<Config> config;
+  Result<Config> config = UnknownError("nothing was parsed");
   command_line.Run(static_cast<int>(arguments.size()), const_cast<char**>(arguments.data()), [&] {
     config = options.Finish();
-    return absl::OkStatus();
+    return OkStatus();
   });
   return config;
 }

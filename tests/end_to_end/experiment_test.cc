@@ -2,7 +2,7 @@
 // of three slots, LRU, one page a frame.
 #include <cmath>
 
-#include "common/page_file_writer.h"
+#include "common/format/page_file_writer.h"
 #include "tests/support/daemon.h"
 #include "tests/support/renderer.h"
 #include "tests/support/status.h"

@@ -2,8 +2,8 @@
 #include <sys/resource.h>
 
 #include "absl/strings/str_cat.h"
+#include "common/format/rank.h"
 #include "common/ipc/wire.h"
-#include "common/rank.h"
 #include "tests/support/daemon.h"
 #include "tests/support/must.h"
 #include "tests/support/raw_client.h"

@@ -17,8 +17,6 @@
 namespace tessera::test {
 namespace {
 
-using absl::StatusCode;
-
 class Protocol : public testing::Test {
  protected:
   Protocol() { EXPECT_OK(LabelledTexture(1024, 1024).Write(path_)); }
@@ -52,31 +50,31 @@ TEST_F(Protocol, AWrongMessageGetsItsCauseAndTouchesNoOtherClient) {
   const auto bystander = Connect(daemon);
   ExpectServed(*bystander, 64);
   const std::string page = std::to_string(PageKey(1, 0, 32, 0).bits());
-  const std::vector<std::tuple<std::string, StatusCode, std::string>> cases = {
-      {"change_view { wanted: " + page + " ranks: 'a' }", StatusCode::kOutOfRange,
+  const std::vector<std::tuple<std::string, ErrorCode, std::string>> cases = {
+      {"change_view { wanted: " + page + " ranks: 'a' }", ErrorCode::kOutOfRange,
        "no page 32, 0 at mip 0"},
-      {"change_view { wanted: " + page + " }", StatusCode::kInvalidArgument,
+      {"change_view { wanted: " + page + " }", ErrorCode::kInvalidArgument,
        "1 wanted pages came with 0 ranks"},
-      {"change_view { dropped: 0 }", StatusCode::kNotFound, "texture 0 is not open"},
-      {"pin { pages: " + page + " }", StatusCode::kOutOfRange, "InvalidPage"},
-      {"exact { pages: " + page + " }", StatusCode::kOutOfRange, "InvalidPage"},
-      {"close_texture: 9", StatusCode::kNotFound, "texture 9 is not open"},
-      {"acknowledge_batch: 1000", StatusCode::kOutOfRange, "batch 1000 was acknowledged"},
-      {"release_atlas: 0", StatusCode::kFailedPrecondition, "without being retired"},
-      {"invalidate { texture: 1 x1: 5 y1: 5 }", StatusCode::kPermissionDenied,
+      {"change_view { dropped: 0 }", ErrorCode::kNotFound, "texture 0 is not open"},
+      {"pin { pages: " + page + " }", ErrorCode::kOutOfRange, "InvalidPage"},
+      {"exact { pages: " + page + " }", ErrorCode::kOutOfRange, "InvalidPage"},
+      {"close_texture: 9", ErrorCode::kNotFound, "texture 9 is not open"},
+      {"acknowledge_batch: 1000", ErrorCode::kOutOfRange, "batch 1000 was acknowledged"},
+      {"release_atlas: 0", ErrorCode::kFailedPrecondition, "without being retired"},
+      {"invalidate { texture: 1 x1: 5 y1: 5 }", ErrorCode::kPermissionDenied,
        "not one that this client created"},
-      {"produced { order: 99 }", StatusCode::kNotFound, "no open produce order 99"},
-      {"produced { order: 1 failed: 500 }", StatusCode::kOutOfRange, "does not match"},
-      {"open_file { first_texture: 5 ticket: 3 }", StatusCode::kNotFound,
+      {"produced { order: 99 }", ErrorCode::kNotFound, "no open produce order 99"},
+      {"produced { order: 1 failed: 500 }", ErrorCode::kOutOfRange, "does not match"},
+      {"open_file { first_texture: 5 ticket: 3 }", ErrorCode::kNotFound,
        "no file was passed with ticket 3"},
-      {"open_named { texture: 1 name: 'a' }", StatusCode::kInvalidArgument,
+      {"open_named { texture: 1 name: 'a' }", ErrorCode::kInvalidArgument,
        "texture number 1 is in use"},
       {"open_named { texture: 5 name: '" + std::string(2000, 'a') + "' }",
-       StatusCode::kInvalidArgument, "at most 1024 bytes"},
+       ErrorCode::kInvalidArgument, "at most 1024 bytes"},
       {"create_texture { texture: 5 layout { width: 4000000000 height: 1 } }",
-       StatusCode::kInvalidArgument, "1 to 4194304 texels"},
-      {"hello {}", StatusCode::kFailedPrecondition, "only once"},
-      {"", StatusCode::kUnimplemented, "a command is empty"},
+       ErrorCode::kInvalidArgument, "1 to 4194304 texels"},
+      {"hello {}", ErrorCode::kFailedPrecondition, "only once"},
+      {"", ErrorCode::kUnimplemented, "a command is empty"},
   };
   for (const auto& [command, code, words] : cases) {
     const auto client = Connect(daemon);
@@ -85,13 +83,13 @@ TEST_F(Protocol, AWrongMessageGetsItsCauseAndTouchesNoOtherClient) {
       return std::ranges::any_of(message.notices(), &v1::Notice::has_produce);
     });
     client->Send(command);
-    const absl::Status status = client->Finish();
+    const Status status = client->Finish();
     EXPECT_EQ(status.code(), code) << command;
     EXPECT_ERROR(status, words);
   }
   const auto large = Connect(daemon);
   large->ChangeView(1, kMaxClientMessageBytes / 8, true);
-  EXPECT_EQ(large->Finish().code(), StatusCode::kResourceExhausted);
+  EXPECT_EQ(large->Finish().code(), ErrorCode::kResourceExhausted);
 
   bystander->Send("ping: 1");
   bystander->ReadUntil([](const v1::DaemonMessage& message) {
@@ -108,7 +106,7 @@ TEST_F(Protocol, ASessionNeedsAFreshToken) {
        {owner->greeting().token(), std::string(), std::string(16, 'x')}) {
     RawClient other(daemon.address().dir);
     other.Hello(token);
-    EXPECT_EQ(other.Finish().code(), StatusCode::kUnauthenticated);
+    EXPECT_EQ(other.Finish().code(), ErrorCode::kUnauthenticated);
   }
   RawClient hasty(daemon.address().dir);
   hasty.Send("ping: 1");

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <mutex>
 
-#include "common/hash.h"
+#include "common/base/hash.h"
 #include "tests/support/daemon.h"
 #include "tests/support/renderer.h"
 #include "tests/support/status.h"

@@ -8,8 +8,8 @@
 #include <thread>
 
 #include "absl/cleanup/cleanup.h"
-#include "common/hash.h"
-#include "common/page_file_reader.h"
+#include "common/base/hash.h"
+#include "common/format/page_file_reader.h"
 #include "tests/support/daemon.h"
 #include "tests/support/renderer.h"
 #include "tests/support/status.h"

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "common/format.h"
+#include "common/format/format.h"
 #include "tests/fuzz/target.h"
 #include "tests/tools/bake/container_files.h"
 #include "tools/bake/read/container_source.h"
@@ -39,7 +39,7 @@ void DecodeLevel(bake::ImageSource& source, uint32_t level) {
 template <auto Parse>
 bool Run(Bytes input) {
   std::vector<std::byte> file(input.begin(), input.end());
-  absl::StatusOr<bake::Container> container = Parse(file);
+  Result<bake::Container> container = Parse(file);
   if (!container.ok()) return false;
   const auto source = bake::MakeContainerSource(*std::move(container), std::move(file));
   const bake::ImageInfo& info = source->info();

@@ -8,8 +8,8 @@
 #include <cstring>
 #include <optional>
 
-#include "common/hash.h"
-#include "common/page_file_reader.h"
+#include "common/base/hash.h"
+#include "common/format/page_file_reader.h"
 #include "tests/fuzz/sample_page_file.h"
 #include "tests/fuzz/target.h"
 #include "tests/support/files.h"
@@ -89,7 +89,7 @@ std::optional<Texels> Unpack(Bytes file, const IndexEntry& entry, size_t size) {
   return unpacked == size ? std::optional(texels) : std::nullopt;
 }
 
-absl::StatusOr<PageFileHeader> SealAndParseHeader(std::span<std::byte> file, uint8_t options) {
+Result<PageFileHeader> SealAndParseHeader(std::span<std::byte> file, uint8_t options) {
   const size_t size = PageFileHeader::SizeFromPrefix(file).value_or(SIZE_MAX);
   if (size > file.size()) return PageFileHeader::Parse(file);
   if ((options & kLeaveHeaderChecksum) == 0) {
@@ -154,7 +154,7 @@ bool Run(Bytes input) {
   if (input.empty()) return false;
   const auto options = static_cast<uint8_t>(input[0]);
   std::vector<std::byte> file(input.begin() + 1, input.end());
-  const absl::StatusOr<PageFileHeader> header = SealAndParseHeader(file, options);
+  const Result<PageFileHeader> header = SealAndParseHeader(file, options);
   std::vector<Piece> pieces;
   if (header.ok()) {
     const std::vector<std::byte> written = header->Serialize();
@@ -167,7 +167,7 @@ bool Run(Bytes input) {
   const uint64_t offset = (options & kInArchive) != 0 ? kArchiveOffset : 0;
   UniqueFd fd(memfd_create("page file", MFD_CLOEXEC));
   RequireOk(WriteAt(fd.get(), offset, file));
-  const absl::StatusOr<PageFileReader> reader =
+  const Result<PageFileReader> reader =
       header.ok() && (options & kHeaderGiven) != 0
           ? PageFileReader(std::move(fd), offset, *header)
           : PageFileReader::Open(std::move(fd), {offset, offset == 0 ? 0 : file.size()});

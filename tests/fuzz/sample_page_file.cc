@@ -1,6 +1,6 @@
 #include "tests/fuzz/sample_page_file.h"
 
-#include "common/page_file_writer.h"
+#include "common/format/page_file_writer.h"
 #include "tests/fuzz/target.h"
 #include "tests/support/must.h"
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string>
 
-#include "common/page_file.h"
+#include "common/format/page_file.h"
 
 namespace tessera::fuzz {
 

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "absl/status/status.h"
+#include "common/base/status.h"
 
 namespace tessera::fuzz {
 
@@ -32,8 +32,8 @@ inline void Require(bool holds, const char* promise) {
   if (!holds) throw std::logic_error(std::string("this does not hold: ") + promise);
 }
 
-inline void RequireOk(const absl::Status& status) {
-  if (!status.ok()) throw std::logic_error(status.ToString());
+inline void RequireOk(const Status& status) {
+  if (!status.ok()) throw std::logic_error(status.message());
 }
 
 inline Bytes BytesOf(const std::string& text) { return std::as_bytes(std::span(text)); }

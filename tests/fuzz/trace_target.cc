@@ -3,8 +3,8 @@
 #include <set>
 #include <string_view>
 
-#include "common/trace.h"
-#include "common/trace_writer.h"
+#include "common/format/trace.h"
+#include "common/format/trace_writer.h"
 #include "tests/fuzz/target.h"
 #include "tests/support/files.h"
 #include "tests/support/must.h"
@@ -40,7 +40,7 @@ std::string Write(const Trace& trace, const std::string& name) {
 }
 
 bool Run(Bytes input) {
-  const absl::StatusOr<Trace> trace =
+  const Result<Trace> trace =
       ParseTrace({reinterpret_cast<const char*>(input.data()), input.size()});
   if (!trace.ok()) return false;
   CheckPromises(*trace);

@@ -140,7 +140,7 @@ TEST(RayShaders, AskForTheirPagesAndSampleThem) {
                                          VK_KHR_ACCELERATION_STRUCTURE_EXTENSION_NAME,
                                          VK_KHR_DEFERRED_HOST_OPERATIONS_EXTENSION_NAME},
                           .features12 = {.pNext = &rays, .bufferDeviceAddress = VK_TRUE}});
-  if (gpu.status().message().find("EXTENSION_NOT_PRESENT") != absl::string_view::npos)
+  if (gpu.status().message().find("EXTENSION_NOT_PRESENT") != std::string_view::npos)
     GTEST_SKIP() << "the device has no ray tracing pipelines";
   ASSERT_OK(gpu);
   const auto client =

@@ -28,8 +28,8 @@ Daemon::~Daemon() {
 
 void Daemon::Restart() {
   program_.emplace(arguments_, environment());
-  absl::StatusOr<InspectorClient> inspector = AwaitDaemon(process(), address().dir);
-  if (!inspector.ok()) throw std::runtime_error(inspector.status().ToString() + "\n" + log());
+  Result<InspectorClient> inspector = AwaitDaemon(process(), address().dir);
+  if (!inspector.ok()) throw std::runtime_error(inspector.status().message() + "\n" + log());
   inspector_ = *std::move(inspector);
   running_ = true;
 }
@@ -45,12 +45,12 @@ Outcome Daemon::AwaitExit() {
 }
 
 v1::DaemonStatus Daemon::status() const {
-  absl::StatusOr<v1::DaemonStatus> status = inspector_.GetStatus();
-  if (!status.ok()) throw std::runtime_error(status.status().ToString() + "\n" + log());
+  Result<v1::DaemonStatus> status = inspector_.GetStatus();
+  if (!status.ok()) throw std::runtime_error(status.status().message() + "\n" + log());
   return *std::move(status);
 }
 
-absl::Status Daemon::SetBudget(uint64_t bytes) const {
+Status Daemon::SetBudget(uint64_t bytes) const {
   v1::Settings settings;
   settings.set_budget_bytes(bytes);
   return inspector_.Set(settings).status();

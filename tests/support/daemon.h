@@ -29,7 +29,7 @@ class Daemon {
 
   v1::DaemonStatus status() const;
   const InspectorClient& inspector() const { return inspector_; }
-  absl::Status SetBudget(uint64_t bytes) const;
+  Status SetBudget(uint64_t bytes) const;
   std::string log() const { return program_->err(); }
   Subprocess& process() { return program_->process(); }
 

@@ -1,7 +1,7 @@
 // tesserad with switches that make it misbehave, so that tests can show their checks failing.
-#include "common/status.h"
+#include "common/base/status.h"
+#include "server/config/options.h"
 #include "server/daemon.h"
-#include "server/options.h"
 
 int main(int argc, char** argv) {
   tessera::CommandLine command_line("faulty-tesserad", "A tesserad for tests.");
@@ -17,7 +17,7 @@ int main(int argc, char** argv) {
   command.AddSize("--device-memory", faults.device_memory_bytes, "Fail allocations beyond this");
   command.AddSize("--lose-device-after", faults.lose_device_after_uploads,
                   "Lose the device after so many uploads");
-  return command_line.Run(argc, argv, [&]() -> absl::Status {
+  return command_line.Run(argc, argv, [&]() -> tessera::Status {
     ASSIGN_OR_RETURN(tessera::Config config, options.Finish());
     config.faults = faults;
     config.faults.upload_delay = std::chrono::milliseconds(delay_ms);

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <cstring>
 
-#include "common/page_file_writer.h"
-#include "common/status.h"
+#include "common/base/status.h"
+#include "common/format/page_file_writer.h"
 
 namespace tessera::test {
 
@@ -40,7 +40,7 @@ void LabelledTexture::FillPage(PageKey page, uint32_t layer, std::span<std::byte
   }
 }
 
-absl::Status LabelledTexture::Write(const std::string& path) const {
+Status LabelledTexture::Write(const std::string& path) const {
   const TextureLayout pages = layout();
   ASSIGN_OR_RETURN(PageFileHeader header, PageFileHeader::Create({{0, pages}}));
   ASSIGN_OR_RETURN(PageFileWriter writer, PageFileWriter::Create(path, std::move(header)));

@@ -10,8 +10,8 @@
 #include <span>
 #include <string>
 
-#include "absl/status/status.h"
-#include "common/texture_layout.h"
+#include "common/base/status.h"
+#include "common/format/texture_layout.h"
 #include "tessera/tessera.h"
 
 namespace tessera::test {
@@ -27,7 +27,7 @@ struct LabelledTexture {
   Rgba Texel(uint32_t layer, uint32_t mip, uint32_t x, uint32_t y) const;
   void FillPage(PageKey page, uint32_t layer, std::span<std::byte> into) const;
 
-  absl::Status Write(const std::string& path) const;
+  Status Write(const std::string& path) const;
   PageProducer Producer() const;
 
   // The mip from which `color` was sampled bilinearly at (u, v); mips() for the fallback; nothing

@@ -14,7 +14,7 @@ inline constexpr std::chrono::seconds kPatience(60);
 // The value, or an exception that fails the test.
 template <typename Outcome>
 auto Must(Outcome result) {
-  if (!result.ok()) throw std::runtime_error(std::string(result.status().message()));
+  if (!result.ok()) throw std::runtime_error(result.status().message());
   return *std::move(result);
 }
 

@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <stdexcept>
 
-#include "common/file.h"
+#include "common/base/file.h"
 
 namespace tessera::test {
 
@@ -14,10 +14,10 @@ Program::Program(std::vector<std::string> arguments, const std::vector<std::stri
   if (std::filesystem::exists(built)) arguments[0] = built;
   const UniqueFd out_file(open((logs_ / "out").c_str(), O_CREAT | O_WRONLY | O_CLOEXEC, 0600));
   const UniqueFd err_file(open((logs_ / "err").c_str(), O_CREAT | O_WRONLY | O_CLOEXEC, 0600));
-  absl::StatusOr<Subprocess> started = Subprocess::Start(
+  Result<Subprocess> started = Subprocess::Start(
       arguments,
       {.output_fd = out_file.get(), .error_fd = err_file.get(), .environment = environment});
-  if (!started.ok()) throw std::runtime_error(started.status().ToString());
+  if (!started.ok()) throw std::runtime_error(started.status().message());
   process_ = *std::move(started);
 }
 

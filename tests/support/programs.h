@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "common/subprocess.h"
+#include "common/base/subprocess.h"
 #include "tests/support/files.h"
 
 namespace tessera::test {

@@ -3,9 +3,9 @@
 #include <google/protobuf/text_format.h>
 #include <grpcpp/create_channel_posix.h>
 
+#include "common/format/page_file_reader.h"
+#include "common/format/rank.h"
 #include "common/ipc/daemon_dir.h"
-#include "common/page_file_reader.h"
-#include "common/rank.h"
 #include "tessera/v1/residency.grpc.pb.h"
 #include "tests/support/must.h"
 
@@ -82,14 +82,14 @@ v1::DaemonMessage RawClient::ReadUntil(const std::function<bool(const v1::Daemon
   for (v1::DaemonMessage message; call_->stream->Read(&message);) {
     if (found(message)) return message;
   }
-  throw std::runtime_error("the stream ended: " + Finish().ToString());
+  throw std::runtime_error("the stream ended: " + Finish().message());
 }
 
-absl::Status RawClient::Finish() {
+Status RawClient::Finish() {
   for (v1::DaemonMessage message; call_->stream->Read(&message);) {
   }
   const grpc::Status status = call_->stream->Finish();
-  return {static_cast<absl::StatusCode>(status.error_code()), status.error_message()};
+  return {static_cast<ErrorCode>(status.error_code()), status.error_message()};
 }
 
 }  // namespace tessera::test

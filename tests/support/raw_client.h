@@ -5,8 +5,8 @@
 #include <memory>
 #include <string>
 
+#include "common/format/page_key.h"
 #include "common/ipc/side_channel.h"
-#include "common/page_key.h"
 
 namespace tessera::test {
 
@@ -33,7 +33,7 @@ class RawClient {
   // Reads until a message satisfies `found`, and returns it. Throws if the stream ends first.
   v1::DaemonMessage ReadUntil(const std::function<bool(const v1::DaemonMessage&)>& found);
   // Reads to the end of the stream, and returns its status.
-  absl::Status Finish();
+  Status Finish();
 
  private:
   struct Call;

@@ -1,4 +1,4 @@
-// Assertions on absl::Status and on the public API's Status, and on their value-carrying forms.
+// Assertions on Status and on the public API's Status, and on their value-carrying forms.
 #ifndef TESSERA_TESTS_SUPPORT_STATUS_H_
 #define TESSERA_TESTS_SUPPORT_STATUS_H_
 
@@ -7,7 +7,7 @@
 #include <string>
 #include <utility>
 
-#include "common/status.h"
+#include "common/base/status.h"
 
 namespace tessera::test {
 
@@ -17,7 +17,7 @@ std::string ErrorOf(const T& result) {
   if constexpr (requires { result.status(); }) {
     return ErrorOf(result.status());
   } else {
-    return result.ok() ? "" : "error: " + std::string(result.message());
+    return result.ok() ? "" : "error: " + result.message();
   }
 }
 

@@ -1,5 +1,4 @@
 add_subdirectory(bake)
-add_subdirectory(codec)
 add_subdirectory(load)
 add_subdirectory(view)
 add_subdirectory(ctl)

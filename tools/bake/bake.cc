@@ -4,9 +4,9 @@
 #include <filesystem>
 
 #include "absl/strings/str_cat.h"
-#include "common/page_file_reader.h"
-#include "common/page_file_writer.h"
-#include "common/status.h"
+#include "common/base/status.h"
+#include "common/format/page_file_reader.h"
+#include "common/format/page_file_writer.h"
 #include "tools/bake/layer_input.h"
 #include "tools/bake/pipeline.h"
 #include "tools/bake/recipe.h"
@@ -16,29 +16,29 @@ namespace {
 
 using TileFiles = std::map<uint32_t, std::string>;
 
-absl::StatusOr<std::vector<TileFiles>> FindFiles(const BakeRequest& request) {
+Result<std::vector<TileFiles>> FindFiles(const BakeRequest& request) {
   std::vector<TileFiles> files;
   std::map<std::string, uint32_t> udim_of_pattern;
   for (const LayerRequest& layer : request.layers) {
     if (const std::optional<UdimName> name = SplitUdimName(layer.path);
         name &&
         udim_of_pattern.try_emplace(name->pattern, name->udim).first->second != name->udim) {
-      return absl::InvalidArgumentError(
+      return InvalidArgumentError(
           "several images are one material's layers, but these look like UDIM tiles; write '" +
           name->pattern + "', with the quotes");
     }
     ASSIGN_OR_RETURN(files.emplace_back(), FindTiles(layer.path));
     if (files.back().contains(0) != files.front().contains(0))
-      return absl::InvalidArgumentError("either all of a material's layers are UDIM sets, or none");
+      return InvalidArgumentError("either all of a material's layers are UDIM sets, or none");
     for (const auto& [udim, path] : files.back()) {
       std::error_code error;
       if (std::filesystem::equivalent(path, request.output, error))
-        return absl::InvalidArgumentError("the output " + request.output + " is also an input");
+        return InvalidArgumentError("the output " + request.output + " is also an input");
     }
   }
   if (HasImageExtension(request.output)) {
-    return absl::InvalidArgumentError("the output " + request.output +
-                                      " is named like an image; page files end in .tsr");
+    return InvalidArgumentError("the output " + request.output +
+                                " is named like an image; page files end in .tsr");
   }
   return files;
 }
@@ -53,8 +53,8 @@ TextureDesc SharedDesc(const BakeRequest& request, bool udim_set) {
 }
 
 // Each tile is as large as the largest of its layers.
-absl::StatusOr<PageFileHeader> MakeHeader(const BakeRequest& request, const TextureDesc& shared,
-                                          std::span<const LayerInput> inputs) {
+Result<PageFileHeader> MakeHeader(const BakeRequest& request, const TextureDesc& shared,
+                                  std::span<const LayerInput> inputs) {
   std::map<uint32_t, TextureDesc> descs;
   for (const LayerInput& input : inputs) {
     for (const auto& [udim, info] : input.tiles()) {
@@ -73,8 +73,8 @@ absl::StatusOr<PageFileHeader> MakeHeader(const BakeRequest& request, const Text
 }
 
 // Returns each layer's mean over all tiles.
-absl::StatusOr<PixelRow> WriteTiles(const BakeRequest& request, std::span<LayerInput> inputs,
-                                    PageFileWriter& writer, Progress& progress) {
+Result<PixelRow> WriteTiles(const BakeRequest& request, std::span<LayerInput> inputs,
+                            PageFileWriter& writer, Progress& progress) {
   const std::vector<PageFileTile>& tiles = writer.header().tiles();
   const auto pixels_of = [](const PageFileTile& tile) {
     return uint64_t{tile.layout.desc().width} * tile.layout.desc().height;
@@ -102,11 +102,11 @@ absl::StatusOr<PixelRow> WriteTiles(const BakeRequest& request, std::span<LayerI
   return means;
 }
 
-absl::StatusOr<BakeResult> BakeOrThrow(const BakeRequest& request) {
+Result<BakeResult> BakeOrThrow(const BakeRequest& request) {
   ASSIGN_OR_RETURN(const std::vector<TileFiles> files, FindFiles(request));
   ASSIGN_OR_RETURN(const ContentHash recipe, RecipeOf(request, files));
   if (request.skip_if_up_to_date) {
-    const absl::StatusOr<PageFileReader> old = PageFileReader::Open(request.output);
+    const Result<PageFileReader> old = PageFileReader::Open(request.output);
     if (old.ok() && old->header().recipe == recipe) return BakeResult{.up_to_date = true};
   }
 
@@ -136,11 +136,11 @@ absl::StatusOr<BakeResult> BakeOrThrow(const BakeRequest& request) {
 
 }  // namespace
 
-absl::StatusOr<BakeResult> Bake(const BakeRequest& request) {
+Result<BakeResult> Bake(const BakeRequest& request) {
   try {
     return BakeOrThrow(request);
   } catch (const std::bad_alloc&) {
-    return absl::ResourceExhaustedError(request.layers[0].path + ": not enough memory to bake it");
+    return ResourceExhaustedError(request.layers[0].path + ": not enough memory to bake it");
   }
 }
 

@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "absl/status/statusor.h"
-#include "common/page_file.h"
+#include "common/base/status.h"
+#include "common/format/page_file.h"
+#include "common/texels/codec.h"
 #include "tools/bake/plan/layer_plan.h"
-#include "tools/codec/codec.h"
 
 namespace tessera::bake {
 
@@ -47,7 +47,7 @@ struct BakeResult {
 };
 
 // The output is replaced whole, or not at all.
-absl::StatusOr<BakeResult> Bake(const BakeRequest& request);
+Result<BakeResult> Bake(const BakeRequest& request);
 
 }  // namespace tessera::bake
 

@@ -5,9 +5,9 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
-#include "common/atomic_file.h"
-#include "common/format.h"
-#include "common/status.h"
+#include "common/base/atomic_file.h"
+#include "common/base/status.h"
+#include "common/format/format.h"
 #include "tools/bake/image_library.h"
 #include "tools/bake/parallel.h"
 #include "tools/bake/pixel.h"
@@ -28,13 +28,13 @@ struct LevelReader {
   Format format() const { return layout().desc().layers[layer].format; }
 
   // The tightly packed blocks of one row of pages.
-  absl::StatusOr<std::vector<std::byte>> ReadBand(uint32_t page_y) const {
+  Result<std::vector<std::byte>> ReadBand(uint32_t page_y) const {
     const TextureDesc& desc = layout().desc();
     const auto row_bytes = [this](uint32_t texels) { return ImageBytes(format(), texels, 1); };
     const uint32_t height = std::min(desc.page_size, level().height - page_y * desc.page_size);
     std::vector<std::byte> band(ImageBytes(format(), level().width, height));
     const size_t pitch = row_bytes(level().width);
-    const auto copy_page = [&](uint32_t x) -> absl::Status {
+    const auto copy_page = [&](uint32_t x) -> Status {
       std::vector<std::byte> page(layout().ShapeOf(mip, layer).bytes());
       RETURN_IF_ERROR(file.ReadPage(tile, {0, mip, x, page_y}, layer, page));
       const size_t inside =
@@ -44,14 +44,14 @@ struct LevelReader {
         std::memcpy(&band[row * pitch + left], &page[inside + row * row_bytes(level().edge)],
                     std::min<size_t>(row_bytes(desc.page_size), pitch - left));
       }
-      return absl::OkStatus();
+      return OkStatus();
     };
     RETURN_IF_ERROR(ParallelTry(level().pages_x, copy_page));
     return band;
   }
 };
 
-absl::Status WriteDds(const LevelReader& reader, const AtomicFile& output) {
+Status WriteDds(const LevelReader& reader, const AtomicFile& output) {
   uint64_t end = 0;
   const auto append = [&](std::span<const std::byte> bytes) {
     return Annotate(WriteAt(output.fd(), std::exchange(end, end + bytes.size()), bytes),
@@ -63,7 +63,7 @@ absl::Status WriteDds(const LevelReader& reader, const AtomicFile& output) {
     ASSIGN_OR_RETURN(const std::vector<std::byte> band, reader.ReadBand(page_y));
     RETURN_IF_ERROR(append(band));
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 void ToPngValues(Format format, const std::byte* texels, std::span<Pixel> pixels) {
@@ -74,7 +74,7 @@ void ToPngValues(Format format, const std::byte* texels, std::span<Pixel> pixels
   }
 }
 
-absl::Status WriteImage(const LevelReader& reader, bool exr, const AtomicFile& output) {
+Status WriteImage(const LevelReader& reader, bool exr, const AtomicFile& output) {
   const Format format = reader.format();
   const TextureLayout::Level& level = reader.level();
   OutputImage image{OutputKind::kPng, level.width, level.height, ChannelCount(format)};
@@ -105,30 +105,30 @@ absl::Status WriteImage(const LevelReader& reader, bool exr, const AtomicFile& o
   return Annotate(writer->Close(), output.path());
 }
 
-absl::StatusOr<LevelReader> FindLevel(const PageFileReader& file, const ExtractRequest& request) {
+Result<LevelReader> FindLevel(const PageFileReader& file, const ExtractRequest& request) {
   const std::vector<PageFileTile>& tiles = file.header().tiles();
   const auto tile = request.udim == 0 ? tiles.begin()
                                       : std::ranges::find(tiles, request.udim, &PageFileTile::udim);
   if (tile == tiles.end())
-    return absl::NotFoundError(absl::StrFormat("the file has no UDIM tile %d", request.udim));
+    return NotFoundError(absl::StrFormat("the file has no UDIM tile %d", request.udim));
   if (request.layer >= tile->layout.layer_count()) {
-    return absl::NotFoundError(absl::StrFormat("the file has no layer %d; its last is %d",
-                                               request.layer, tile->layout.layer_count() - 1));
+    return NotFoundError(absl::StrFormat("the file has no layer %d; its last is %d", request.layer,
+                                         tile->layout.layer_count() - 1));
   }
   if (request.mip >= tile->layout.mips()) {
-    return absl::NotFoundError(absl::StrFormat("the file has no mip %d; its last is %d",
-                                               request.mip, tile->layout.mips() - 1));
+    return NotFoundError(absl::StrFormat("the file has no mip %d; its last is %d", request.mip,
+                                         tile->layout.mips() - 1));
   }
   return LevelReader{file, static_cast<uint32_t>(tile - tiles.begin()), request.layer, request.mip};
 }
 
 }  // namespace
 
-absl::Status Extract(const PageFileReader& file, const ExtractRequest& request) {
+Status Extract(const PageFileReader& file, const ExtractRequest& request) {
   const std::string kind =
       absl::AsciiStrToLower(std::filesystem::path(request.output).extension().string());
   if (kind != ".png" && kind != ".exr" && kind != ".dds")
-    return absl::InvalidArgumentError("the output's name must end in .png, .exr or .dds");
+    return InvalidArgumentError("the output's name must end in .png, .exr or .dds");
   ASSIGN_OR_RETURN(const LevelReader reader, FindLevel(file, request));
   ASSIGN_OR_RETURN(AtomicFile output, AtomicFile::Create(request.output));
   RETURN_IF_ERROR(kind == ".dds" ? WriteDds(reader, output)

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <string>
 
-#include "absl/status/status.h"
-#include "common/page_file_reader.h"
+#include "common/base/status.h"
+#include "common/format/page_file_reader.h"
 
 namespace tessera::bake {
 
@@ -21,7 +21,7 @@ struct ExtractRequest {
 //   .exr  what a shader samples, so sRGB is decoded
 //   .dds  the stored blocks
 // Alpha is never multiplied in.
-absl::Status Extract(const PageFileReader& file, const ExtractRequest& request);
+Status Extract(const PageFileReader& file, const ExtractRequest& request);
 
 }  // namespace tessera::bake
 

@@ -5,8 +5,8 @@
 #include <set>
 
 #include "absl/strings/str_cat.h"
-#include "common/page_file.h"
-#include "common/status.h"
+#include "common/base/status.h"
+#include "common/format/page_file.h"
 #include "tools/bake/plan/file_names.h"
 
 namespace tessera::bake {
@@ -14,7 +14,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-absl::StatusOr<std::set<std::string>> ListImages(const std::string& folder) {
+Result<std::set<std::string>> ListImages(const std::string& folder) {
   std::set<std::string> images;
   std::error_code error;
   for (fs::recursive_directory_iterator entry(folder, error), end; !error && entry != end;
@@ -26,8 +26,8 @@ absl::StatusOr<std::set<std::string>> ListImages(const std::string& folder) {
       images.insert(entry->path());
     }
   }
-  if (error) return absl::ErrnoToStatus(error.value(), "cannot list all of " + folder);
-  if (images.empty()) return absl::NotFoundError(folder + " holds no images");
+  if (error) return ErrnoError(error.value(), "cannot list all of " + folder);
+  if (images.empty()) return NotFoundError(folder + " holds no images");
   return images;
 }
 
@@ -62,8 +62,8 @@ std::string LongName(std::string input) {
 
 }  // namespace
 
-absl::StatusOr<std::vector<FolderEntry>> ListFolder(const std::string& folder,
-                                                    const std::string& output_folder) {
+Result<std::vector<FolderEntry>> ListFolder(const std::string& folder,
+                                            const std::string& output_folder) {
   ASSIGN_OR_RETURN(const std::set<std::string> images, ListImages(folder));
   const std::set<std::string> inputs = GroupUdimSets(images);
   std::multiset<std::string> names;

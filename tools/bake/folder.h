@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "absl/status/statusor.h"
+#include "common/base/status.h"
 
 namespace tessera::bake {
 
@@ -15,8 +15,8 @@ struct FolderEntry {
 
 // Every image in and below `folder`, in the order of their paths, each with a page file of its own
 // at the same place below `output_folder`. Hidden files and folders are passed over.
-absl::StatusOr<std::vector<FolderEntry>> ListFolder(const std::string& folder,
-                                                    const std::string& output_folder);
+Result<std::vector<FolderEntry>> ListFolder(const std::string& folder,
+                                            const std::string& output_folder);
 
 }  // namespace tessera::bake
 

@@ -8,13 +8,13 @@
 
 namespace tessera::bake {
 
-absl::StatusOr<ImageLibrary> LoadImageLibrary() {
+Result<ImageLibrary> LoadImageLibrary() {
   const std::filesystem::path programs =
       std::filesystem::read_symlink("/proc/self/exe").parent_path();
   void* module = dlopen((programs.parent_path() / "lib/tessera/images.so").c_str(), RTLD_LAZY);
   const void* library = module == nullptr ? nullptr : dlsym(module, "kTesseraImageLibrary");
   if (library == nullptr)
-    return absl::InternalError(absl::StrCat("cannot load the image readers: ", dlerror()));
+    return InternalError(absl::StrCat("cannot load the image readers: ", dlerror()));
   return *static_cast<const ImageLibrary*>(library);
 }
 

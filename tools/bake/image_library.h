@@ -10,7 +10,7 @@
 #include <span>
 #include <string>
 
-#include "absl/status/statusor.h"
+#include "common/base/status.h"
 #include "tools/bake/pixel.h"
 #include "tools/bake/read/image_source.h"
 
@@ -29,19 +29,18 @@ struct OutputImage {
 class ImageWriter {
  public:
   virtual ~ImageWriter() = default;
-  virtual absl::Status WriteRow(std::span<const Pixel> pixels) = 0;
-  virtual absl::Status Close() = 0;
+  virtual Status WriteRow(std::span<const Pixel> pixels) = 0;
+  virtual Status Close() = 0;
 };
 
 struct ImageLibrary {
   // Reads with the OpenImageIO reader named `format`, and no other. Colours are never premultiplied
   // on the way, and damage is an error even where that reader would carry on.
-  absl::StatusOr<std::unique_ptr<ImageSource>> (*open)(const std::string& path,
-                                                       const std::string& format);
-  absl::StatusOr<std::unique_ptr<ImageWriter>> (*create)(int fd, const OutputImage& image);
+  Result<std::unique_ptr<ImageSource>> (*open)(const std::string& path, const std::string& format);
+  Result<std::unique_ptr<ImageWriter>> (*create)(int fd, const OutputImage& image);
 };
 
-absl::StatusOr<ImageLibrary> LoadImageLibrary();
+Result<ImageLibrary> LoadImageLibrary();
 
 }  // namespace tessera::bake
 

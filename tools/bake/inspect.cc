@@ -4,7 +4,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_format.h"
-#include "common/status.h"
+#include "common/base/status.h"
 #include "tools/bake/parallel.h"
 
 namespace tessera::bake {
@@ -14,7 +14,7 @@ constexpr uint64_t kEntriesAtOnce = 4096;
 
 }  // namespace
 
-absl::StatusOr<StorageFacts> MeasureStorage(const PageFileReader& file) {
+Result<StorageFacts> MeasureStorage(const PageFileReader& file) {
   const PageFileHeader& header = file.header();
   StorageFacts facts{.pages = header.entry_count()};
   absl::flat_hash_set<uint64_t> offsets;
@@ -36,29 +36,29 @@ absl::StatusOr<StorageFacts> MeasureStorage(const PageFileReader& file) {
   return facts;
 }
 
-absl::Status Verify(const PageFileReader& file, Progress& progress) {
+Status Verify(const PageFileReader& file, Progress& progress) {
   const PageFileHeader& header = file.header();
   progress.Begin("verifying", header.entry_count());
   uint64_t bad = 0;
-  absl::Status first_failure;
+  Status first_failure;
   for (uint32_t tile = 0; tile < header.tiles().size(); ++tile) {
     const TextureLayout& layout = header.tiles()[tile].layout;
     const uint32_t udim = header.tiles()[tile].udim;
     const uint64_t count = uint64_t{layout.page_count()} * layout.layer_count();
     for (uint64_t first = 0; first < count; first += kEntriesAtOnce) {
-      std::vector<absl::Status> results(std::min(kEntriesAtOnce, count - first));
+      std::vector<Status> results(std::min(kEntriesAtOnce, count - first));
       ParallelFor(results.size(), [&](size_t i) {
         const PageKey page = layout.PageAt((first + i) / layout.layer_count());
         const uint32_t layer = (first + i) % layout.layer_count();
         std::vector<std::byte> texels(layout.ShapeOf(page.mip(), layer).bytes());
-        if (const absl::Status status = file.ReadPage(tile, page, layer, texels); !status.ok()) {
+        if (const Status status = file.ReadPage(tile, page, layer, texels); !status.ok()) {
           results[i] =
               Annotate(status, absl::StrFormat("%slayer %d, mip %d, page (%d, %d)",
                                                udim == 0 ? "" : absl::StrFormat("tile %d, ", udim),
                                                layer, page.mip(), page.x(), page.y()));
         }
       });
-      for (const absl::Status& result : results) {
+      for (const Status& result : results) {
         bad += result.ok() ? 0 : 1;
         first_failure.Update(result);
       }

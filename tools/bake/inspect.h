@@ -4,8 +4,8 @@
 
 #include <cstdint>
 
-#include "absl/status/statusor.h"
-#include "common/page_file_reader.h"
+#include "common/base/status.h"
+#include "common/format/page_file_reader.h"
 #include "tools/bake/progress.h"
 
 namespace tessera::bake {
@@ -19,10 +19,10 @@ struct StorageFacts {
 };
 
 // Reads and checks the index only.
-absl::StatusOr<StorageFacts> MeasureStorage(const PageFileReader& file);
+Result<StorageFacts> MeasureStorage(const PageFileReader& file);
 
 // Reads every page as the daemon would. The error names the first bad one, and counts them all.
-absl::Status Verify(const PageFileReader& file, Progress& progress);
+Status Verify(const PageFileReader& file, Progress& progress);
 
 }  // namespace tessera::bake
 

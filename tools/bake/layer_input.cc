@@ -1,8 +1,8 @@
 #include "tools/bake/layer_input.h"
 
 #include "absl/strings/str_format.h"
-#include "common/format.h"
-#include "common/status.h"
+#include "common/base/status.h"
+#include "common/format/format.h"
 
 namespace tessera::bake {
 namespace {
@@ -20,9 +20,8 @@ void Include(const ImageInfo& tile, ImageInfo& set) {
 
 }  // namespace
 
-absl::StatusOr<LayerInput> LayerInput::Examine(const LayerRequest& request,
-                                               std::map<uint32_t, std::string> files,
-                                               Progress& progress) {
+Result<LayerInput> LayerInput::Examine(const LayerRequest& request,
+                                       std::map<uint32_t, std::string> files, Progress& progress) {
   LayerInput input;
   input.files_ = std::move(files);
   std::optional<ImageInfo> whole;
@@ -46,7 +45,7 @@ absl::StatusOr<LayerInput> LayerInput::Examine(const LayerRequest& request,
       RETURN_IF_ERROR(Annotate(survey.Add(*input.open_, planner.needs_vectors(), progress), path));
     }
   }
-  absl::StatusOr<LayerPlan> plan = planner.Plan(survey);
+  Result<LayerPlan> plan = planner.Plan(survey);
   RETURN_IF_ERROR(Annotate(plan.status(), request.path));
   input.plan_ = *std::move(plan);
   input.report_.path = request.path;
@@ -56,8 +55,7 @@ absl::StatusOr<LayerInput> LayerInput::Examine(const LayerRequest& request,
   return input;
 }
 
-absl::StatusOr<std::unique_ptr<LayerStream>> LayerInput::Stream(const PageFileTile& tile,
-                                                                Quality quality) {
+Result<std::unique_ptr<LayerStream>> LayerInput::Stream(const PageFileTile& tile, Quality quality) {
   if (!files_.contains(tile.udim)) {
     const bool normal = plan_.usage == Usage::kNormal;
     Note(absl::StrFormat("has no tile %d, which is filled with %s", tile.udim,
@@ -72,7 +70,7 @@ absl::StatusOr<std::unique_ptr<LayerStream>> LayerInput::Stream(const PageFileTi
   const ImageInfo info = open_->info();
   const TextureDesc& desc = tile.layout.desc();
   if (info.width > desc.width || info.height > desc.height)
-    return absl::AbortedError(path + " changed while it was being baked");
+    return AbortedError(path + " changed while it was being baked");
   if (info.width != desc.width || info.height != desc.height) {
     Note(absl::StrFormat("resampled from %d x %d to the material's %d x %d", info.width,
                          info.height, desc.width, desc.height));
@@ -90,14 +88,14 @@ absl::StatusOr<std::unique_ptr<LayerStream>> LayerInput::Stream(const PageFileTi
   return stream;
 }
 
-absl::Status LayerInput::Open(uint32_t udim) {
-  if (open_ && open_udim_ == udim) return absl::OkStatus();
+Status LayerInput::Open(uint32_t udim) {
+  if (open_ && open_udim_ == udim) return OkStatus();
   open_.reset();
-  absl::StatusOr<std::unique_ptr<ImageSource>> source = OpenImage(files_.at(udim));
+  Result<std::unique_ptr<ImageSource>> source = OpenImage(files_.at(udim));
   RETURN_IF_ERROR(Annotate(source.status(), files_.at(udim)));
   open_ = *std::move(source);
   open_udim_ = udim;
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 void LayerInput::Note(const std::string& note) {

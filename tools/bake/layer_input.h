@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "absl/status/statusor.h"
+#include "common/base/status.h"
 #include "tools/bake/bake.h"
 #include "tools/bake/layer_stream.h"
 
@@ -16,9 +16,8 @@ namespace tessera::bake {
 // The file or UDIM files of one layer, examined and given one plan for them all.
 class LayerInput {
  public:
-  static absl::StatusOr<LayerInput> Examine(const LayerRequest& request,
-                                            std::map<uint32_t, std::string> files,
-                                            Progress& progress);
+  static Result<LayerInput> Examine(const LayerRequest& request,
+                                    std::map<uint32_t, std::string> files, Progress& progress);
 
   const LayerPlan& plan() const { return plan_; }
   // By UDIM number.
@@ -26,12 +25,12 @@ class LayerInput {
   const BakedLayer& report() const { return report_; }
 
   // Once for each tile of the output. One that this layer lacks is filled with a neutral value.
-  absl::StatusOr<std::unique_ptr<LayerStream>> Stream(const PageFileTile& tile, Quality quality);
+  Result<std::unique_ptr<LayerStream>> Stream(const PageFileTile& tile, Quality quality);
 
  private:
   LayerInput() = default;
 
-  absl::Status Open(uint32_t udim);
+  Status Open(uint32_t udim);
   void Note(const std::string& note);
 
   std::map<uint32_t, std::string> files_;

@@ -1,6 +1,6 @@
 #include "tools/bake/layer_stream.h"
 
-#include "common/status.h"
+#include "common/base/status.h"
 #include "tools/bake/pages/page_cutter.h"
 
 namespace tessera::bake {
@@ -24,21 +24,21 @@ bool LayerStream::needs_coverage() const {
   return plan_.alpha == AlphaMode::kCutout && chain_.own_levels() <= 1 && layout_.mips() > 1;
 }
 
-absl::Status LayerStream::MeasureCoverage(Progress& progress) {
-  absl::StatusOr<Coverage> coverage = Coverage::Measure(
-      MipChain(*source_, converter_, layout_.desc()), layout_.desc(), plan_.alpha_cutoff, progress);
+Status LayerStream::MeasureCoverage(Progress& progress) {
+  Result<Coverage> coverage = Coverage::Measure(MipChain(*source_, converter_, layout_.desc()),
+                                                layout_.desc(), plan_.alpha_cutoff, progress);
   RETURN_IF_ERROR(Annotate(coverage.status(), path_));
   coverage_ = *std::move(coverage);
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::StatusOr<MipChain::Strip> LayerStream::ReadStrip() {
-  absl::StatusOr<MipChain::Strip> strip = chain_.ReadStrip();
+Result<MipChain::Strip> LayerStream::ReadStrip() {
+  Result<MipChain::Strip> strip = chain_.ReadStrip();
   RETURN_IF_ERROR(Annotate(strip.status(), path_));
   return strip;
 }
 
-absl::StatusOr<std::vector<PageRow>> LayerStream::Advance(const MipChain::Strip& strip) {
+Result<std::vector<PageRow>> LayerStream::Advance(const MipChain::Strip& strip) {
   std::vector<uint32_t> first_row;
   std::vector<std::vector<SharedRow>> texels;
   for (uint32_t mip = 0; mip < layout_.mips(); ++mip) {

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "absl/status/statusor.h"
-#include "common/texture_layout.h"
+#include "common/base/status.h"
+#include "common/format/texture_layout.h"
 #include "tools/bake/mips/coverage.h"
 #include "tools/bake/mips/mip_chain.h"
 #include "tools/bake/pages/row_window.h"
@@ -26,11 +26,11 @@ class LayerStream {
 
   // A cut-out needs a pass of its own before the first strip.
   bool needs_coverage() const;
-  absl::Status MeasureCoverage(Progress& progress);
+  Status MeasureCoverage(Progress& progress);
 
-  absl::StatusOr<MipChain::Strip> ReadStrip();
+  Result<MipChain::Strip> ReadStrip();
   // The rows of pages that this strip completes. They are the same for every layer.
-  absl::StatusOr<std::vector<PageRow>> Advance(const MipChain::Strip& strip);
+  Result<std::vector<PageRow>> Advance(const MipChain::Strip& strip);
   std::vector<std::byte> EncodePage(const PageRow& rows, uint32_t page_x) const;
 
   // How many levels keep the source's blocks.

@@ -6,9 +6,9 @@
 #include <filesystem>
 
 #include "absl/strings/str_format.h"
-#include "common/command_line.h"
-#include "common/status.h"
-#include "common/text.h"
+#include "common/base/command_line.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
 #include "tools/bake/bake.h"
 #include "tools/bake/extract.h"
 #include "tools/bake/folder.h"
@@ -27,13 +27,13 @@ void Print(const Report& report, const Options& options) {
   std::fflush(stdout);
 }
 
-absl::StatusOr<FileReport> Describe(const std::string& path, const PageFileReader& file) {
-  const absl::StatusOr<StorageFacts> storage = MeasureStorage(file);
+Result<FileReport> Describe(const std::string& path, const PageFileReader& file) {
+  const Result<StorageFacts> storage = MeasureStorage(file);
   RETURN_IF_ERROR(Annotate(storage.status(), path));
   return FileReport{path, file.header(), *storage};
 }
 
-absl::StatusOr<FileReport> BakeAndDescribe(const BakeRequest& request) {
+Result<FileReport> BakeAndDescribe(const BakeRequest& request) {
   ASSIGN_OR_RETURN(BakeResult result, Bake(request));
   ASSIGN_OR_RETURN(const PageFileReader file, PageFileReader::Open(request.output));
   ASSIGN_OR_RETURN(FileReport report, Describe(request.output, file));
@@ -42,9 +42,9 @@ absl::StatusOr<FileReport> BakeAndDescribe(const BakeRequest& request) {
 }
 
 // One bad image does not stop the others.
-absl::Status BakeFolder(BakeRequest request, const Options& options) {
+Status BakeFolder(BakeRequest request, const Options& options) {
   if (options.output.ends_with(".tsr")) {
-    return absl::InvalidArgumentError(
+    return InvalidArgumentError(
         "a folder is baked into a folder of page files; for one material, name its images");
   }
   ASSIGN_OR_RETURN(const auto entries, ListFolder(options.inputs[0], options.output));
@@ -54,34 +54,34 @@ absl::Status BakeFolder(BakeRequest request, const Options& options) {
     const std::filesystem::path parent = std::filesystem::path(entry.output).parent_path();
     std::error_code error;
     std::filesystem::create_directories(parent, error);
-    if (error) return absl::ErrnoToStatus(error.value(), "cannot create " + parent.string());
+    if (error) return ErrnoError(error.value(), "cannot create " + parent.string());
     request.layers[0].path = entry.input;
     request.output = entry.output;
-    if (absl::StatusOr<FileReport> report = BakeAndDescribe(request); report.ok()) {
+    if (Result<FileReport> report = BakeAndDescribe(request); report.ok()) {
       if (!options.json) Print(*report, options);
       folder.files.push_back(*std::move(report));
     } else {
-      folder.failures.push_back({entry.input, std::string(report.status().message())});
+      folder.failures.push_back({entry.input, report.status().message()});
       absl::FPrintF(stderr, "tessera-bake: %s\n", Printable(folder.failures.back().cause));
     }
   }
   Print(folder, options);
-  if (folder.failures.empty()) return absl::OkStatus();
-  return absl::AbortedError(
+  if (folder.failures.empty()) return OkStatus();
+  return AbortedError(
       absl::StrFormat("%d of %d images were not baked", folder.failures.size(), entries.size()));
 }
 
-absl::Status RunBake(const Options& options) {
+Status RunBake(const Options& options) {
   ASSIGN_OR_RETURN(const BakeRequest request, options.ToBakeRequest());
   std::error_code error;
   if (options.inputs.size() == 1 && std::filesystem::is_directory(options.inputs[0], error))
     return BakeFolder(request, options);
   ASSIGN_OR_RETURN(const FileReport report, BakeAndDescribe(request));
   Print(report, options);
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status Run(const Options& options) {
+Status Run(const Options& options) {
   ASSIGN_OR_RETURN(const Mode mode, options.ChosenMode());
   if (mode == Mode::kBake) return RunBake(options);
 
@@ -90,7 +90,7 @@ absl::Status Run(const Options& options) {
   if (mode == Mode::kExtract) {
     RETURN_IF_ERROR(
         Annotate(Extract(file, {options.udim, options.layer, options.mip, options.output}), path));
-    if (!options.json) return absl::OkStatus();
+    if (!options.json) return OkStatus();
   } else if (mode == Mode::kVerify) {
     Progress progress(!options.quiet);
     RETURN_IF_ERROR(Annotate(Verify(file, progress), path));
@@ -98,7 +98,7 @@ absl::Status Run(const Options& options) {
   ASSIGN_OR_RETURN(FileReport report, Describe(path, file));
   report.verified = mode == Mode::kVerify;
   Print(report, options);
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 }  // namespace

@@ -4,8 +4,8 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "common/format.h"
-#include "common/status.h"
+#include "common/base/status.h"
+#include "common/format/format.h"
 
 namespace tessera::bake {
 namespace {
@@ -30,17 +30,17 @@ size_t IndexOf(Names names, const std::string& name) {
 
 // An option's values, repeated or with commas, as one index into `names` for each of `count`
 // things. A single value is for all of them, and "auto" chooses none.
-absl::StatusOr<std::vector<std::optional<size_t>>> Choices(const std::string& option,
-                                                           const std::vector<std::string>& values,
-                                                           Names names, size_t count,
-                                                           const std::string& thing) {
+Result<std::vector<std::optional<size_t>>> Choices(const std::string& option,
+                                                   const std::vector<std::string>& values,
+                                                   Names names, size_t count,
+                                                   const std::string& thing) {
   std::vector<std::optional<size_t>> choices;
   for (const std::string& list : values) {
     for (const absl::string_view value : absl::StrSplit(list, ',')) {
       const std::string name = absl::AsciiStrToLower(absl::StripAsciiWhitespace(value));
       const size_t index = IndexOf(names, name);
       if (index == names.size() && name != "auto") {
-        return absl::InvalidArgumentError(
+        return InvalidArgumentError(
             absl::StrFormat("%s: '%s' is not one of auto, %s", option, value, Listed(names)));
       }
       choices.push_back(index < names.size() ? std::optional(index) : std::nullopt);
@@ -48,8 +48,8 @@ absl::StatusOr<std::vector<std::optional<size_t>>> Choices(const std::string& op
   }
   if (choices.size() <= 1) return std::vector(count, choices.empty() ? std::nullopt : choices[0]);
   if (choices.size() == count) return choices;
-  return absl::InvalidArgumentError(absl::StrFormat(
-      "%s takes one value, or one for each %s (%d), not %d", option, thing, count, choices.size()));
+  return InvalidArgumentError(absl::StrFormat("%s takes one value, or one for each %s (%d), not %d",
+                                              option, thing, count, choices.size()));
 }
 
 template <typename Enum>
@@ -106,31 +106,31 @@ Options::Options(const Command& command)
   command.Add("-q,--quiet", quiet, "Print only errors, and show no progress");
 }
 
-absl::StatusOr<Mode> Options::ChosenMode() const {
+Result<Mode> Options::ChosenMode() const {
   if (extract_ && (info_ || verify_))
-    return absl::InvalidArgumentError("--extract does not go with --info or --verify");
+    return InvalidArgumentError("--extract does not go with --info or --verify");
   const Mode mode = extract_  ? Mode::kExtract
                     : verify_ ? Mode::kVerify
                     : info_   ? Mode::kInfo
                               : Mode::kBake;
   for (const auto& [name, option] : for_baking_) {
     if (option.given() && mode != Mode::kBake)
-      return absl::InvalidArgumentError(name + " is only for baking");
+      return InvalidArgumentError(name + " is only for baking");
   }
   for (const auto& [name, option] : for_extracting_) {
     if (option.given() && mode != Mode::kExtract)
-      return absl::InvalidArgumentError(name + " is only for --extract");
+      return InvalidArgumentError(name + " is only for --extract");
   }
   const bool writes = mode == Mode::kBake || mode == Mode::kExtract;
-  if (writes && output.empty()) return absl::InvalidArgumentError("name the output with -o");
+  if (writes && output.empty()) return InvalidArgumentError("name the output with -o");
   if (!writes && !output.empty())
-    return absl::InvalidArgumentError("--info and --verify write no file, so they take no -o");
+    return InvalidArgumentError("--info and --verify write no file, so they take no -o");
   if (mode != Mode::kBake && inputs.size() > 1)
-    return absl::InvalidArgumentError("--info, --verify and --extract take one page file");
+    return InvalidArgumentError("--info, --verify and --extract take one page file");
   return mode;
 }
 
-absl::StatusOr<BakeRequest> Options::ToBakeRequest() const {
+Result<BakeRequest> Options::ToBakeRequest() const {
   const size_t count = inputs.size();
   ASSIGN_OR_RETURN(const auto usages, Choices("--usage", usages_, kUsageNames, count, "image"));
   ASSIGN_OR_RETURN(const auto formats,

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "absl/status/statusor.h"
-#include "common/command_line.h"
+#include "common/base/command_line.h"
+#include "common/base/status.h"
 #include "tools/bake/bake.h"
 
 namespace tessera::bake {
@@ -20,8 +20,8 @@ class Options {
   Options(const Options&) = delete;
 
   // After parsing. Refuses options that the mode would ignore.
-  absl::StatusOr<Mode> ChosenMode() const;
-  absl::StatusOr<BakeRequest> ToBakeRequest() const;
+  Result<Mode> ChosenMode() const;
+  Result<BakeRequest> ToBakeRequest() const;
 
   std::vector<std::string> inputs;
   std::string output;

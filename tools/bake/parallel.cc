@@ -7,7 +7,7 @@
 
 #include <vector>
 
-#include "common/status.h"
+#include "common/base/status.h"
 
 #ifdef TESSERA_TELL_THREAD_SANITIZER
 #include <sanitizer/tsan_interface.h>
@@ -43,11 +43,11 @@ void ParallelFor(size_t count, absl::FunctionRef<void(size_t)> body) {
   done.Acquire();
 }
 
-absl::Status ParallelTry(size_t count, absl::FunctionRef<absl::Status(size_t)> body) {
-  std::vector<absl::Status> results(count);
+Status ParallelTry(size_t count, absl::FunctionRef<Status(size_t)> body) {
+  std::vector<Status> results(count);
   ParallelFor(count, [&](size_t i) { results[i] = body(i); });
-  for (const absl::Status& result : results) RETURN_IF_ERROR(result);
-  return absl::OkStatus();
+  for (const Status& result : results) RETURN_IF_ERROR(result);
+  return OkStatus();
 }
 
 void RunPipeline(size_t in_flight, absl::FunctionRef<bool(size_t place)> start,
@@ -88,7 +88,7 @@ void RunPipeline(size_t in_flight, absl::FunctionRef<bool(size_t place)> start,
   for (Order& order : of_places) order.Acquire();
 }
 
-absl::Status WithThreads(uint32_t threads, absl::FunctionRef<absl::Status()> body) {
+Status WithThreads(uint32_t threads, absl::FunctionRef<Status()> body) {
   if (threads == 0) return body();
   const tbb::global_control limit(tbb::global_control::max_allowed_parallelism, threads);
   return tbb::task_arena(threads).execute(body);

@@ -6,7 +6,7 @@
 #include <span>
 
 #include "absl/functional/function_ref.h"
-#include "absl/status/status.h"
+#include "common/base/status.h"
 
 namespace tessera::bake {
 
@@ -14,7 +14,7 @@ namespace tessera::bake {
 void ParallelFor(size_t count, absl::FunctionRef<void(size_t)> body);
 
 // The same. Returns the failure with the lowest index.
-absl::Status ParallelTry(size_t count, absl::FunctionRef<absl::Status(size_t)> body);
+Status ParallelTry(size_t count, absl::FunctionRef<Status(size_t)> body);
 
 struct PipelineStep {
   bool in_order;  // One item at a time, in the order in which they were started.
@@ -28,7 +28,7 @@ void RunPipeline(size_t in_flight, absl::FunctionRef<bool(size_t place)> start,
                  std::span<const PipelineStep> steps);
 
 // Runs `body` with at most this many threads; 0 is one for each core.
-absl::Status WithThreads(uint32_t threads, absl::FunctionRef<absl::Status()> body);
+Status WithThreads(uint32_t threads, absl::FunctionRef<Status()> body);
 
 }  // namespace tessera::bake
 

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "common/status.h"
+#include "common/base/status.h"
 #include "tools/bake/parallel.h"
 
 namespace tessera::bake {
@@ -23,7 +23,7 @@ struct PageJob {
 
 // One strip of every layer, as it goes through the steps.
 struct Work {
-  absl::Status status;
+  Status status;
   uint32_t rows = 0;
   std::vector<MipChain::Strip> strips;
   std::vector<std::vector<PageRow>> page_rows;
@@ -32,20 +32,20 @@ struct Work {
 
 using Layers = std::span<const std::unique_ptr<LayerStream>>;
 
-absl::Status Read(Layers layers, Work& work) {
+Status Read(Layers layers, Work& work) {
   work.strips.resize(layers.size());
-  return ParallelTry(layers.size(), [&](size_t i) -> absl::Status {
+  return ParallelTry(layers.size(), [&](size_t i) -> Status {
     ASSIGN_OR_RETURN(work.strips[i], layers[i]->ReadStrip());
-    return absl::OkStatus();
+    return OkStatus();
   });
 }
 
-absl::Status Filter(Layers layers, Work& work) {
+Status Filter(Layers layers, Work& work) {
   for (size_t i = 0; i < layers.size(); ++i) {
     ASSIGN_OR_RETURN(work.page_rows.emplace_back(), layers[i]->Advance(work.strips[i]));
   }
   work.strips.clear();
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 void EncodePages(Layers layers, const TextureLayout& layout, Compression compression, Work& work) {
@@ -65,13 +65,13 @@ void EncodePages(Layers layers, const TextureLayout& layout, Compression compres
 
 }  // namespace
 
-absl::Status WritePages(Layers layers, uint32_t tile, Compression compression,
-                        PageFileWriter& writer, Progress& progress) {
+Status WritePages(Layers layers, uint32_t tile, Compression compression, PageFileWriter& writer,
+                  Progress& progress) {
   const TextureLayout& layout = writer.header().tiles()[tile].layout;
   uint32_t rows_left = layout.desc().height;
   std::array<Work, kStripsInFlight> works;
   std::atomic<bool> failed = false;
-  absl::Status result;
+  Status result;
 
   const auto read = [&](size_t place) {
     if (rows_left == 0 || failed) return false;

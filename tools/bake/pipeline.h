@@ -5,8 +5,8 @@
 #include <memory>
 #include <span>
 
-#include "absl/status/status.h"
-#include "common/page_file_writer.h"
+#include "common/base/status.h"
+#include "common/format/page_file_writer.h"
 #include "tools/bake/layer_stream.h"
 #include "tools/bake/progress.h"
 
@@ -15,8 +15,8 @@ namespace tessera::bake {
 // Streams one tile's layers into `writer`. Reading, filtering, encoding and writing overlap, a few
 // strips at a time. Pages are written in an order that no thread's timing changes, with a page's
 // layers next to each other.
-absl::Status WritePages(std::span<const std::unique_ptr<LayerStream>> layers, uint32_t tile,
-                        Compression compression, PageFileWriter& writer, Progress& progress);
+Status WritePages(std::span<const std::unique_ptr<LayerStream>> layers, uint32_t tile,
+                  Compression compression, PageFileWriter& writer, Progress& progress);
 
 }  // namespace tessera::bake
 

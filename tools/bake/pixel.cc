@@ -10,7 +10,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
-#include "common/format.h"
+#include "common/format/format.h"
 
 namespace tessera::bake {
 namespace {

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "tools/codec/codec.h"
+#include "common/texels/codec.h"
 
 namespace tessera::bake {
 

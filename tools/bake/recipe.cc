@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "common/file.h"
-#include "common/hash.h"
-#include "common/status.h"
+#include "common/base/file.h"
+#include "common/base/hash.h"
+#include "common/base/status.h"
 
 namespace tessera::bake {
 namespace {
@@ -23,11 +23,11 @@ void Append(std::string& text, const Values&... values) {
   (absl::StrAppend(&text, values, " "), ...);
 }
 
-absl::Status AppendContent(const std::string& path, std::string& text) {
+Status AppendContent(const std::string& path, std::string& text) {
   ASSIGN_OR_RETURN(const UniqueFd file, OpenForReading(path));
   std::error_code error;
   const uint64_t size = std::filesystem::file_size(path, error);
-  if (error) return absl::InvalidArgumentError(path + ": not a regular file");
+  if (error) return InvalidArgumentError(path + ": not a regular file");
   Append(text, size);
   std::vector<std::byte> chunk;
   for (uint64_t offset = 0; offset < size; offset += chunk.size()) {
@@ -35,13 +35,13 @@ absl::Status AppendContent(const std::string& path, std::string& text) {
     RETURN_IF_ERROR(Annotate(ReadAt(file.get(), offset, chunk), path));
     Append(text, ToHex(HashBytes(chunk)));
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 }  // namespace
 
-absl::StatusOr<ContentHash> RecipeOf(const BakeRequest& request,
-                                     std::span<const std::map<uint32_t, std::string>> files) {
+Result<ContentHash> RecipeOf(const BakeRequest& request,
+                             std::span<const std::map<uint32_t, std::string>> files) {
   std::string text;
   Append(text, TESSERA_VERSION, request.page_size, request.border, request.mips,
          NumberOf(request.wrap_u), NumberOf(request.wrap_v), static_cast<int>(request.quality),

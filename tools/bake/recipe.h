@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-#include "absl/status/statusor.h"
+#include "common/base/status.h"
 #include "tools/bake/bake.h"
 
 namespace tessera::bake {
@@ -14,8 +14,8 @@ namespace tessera::bake {
 // A hash of all that decides the output's bytes: the content of each layer's files (by UDIM
 // number), what their names hint at, the options and the baker's version. Paths and times are no
 // part of it.
-absl::StatusOr<ContentHash> RecipeOf(const BakeRequest& request,
-                                     std::span<const std::map<uint32_t, std::string>> files);
+Result<ContentHash> RecipeOf(const BakeRequest& request,
+                             std::span<const std::map<uint32_t, std::string>> files);
 
 }  // namespace tessera::bake
 

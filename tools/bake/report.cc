@@ -3,10 +3,10 @@
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/str_format.h"
-#include "common/byte_size.h"
-#include "common/format.h"
-#include "common/hash.h"
-#include "common/text.h"
+#include "common/base/byte_size.h"
+#include "common/base/hash.h"
+#include "common/base/text.h"
+#include "common/format/format.h"
 
 namespace tessera::bake {
 namespace {

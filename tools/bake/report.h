@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "absl/status/status.h"
-#include "common/page_file.h"
+#include "common/base/status.h"
+#include "common/format/page_file.h"
 #include "tools/bake/bake.h"
 #include "tools/bake/inspect.h"
 

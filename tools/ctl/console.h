@@ -8,13 +8,13 @@
 #include <mutex>
 #include <string>
 
-#include "common/status.h"
+#include "common/base/status.h"
 
 namespace tessera::ctl {
 
-inline absl::Status Print(const std::string& text) {
+inline Status Print(const std::string& text) {
   if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0)
-    return absl::OkStatus();
+    return OkStatus();
   return ErrnoError("cannot write the output");
 }
 

@@ -3,7 +3,7 @@
 #include <httplib.h>
 
 #include "absl/strings/str_cat.h"
-#include "common/status.h"
+#include "common/base/status.h"
 
 namespace tessera::ctl {
 namespace {
@@ -21,34 +21,34 @@ bool HasLoopbackHost(const httplib::Request& request) {
   return IsLoopbackName(host.ends_with(']') ? host : host.substr(0, host.rfind(':')));
 }
 
-int HttpCodeOf(const absl::Status& status) {
+int HttpCodeOf(const Status& status) {
   switch (status.code()) {
-    case absl::StatusCode::kOk:
+    case ErrorCode::kOk:
       return 200;
-    case absl::StatusCode::kInvalidArgument:
-    case absl::StatusCode::kOutOfRange:
+    case ErrorCode::kInvalidArgument:
+    case ErrorCode::kOutOfRange:
       return 400;
-    case absl::StatusCode::kPermissionDenied:
+    case ErrorCode::kPermissionDenied:
       return 403;
-    case absl::StatusCode::kNotFound:
+    case ErrorCode::kNotFound:
       return 404;
-    case absl::StatusCode::kUnimplemented:
+    case ErrorCode::kUnimplemented:
       return 405;
     default:
       return 503;
   }
 }
 
-absl::StatusOr<HttpResponse> Answer(const HttpSite& site, const httplib::Request& request) {
+Result<HttpResponse> Answer(const HttpSite& site, const httplib::Request& request) {
   if (IsLoopbackName(site.address) && !HasLoopbackHost(request))
-    return absl::PermissionDeniedError("ask for this page at localhost or " + site.address);
-  if (request.method != "GET") return absl::UnimplementedError("only GET is served");
+    return PermissionDeniedError("ask for this page at localhost or " + site.address);
+  if (request.method != "GET") return UnimplementedError("only GET is served");
   return site.get(request.path, request.params);
 }
 
 }  // namespace
 
-absl::Status ServeHttp(const HttpSite& site) {
+Status ServeHttp(const HttpSite& site) {
   httplib::Server server;
   // The library's default would share a port with whatever listens there already.
   server.set_socket_options([](socket_t socket) {
@@ -64,9 +64,9 @@ absl::Status ServeHttp(const HttpSite& site) {
                               {"Referrer-Policy", "no-referrer"},
                               {"X-Content-Type-Options", "nosniff"}});
   server.set_pre_routing_handler([&](const httplib::Request& request, httplib::Response& response) {
-    const absl::StatusOr<HttpResponse> answer = Answer(site, request);
+    const Result<HttpResponse> answer = Answer(site, request);
     response.status = HttpCodeOf(answer.status());
-    response.set_content(answer.ok() ? answer->body : std::string(answer.status().message()),
+    response.set_content(answer.ok() ? answer->body : answer.status().message(),
                          answer.ok() ? answer->content_type : "text/plain; charset=utf-8");
     return httplib::Server::HandlerResponse::Handled;
   });
@@ -79,7 +79,7 @@ absl::Status ServeHttp(const HttpSite& site) {
   const bool ipv6 = site.address.find(':') != std::string::npos;
   RETURN_IF_ERROR(site.on_listening(
       absl::StrCat("http://", ipv6 ? "[" + site.address + "]" : site.address, ":", port)));
-  return server.listen_after_bind() ? absl::OkStatus() : ErrnoError("cannot accept connections");
+  return server.listen_after_bind() ? OkStatus() : ErrnoError("cannot accept connections");
 }
 
 }  // namespace tessera::ctl

@@ -6,7 +6,7 @@
 #include <map>
 #include <string>
 
-#include "absl/status/statusor.h"
+#include "common/base/status.h"
 
 namespace tessera::ctl {
 
@@ -23,15 +23,15 @@ struct HttpSite {
   std::string address = kLoopback;
   uint32_t port = 0;  // 0 takes a free one.
   // Gets "http://address:port".
-  std::function<absl::Status(const std::string& origin)> on_listening;
+  std::function<Status(const std::string& origin)> on_listening;
   // Runs on several threads at once.
-  std::function<absl::StatusOr<HttpResponse>(const std::string& path, const HttpQuery& query)> get;
+  std::function<Result<HttpResponse>(const std::string& path, const HttpQuery& query)> get;
 };
 
 // Answers GET requests until the program ends. On a loopback address it refuses any Host but a
 // loopback name, so that a web site cannot reach it by pointing a name of its own there. Responses
 // may not be cached, framed or embedded, and load nothing from elsewhere.
-absl::Status ServeHttp(const HttpSite& site);
+Status ServeHttp(const HttpSite& site);
 
 }  // namespace tessera::ctl
 

@@ -2,9 +2,9 @@
 #include <algorithm>
 
 #include "absl/strings/str_format.h"
-#include "common/atomic_file.h"
-#include "common/command_line.h"
-#include "common/text.h"
+#include "common/base/atomic_file.h"
+#include "common/base/command_line.h"
+#include "common/base/text.h"
 #include "tools/ctl/console.h"
 #include "tools/ctl/http.h"
 #include "tools/ctl/json.h"
@@ -43,24 +43,24 @@ class Ctl {
     AddSet();
   }
 
-  absl::Status Run() {
+  Status Run() {
     if (owner_option_.given()) address_.owner = owner_;
     return std::ranges::find_if(actions_, &Command::chosen, &Action::first)->second();
   }
 
  private:
-  using Action = std::pair<Command, std::function<absl::Status()>>;
+  using Action = std::pair<Command, std::function<Status()>>;
   using Daemon = const InspectorClient&;
 
-  void On(Command command, const std::function<absl::Status(Daemon)>& action) {
+  void On(Command command, const std::function<Status(Daemon)>& action) {
     actions_.emplace_back(command, [this, action] {
-      const absl::StatusOr<InspectorClient> daemon = InspectorClient::Connect(address_);
+      const Result<InspectorClient> daemon = InspectorClient::Connect(address_);
       return daemon.ok() ? action(*daemon) : daemon.status();
     });
   }
 
   template <typename Message, typename ToText>
-  absl::Status Show(const absl::StatusOr<Message>& message, ToText to_text) const {
+  Status Show(const Result<Message>& message, ToText to_text) const {
     RETURN_IF_ERROR(message.status());
     return Print(json_ ? ToJson(*message) : to_text(*message));
   }
@@ -105,7 +105,7 @@ class Ctl {
     why.Add("U", u_, "From 0 at the left to 1").Required().Range(0, 1);
     why.Add("V", v_, "From 0 at the top to 1").Required().Range(0, 1);
     On(why, [this](Daemon daemon) {
-      const absl::StatusOr<uint32_t> texture = FindTexture(daemon, texture_);
+      const Result<uint32_t> texture = FindTexture(daemon, texture_);
       return texture.ok() ? Show(daemon.Explain(*texture, u_, v_), ExplanationText)
                           : texture.status();
     });
@@ -117,7 +117,7 @@ class Ctl {
     map.Add("-o,--output", output_, "The PNG file").Required();
     map.Add("--size", map_edge_, "Pixels along the longer side").Range(1, kMaxMapEdge);
     const Command::Option mip = map.Add("--mip", mip_, "Only this mip; without it, all");
-    On(map, [this, mip](Daemon daemon) -> absl::Status {
+    On(map, [this, mip](Daemon daemon) -> Status {
       ASSIGN_OR_RETURN(const uint32_t texture, FindTexture(daemon, texture_));
       ASSIGN_OR_RETURN(const v1::PageList pages, daemon.ListPages(texture));
       MapView view = WholeTexture(pages.texture(), map_edge_);
@@ -149,7 +149,7 @@ class Ctl {
     const Command trace = root_.AddSubcommand("trace", "Record each page's way, for Perfetto");
     trace.Add("-o,--output", output_, "The JSON file").Required();
     AddWatchOptions(trace);
-    On(trace, [this](Daemon daemon) -> absl::Status {
+    On(trace, [this](Daemon daemon) -> Status {
       ASSIGN_OR_RETURN(const TraceSummary made, RecordTrace(daemon, watch_, output_));
       return Print(
           json_ ? absl::StrFormat("{\"pages\":%d,\"events\":%d,\"skipped\":%d,\"missed\":%d}\n",
@@ -166,7 +166,7 @@ class Ctl {
         metrics.Add("--port", port_, "Serve them on this port; 0 takes a free one")
             .Range(0, UINT16_MAX);
     const Command::Option bind = metrics.Add("--bind", bind_, "The address to serve them on");
-    actions_.emplace_back(metrics, [this, port, bind]() -> absl::Status {
+    actions_.emplace_back(metrics, [this, port, bind]() -> Status {
       if (port.given() || bind.given()) return ServeMetrics(address_, bind_, port_, announce());
       ASSIGN_OR_RETURN(const InspectorClient daemon, InspectorClient::Connect(address_));
       return Show(daemon.GetStatus(), MetricsText);
@@ -177,7 +177,7 @@ class Ctl {
     const Command set = root_.AddSubcommand("set", "Change the budget or clients' weights");
     const Command::Option budget = set.AddSize("--budget", budget_, "GPU memory for the pool");
     set.Add("--weight", weights_, "LABEL=NUMBER: the weight of the clients with that label");
-    On(set, [this, budget](Daemon daemon) -> absl::Status {
+    On(set, [this, budget](Daemon daemon) -> Status {
       ASSIGN_OR_RETURN(
           const v1::Settings settings,
           ParseSettings(budget.given() ? std::optional(budget_) : std::nullopt, weights_));

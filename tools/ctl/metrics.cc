@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/status.h"
+#include "common/base/status.h"
 #include "tools/ctl/http.h"
 
 namespace tessera::ctl {
@@ -125,15 +125,14 @@ std::string MetricsText(const v1::DaemonStatus& status) {
   return families.Text();
 }
 
-absl::Status ServeMetrics(const DaemonAddress& daemon, const std::string& address, uint32_t port,
-                          const std::function<absl::Status(const std::string& url)>& announce) {
+Status ServeMetrics(const DaemonAddress& daemon, const std::string& address, uint32_t port,
+                    const std::function<Status(const std::string& url)>& announce) {
   return ServeHttp(
       {.address = address,
        .port = port,
        .on_listening = [&](const std::string& origin) { return announce(origin + "/metrics"); },
-       .get = [&](const std::string& path,
-                  const HttpQuery& /*query*/) -> absl::StatusOr<HttpResponse> {
-         if (path != "/metrics") return absl::NotFoundError("the metrics are at /metrics");
+       .get = [&](const std::string& path, const HttpQuery& /*query*/) -> Result<HttpResponse> {
+         if (path != "/metrics") return NotFoundError("the metrics are at /metrics");
          ASSIGN_OR_RETURN(const InspectorClient inspector, InspectorClient::Connect(daemon));
          ASSIGN_OR_RETURN(const v1::DaemonStatus status, inspector.GetStatus());
          return HttpResponse{"text/plain; version=0.0.4; charset=utf-8", MetricsText(status)};

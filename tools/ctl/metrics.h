@@ -13,8 +13,8 @@ namespace tessera::ctl {
 std::string MetricsText(const v1::DaemonStatus& status);
 
 // Asks the daemon at each scrape of /metrics. While none runs, the scrape fails.
-absl::Status ServeMetrics(const DaemonAddress& daemon, const std::string& address, uint32_t port,
-                          const std::function<absl::Status(const std::string& url)>& announce);
+Status ServeMetrics(const DaemonAddress& daemon, const std::string& address, uint32_t port,
+                    const std::function<Status(const std::string& url)>& announce);
 
 }  // namespace tessera::ctl
 

@@ -94,14 +94,14 @@ MapView WholeTexture(const v1::TextureStatus& texture, uint32_t longer_edge) {
   return {.width = scaled(texture.width()), .height = scaled(texture.height())};
 }
 
-absl::StatusOr<std::string> DrawMap(const v1::PageList& pages, const MapView& view) {
+Result<std::string> DrawMap(const v1::PageList& pages, const MapView& view) {
   const v1::TextureStatus& texture = pages.texture();
   if (std::min(view.width, view.height) == 0 || std::max(view.width, view.height) > kMaxMapEdge ||
       !std::isfinite(view.u1 - view.u0 + view.v1 - view.v0) || view.u1 <= view.u0 ||
       view.v1 <= view.v0)
-    return absl::InvalidArgumentError("the map's size or region is empty or too large");
+    return InvalidArgumentError("the map's size or region is empty or too large");
   if (view.only_mip >= texture.mips())
-    return absl::OutOfRangeError(absl::StrCat("the texture's last mip is ", texture.mips() - 1));
+    return OutOfRangeError(absl::StrCat("the texture's last mip is ", texture.mips() - 1));
 
   std::vector<int> order(pages.mips_size());
   std::iota(order.begin(), order.end(), 0);

@@ -8,7 +8,7 @@
 #include <span>
 #include <string>
 
-#include "absl/status/statusor.h"
+#include "common/base/status.h"
 #include "tessera/v1/inspector.pb.h"
 
 namespace tessera::ctl {
@@ -39,7 +39,7 @@ struct MapView {
 MapView WholeTexture(const v1::TextureStatus& texture, uint32_t longer_edge);
 
 // A PNG file's bytes. Each page in view takes at least one pixel.
-absl::StatusOr<std::string> DrawMap(const v1::PageList& pages, const MapView& view);
+Result<std::string> DrawMap(const v1::PageList& pages, const MapView& view);
 
 }  // namespace tessera::ctl
 

@@ -5,22 +5,22 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
-#include "common/byte_size.h"
-#include "common/text.h"
+#include "common/base/byte_size.h"
+#include "common/base/text.h"
 
 namespace tessera::ctl {
 
-absl::StatusOr<v1::Settings> ParseSettings(std::optional<uint64_t> budget,
-                                           const std::vector<std::string>& weights) {
+Result<v1::Settings> ParseSettings(std::optional<uint64_t> budget,
+                                   const std::vector<std::string>& weights) {
   if (!budget && weights.empty())
-    return absl::InvalidArgumentError("nothing to set: give --budget or --weight");
+    return InvalidArgumentError("nothing to set: give --budget or --weight");
   v1::Settings settings;
   if (budget) settings.set_budget_bytes(*budget);
   for (const std::string& text : weights) {
     const size_t equals = text.rfind('=');
     double weight = 0;
     if (equals == std::string::npos || !absl::SimpleAtod(text.substr(equals + 1), &weight))
-      return absl::InvalidArgumentError("--weight takes LABEL=NUMBER, not '" + text + "'");
+      return InvalidArgumentError("--weight takes LABEL=NUMBER, not '" + text + "'");
     (*settings.mutable_weights())[Printable(text.substr(0, equals))] = weight;
   }
   return settings;

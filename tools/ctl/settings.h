@@ -6,14 +6,14 @@
 #include <string>
 #include <vector>
 
-#include "absl/status/statusor.h"
+#include "common/base/status.h"
 #include "tessera/v1/inspector.pb.h"
 
 namespace tessera::ctl {
 
 // Each weight is "LABEL=NUMBER".
-absl::StatusOr<v1::Settings> ParseSettings(std::optional<uint64_t> budget,
-                                           const std::vector<std::string>& weights);
+Result<v1::Settings> ParseSettings(std::optional<uint64_t> budget,
+                                   const std::vector<std::string>& weights);
 
 // What holds now that the daemon has taken these settings.
 std::string DescribeSettings(const v1::Settings& settings, const v1::DaemonStatus& status);

@@ -7,8 +7,8 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/time/time.h"
-#include "common/byte_size.h"
-#include "common/text.h"
+#include "common/base/byte_size.h"
+#include "common/base/text.h"
 #include "tools/ctl/table.h"
 
 namespace tessera::ctl {

@@ -6,15 +6,15 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
-#include "common/status.h"
-#include "common/text.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
 #include "tools/ctl/table.h"
 
 namespace tessera::ctl {
 
 using absl::StrCat;
 
-absl::StatusOr<uint32_t> FindTexture(const InspectorClient& daemon, const std::string& text) {
+Result<uint32_t> FindTexture(const InspectorClient& daemon, const std::string& text) {
   ASSIGN_OR_RETURN(const v1::TextureList list, daemon.ListTextures());
   const std::string name = Printable(text);
   std::vector<uint32_t> found;
@@ -27,8 +27,8 @@ absl::StatusOr<uint32_t> FindTexture(const InspectorClient& daemon, const std::s
   }
   if (found.size() == 1) return found[0];
   if (found.empty())
-    return absl::NotFoundError("no client has '" + text + "' open; see tessera-ctl textures");
-  return absl::InvalidArgumentError(StrCat(
+    return NotFoundError("no client has '" + text + "' open; see tessera-ctl textures");
+  return InvalidArgumentError(StrCat(
       "'", text, "' fits several textures; give one's number: ", absl::StrJoin(found, ", ")));
 }
 

@@ -8,7 +8,7 @@
 namespace tessera::ctl {
 
 // By its number, its name, the end of its path, or any path to its file.
-absl::StatusOr<uint32_t> FindTexture(const InspectorClient& daemon, const std::string& text);
+Result<uint32_t> FindTexture(const InspectorClient& daemon, const std::string& text);
 
 std::string DisplayName(const v1::TextureStatus& texture);
 // "over budget" for OVER_BUDGET.

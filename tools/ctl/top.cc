@@ -8,7 +8,7 @@
 #include <optional>
 
 #include "absl/strings/str_split.h"
-#include "common/text.h"
+#include "common/base/text.h"
 #include "tools/ctl/console.h"
 #include "tools/ctl/json.h"
 #include "tools/ctl/status_text.h"
@@ -36,7 +36,7 @@ class Screen {
   int keys() const { return has_keys_ ? STDIN_FILENO : -1; }
 
   // Leaves out the lines that would scroll.
-  static absl::Status Draw(const std::string& text) {
+  static Status Draw(const std::string& text) {
     winsize size{};
     if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_col == 0) size = {24, 80};
     std::string frame = "\x1b[H";
@@ -65,29 +65,29 @@ bool Pause(double seconds, int keys) {
   return !Interrupted();
 }
 
-absl::StatusOr<v1::DaemonStatus> Fetch(const DaemonAddress& daemon) {
+Result<v1::DaemonStatus> Fetch(const DaemonAddress& daemon) {
   ASSIGN_OR_RETURN(const InspectorClient inspector, InspectorClient::Connect(daemon));
   return inspector.GetStatus();
 }
 
 }  // namespace
 
-absl::Status Top(const DaemonAddress& daemon, const TopOptions& options) {
-  absl::StatusOr<v1::DaemonStatus> status = Fetch(daemon);
+Status Top(const DaemonAddress& daemon, const TopOptions& options) {
+  Result<v1::DaemonStatus> status = Fetch(daemon);
   if (!status.ok() || Interrupted()) return status.status();
   std::optional<Screen> screen;
   if (!options.json && isatty(STDOUT_FILENO) != 0) screen.emplace();
-  absl::StatusOr<v1::DaemonStatus> earlier;
+  Result<v1::DaemonStatus> earlier = UnavailableError("nothing has been asked yet");
   for (uint32_t shown = 1;; ++shown) {
     const bool same_run = status.ok() && earlier.ok() && earlier->pid() == status->pid() &&
                           earlier->uptime_seconds() < status->uptime_seconds();
-    const std::string text = !status.ok()   ? Printable(std::string(status.status().message()))
+    const std::string text = !status.ok()   ? Printable(status.status().message())
                              : options.json ? ToJson(*status)
                                             : StatusText(*status, same_run ? &*earlier : nullptr);
     if (!screen) RETURN_IF_ERROR(status.status());
     RETURN_IF_ERROR(screen ? Screen::Draw(text) : Print(options.json ? text : text + "\n"));
     if (shown == options.count || !Pause(options.interval_seconds, screen ? screen->keys() : -1))
-      return absl::OkStatus();
+      return OkStatus();
     earlier = std::exchange(status, Fetch(daemon));
   }
 }

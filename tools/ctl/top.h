@@ -15,7 +15,7 @@ struct TopOptions {
 
 // On a terminal it redraws one screen, and outlasts restarts of the daemon. Elsewhere it prints one
 // after the other.
-absl::Status Top(const DaemonAddress& daemon, const TopOptions& options);
+Status Top(const DaemonAddress& daemon, const TopOptions& options);
 
 }  // namespace tessera::ctl
 

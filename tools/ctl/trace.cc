@@ -6,9 +6,9 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_format.h"
-#include "common/atomic_file.h"
-#include "common/page_key.h"
-#include "common/status.h"
+#include "common/base/atomic_file.h"
+#include "common/base/status.h"
+#include "common/format/page_key.h"
 #include "tools/ctl/json.h"
 #include "tools/ctl/textures.h"
 
@@ -147,8 +147,8 @@ class TraceWriter {
 
 }  // namespace
 
-absl::StatusOr<TraceSummary> RecordTrace(const InspectorClient& daemon, const WatchOptions& options,
-                                         const std::string& path) {
+Result<TraceSummary> RecordTrace(const InspectorClient& daemon, const WatchOptions& options,
+                                 const std::string& path) {
   ASSIGN_OR_RETURN(AtomicFile file, AtomicFile::Create(path));
   uint64_t size = 0;
   const auto append = [&](const std::string& text) {
@@ -162,13 +162,13 @@ absl::StatusOr<TraceSummary> RecordTrace(const InspectorClient& daemon, const Wa
     if (const auto textures = daemon.ListTextures(); textures.ok()) writer.Name(*textures);
   };
   bool started = false;
-  const absl::Status status = FollowEvents(daemon, options, [&](const v1::EventBatch& batch) {
+  const Status status = FollowEvents(daemon, options, [&](const v1::EventBatch& batch) {
     if (!std::exchange(started, true)) std::fputs("Recording. Ctrl-C ends the trace.\n", stderr);
     writer.Add(batch);
     if (writer.lacks_names()) learn_names();
     return append(writer.TakeText());
   });
-  if (!started || !absl::IsUnavailable(status)) RETURN_IF_ERROR(status);
+  if (!started || !IsUnavailable(status)) RETURN_IF_ERROR(status);
   learn_names();
   writer.Finish();
   RETURN_IF_ERROR(append(writer.TakeText() + "]}\n"));

@@ -17,8 +17,8 @@ struct TraceSummary {
 
 // Records pages' ways in the Trace Event Format, which Perfetto opens. Each texture is a process.
 // Each page is a slice with its phases inside. If the daemon ends, so does the trace.
-absl::StatusOr<TraceSummary> RecordTrace(const InspectorClient& daemon, const WatchOptions& options,
-                                         const std::string& path);
+Result<TraceSummary> RecordTrace(const InspectorClient& daemon, const WatchOptions& options,
+                                 const std::string& path);
 
 }  // namespace tessera::ctl
 

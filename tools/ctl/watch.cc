@@ -70,8 +70,8 @@ uint64_t MissedEvents(const v1::EventBatch& batch) {
   return missed;
 }
 
-absl::Status FollowEvents(const InspectorClient& daemon, const WatchOptions& options,
-                          const std::function<absl::Status(const v1::EventBatch&)>& on_batch) {
+Status FollowEvents(const InspectorClient& daemon, const WatchOptions& options,
+                    const std::function<Status(const v1::EventBatch&)>& on_batch) {
   v1::WatchRequest request;
   request.set_unsampled(options.unsampled);
   for (const std::string& kind : options.kinds) {
@@ -82,14 +82,14 @@ absl::Status FollowEvents(const InspectorClient& daemon, const WatchOptions& opt
     ASSIGN_OR_RETURN(const uint32_t texture, FindTexture(daemon, options.texture));
     request.set_texture(texture);
   }
-  if (Interrupted()) return absl::OkStatus();
+  if (Interrupted()) return OkStatus();
   const auto end = Clock::now() + std::chrono::duration<double>(options.seconds);
   return daemon.Watch(request, on_batch, [&] {
     return Interrupted() || (options.seconds > 0 && Clock::now() >= end);
   });
 }
 
-absl::Status Watch(const InspectorClient& daemon, const WatchOptions& options, bool json) {
+Status Watch(const InspectorClient& daemon, const WatchOptions& options, bool json) {
   EventPrinter printer;
   return FollowEvents(daemon, options, [&](const v1::EventBatch& batch) {
     return Print(json ? ToJson(batch) : printer.Lines(batch));

@@ -20,11 +20,11 @@ struct WatchOptions {
 const std::vector<std::string>& EventKindNames();
 uint64_t MissedEvents(const v1::EventBatch& batch);
 
-absl::Status FollowEvents(const InspectorClient& daemon, const WatchOptions& options,
-                          const std::function<absl::Status(const v1::EventBatch&)>& on_batch);
+Status FollowEvents(const InspectorClient& daemon, const WatchOptions& options,
+                    const std::function<Status(const v1::EventBatch&)>& on_batch);
 
 // Prints a line for each event or, as JSON, for each batch.
-absl::Status Watch(const InspectorClient& daemon, const WatchOptions& options, bool json);
+Status Watch(const InspectorClient& daemon, const WatchOptions& options, bool json);
 
 }  // namespace tessera::ctl
 

@@ -9,7 +9,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "common/status.h"
+#include "common/base/status.h"
 #include "tools/ctl/http.h"
 #include "tools/ctl/json.h"
 #include "tools/ctl/residency_map.h"
@@ -28,15 +28,15 @@ const std::map<std::string, const char*>& WebFiles() {
   return kFiles;
 }
 
-absl::StatusOr<HttpResponse> File(const std::string& name) {
+Result<HttpResponse> File(const std::string& name) {
   const auto found = WebFiles().find(name);
-  if (found == WebFiles().end()) return absl::NotFoundError("there is no such page");
+  if (found == WebFiles().end()) return NotFoundError("there is no such page");
   const char* type = name.ends_with(".js") ? "javascript" : name.ends_with(".css") ? "css" : "html";
   return HttpResponse{absl::StrFormat("text/%s; charset=utf-8", type), found->second};
 }
 
 template <typename Message>
-absl::StatusOr<HttpResponse> AsJson(const absl::StatusOr<Message>& message) {
+Result<HttpResponse> AsJson(const Result<Message>& message) {
   RETURN_IF_ERROR(message.status());
   return HttpResponse{kJson, ToJson(*message)};
 }
@@ -47,13 +47,13 @@ std::string Text(const HttpQuery& query, const std::string& name) {
 }
 
 template <typename Number>
-absl::Status Read(const HttpQuery& query, const std::string& name, Number& number) {
+Status Read(const HttpQuery& query, const std::string& name, Number& number) {
   if constexpr (std::is_integral_v<Number>) {
-    if (absl::SimpleAtoi(Text(query, name), &number)) return absl::OkStatus();
+    if (absl::SimpleAtoi(Text(query, name), &number)) return OkStatus();
   } else {
-    if (absl::SimpleAtod(Text(query, name), &number)) return absl::OkStatus();
+    if (absl::SimpleAtod(Text(query, name), &number)) return OkStatus();
   }
-  return absl::InvalidArgumentError(name + " must be a number");
+  return InvalidArgumentError(name + " must be a number");
 }
 
 HttpResponse Legend() {
@@ -65,7 +65,7 @@ HttpResponse Legend() {
 }
 
 // Of those whose names have the filter in them, the ones with the most resident pages.
-absl::StatusOr<v1::TextureList> Textures(const InspectorClient& daemon, const std::string& filter) {
+Result<v1::TextureList> Textures(const InspectorClient& daemon, const std::string& filter) {
   ASSIGN_OR_RETURN(v1::TextureList all, daemon.ListTextures());
   std::sort(all.mutable_textures()->pointer_begin(), all.mutable_textures()->pointer_end(),
             [](const v1::TextureStatus* a, const v1::TextureStatus* b) {
@@ -80,10 +80,10 @@ absl::StatusOr<v1::TextureList> Textures(const InspectorClient& daemon, const st
   return listed;
 }
 
-absl::StatusOr<HttpResponse> Map(const InspectorClient& daemon, const HttpQuery& query) {
+Result<HttpResponse> Map(const InspectorClient& daemon, const HttpQuery& query) {
   uint32_t texture = 0;
   MapView view;
-  for (const absl::Status& status :
+  for (const Status& status :
        {Read(query, "texture", texture), Read(query, "width", view.width),
         Read(query, "height", view.height), Read(query, "u0", view.u0), Read(query, "v0", view.v0),
         Read(query, "u1", view.u1), Read(query, "v1", view.v1)})
@@ -94,19 +94,19 @@ absl::StatusOr<HttpResponse> Map(const InspectorClient& daemon, const HttpQuery&
   return HttpResponse{"image/png", std::move(png)};
 }
 
-absl::StatusOr<HttpResponse> Explain(const InspectorClient& daemon, const HttpQuery& query) {
+Result<HttpResponse> Explain(const InspectorClient& daemon, const HttpQuery& query) {
   uint32_t texture = 0;
   double u = 0;
   double v = 0;
-  for (const absl::Status& status :
+  for (const Status& status :
        {Read(query, "texture", texture), Read(query, "u", u), Read(query, "v", v)})
     RETURN_IF_ERROR(status);
   return AsJson(daemon.Explain(texture, u, v));
 }
 
 // Connects anew for each request, and so outlasts restarts of the daemon.
-absl::StatusOr<HttpResponse> Get(const DaemonAddress& address, const std::string& name,
-                                 const HttpQuery& query) {
+Result<HttpResponse> Get(const DaemonAddress& address, const std::string& name,
+                         const HttpQuery& query) {
   if (name == "api/legend") return Legend();
   if (!name.starts_with("api/")) return File(name.empty() ? "index.html" : name);
   ASSIGN_OR_RETURN(const InspectorClient daemon, InspectorClient::Connect(address));
@@ -115,7 +115,7 @@ absl::StatusOr<HttpResponse> Get(const DaemonAddress& address, const std::string
   if (name == "api/textures") return AsJson(Textures(daemon, Text(query, "filter")));
   if (name == "api/map") return Map(daemon, query);
   if (name == "api/explain") return Explain(daemon, query);
-  return absl::NotFoundError("there is no such query");
+  return NotFoundError("there is no such query");
 }
 
 // Takes the same time wherever the first difference is.
@@ -128,17 +128,17 @@ bool StartsWithSecret(const std::string& text, const std::string& secret) {
 
 }  // namespace
 
-absl::Status ServeWeb(const DaemonAddress& daemon, uint32_t port,
-                      const std::function<absl::Status(const std::string& url)>& announce) {
+Status ServeWeb(const DaemonAddress& daemon, uint32_t port,
+                const std::function<Status(const std::string& url)>& announce) {
   std::string token(16, 0);
   if (getentropy(token.data(), token.size()) != 0) return ErrnoError("cannot make a token");
   const std::string root = "/" + absl::BytesToHexString(token) + "/";
   return ServeHttp(
       {.port = port,
        .on_listening = [&](const std::string& origin) { return announce(origin + root); },
-       .get = [&](const std::string& path, const HttpQuery& query) -> absl::StatusOr<HttpResponse> {
+       .get = [&](const std::string& path, const HttpQuery& query) -> Result<HttpResponse> {
          if (!StartsWithSecret(path, root))
-           return absl::PermissionDeniedError("open the whole URL that tessera-ctl web printed");
+           return PermissionDeniedError("open the whole URL that tessera-ctl web printed");
          return Get(daemon, path.substr(root.size()), query);
        }});
 }

@@ -11,8 +11,8 @@ namespace tessera::ctl {
 
 // Serves the live page, whose sources are in web/, on loopback. It changes nothing in the daemon.
 // Every path starts with a random token, which only the URL that `announce` gets has.
-absl::Status ServeWeb(const DaemonAddress& daemon, uint32_t port,
-                      const std::function<absl::Status(const std::string& url)>& announce);
+Status ServeWeb(const DaemonAddress& daemon, uint32_t port,
+                const std::function<Status(const std::string& url)>& announce);
 
 }  // namespace tessera::ctl
 

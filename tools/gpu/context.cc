@@ -1,18 +1,17 @@
 #include "tools/gpu/context.h"
 
-#include "common/status.h"
-#include "common/status_bridge.h"
+#include "common/base/status.h"
 
 namespace tessera {
 
-absl::StatusOr<std::unique_ptr<GpuContext>> GpuContext::Create(
-    const DaemonAddress& daemon, std::vector<const char*> instance_extensions,
-    Device::Options device_options) {
+Result<std::unique_ptr<GpuContext>> GpuContext::Create(const DaemonAddress& daemon,
+                                                       std::vector<const char*> instance_extensions,
+                                                       Device::Options device_options) {
   std::unique_ptr<GpuContext> context(new GpuContext);
   ASSIGN_OR_RETURN(context->instance_, Instance::Create(std::move(instance_extensions)));
   const Instance& instance = *context->instance_;
   ASSIGN_OR_RETURN(VkPhysicalDevice physical,
-                   ToAbsl(ChoosePhysicalDevice(vkGetInstanceProcAddr, instance.get(), daemon)));
+                   ChoosePhysicalDevice(vkGetInstanceProcAddr, instance.get(), daemon));
   ASSIGN_OR_RETURN(context->device_,
                    Device::Create(instance, PhysicalDevice::Describe(instance.api(), physical),
                                   std::move(device_options)));

@@ -12,7 +12,7 @@ namespace tessera {
 // What an application brings to libtessera: an instance, a device on the daemon's GPU, and a queue.
 class GpuContext {
  public:
-  static absl::StatusOr<std::unique_ptr<GpuContext>> Create(
+  static Result<std::unique_ptr<GpuContext>> Create(
       const DaemonAddress& daemon, std::vector<const char*> instance_extensions = {},
       Device::Options device_options = {});
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_format.h"
-#include "common/status.h"
+#include "common/base/status.h"
 #include "common/vulkan/recipes.h"
 
 namespace tessera {
@@ -58,7 +58,7 @@ void CopyToBuffer(VkCommandBuffer commands, VkImage image, VkImageLayout layout,
   vkCmdCopyImageToBuffer(commands, image, layout, into.get(), 1, &whole);
 }
 
-absl::Status RunOnce(GpuContext& gpu, absl::FunctionRef<void(VkCommandBuffer)> record) {
+Status RunOnce(GpuContext& gpu, absl::FunctionRef<void(VkCommandBuffer)> record) {
   ASSIGN_OR_RETURN(VkCommandBuffer commands, gpu.commands().Begin());
   record(commands);
   FullBarrier(commands);
@@ -66,7 +66,7 @@ absl::Status RunOnce(GpuContext& gpu, absl::FunctionRef<void(VkCommandBuffer)> r
   return gpu.commands().Wait(done_at);
 }
 
-absl::StatusOr<Buffer> StagingBuffer(const DeviceApi& api, std::span<const std::byte> bytes) {
+Result<Buffer> StagingBuffer(const DeviceApi& api, std::span<const std::byte> bytes) {
   ASSIGN_OR_RETURN(
       Buffer staging,
       Buffer::Create(api, bytes.size(), VK_BUFFER_USAGE_TRANSFER_SRC_BIT, Buffer::Place::kUpload));
@@ -74,8 +74,8 @@ absl::StatusOr<Buffer> StagingBuffer(const DeviceApi& api, std::span<const std::
   return staging;
 }
 
-absl::StatusOr<Buffer> DeviceBuffer(GpuContext& gpu, std::span<const std::byte> bytes,
-                                    VkBufferUsageFlags usage) {
+Result<Buffer> DeviceBuffer(GpuContext& gpu, std::span<const std::byte> bytes,
+                            VkBufferUsageFlags usage) {
   ASSIGN_OR_RETURN(const Buffer staging, StagingBuffer(gpu.api(), bytes));
   ASSIGN_OR_RETURN(Buffer buffer,
                    Buffer::Create(gpu.api(), bytes.size(), usage | VK_BUFFER_USAGE_TRANSFER_DST_BIT,
@@ -87,8 +87,8 @@ absl::StatusOr<Buffer> DeviceBuffer(GpuContext& gpu, std::span<const std::byte> 
   return buffer;
 }
 
-absl::StatusOr<Image> Image::Create(const DeviceApi& api, VkFormat format, VkExtent2D size,
-                                    VkImageUsageFlags usage, uint32_t mips) {
+Result<Image> Image::Create(const DeviceApi& api, VkFormat format, VkExtent2D size,
+                            VkImageUsageFlags usage, uint32_t mips) {
   const VkImageCreateInfo info{.sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
                                .imageType = VK_IMAGE_TYPE_2D,
                                .format = format,
@@ -113,11 +113,11 @@ absl::StatusOr<Image> Image::Create(const DeviceApi& api, VkFormat format, VkExt
   return made;
 }
 
-absl::StatusOr<Canvas> Canvas::Create(const Device& device, VkExtent2D size,
-                                      std::span<const VkFormat> formats) {
+Result<Canvas> Canvas::Create(const Device& device, VkExtent2D size,
+                              std::span<const VkFormat> formats) {
   const VkPhysicalDeviceLimits& limits = device.physical().properties.limits;
   if (size.width > limits.maxFramebufferWidth || size.height > limits.maxFramebufferHeight) {
-    return absl::InvalidArgumentError(
+    return InvalidArgumentError(
         absl::StrFormat("%s draws at most %d x %d pixels", device.physical().name(),
                         limits.maxFramebufferWidth, limits.maxFramebufferHeight));
   }
@@ -149,7 +149,7 @@ absl::StatusOr<Canvas> Canvas::Create(const Device& device, VkExtent2D size,
   return canvas;
 }
 
-absl::Status Canvas::CreatePass(std::span<const VkFormat> formats) {
+Status Canvas::CreatePass(std::span<const VkFormat> formats) {
   std::vector<VkAttachmentDescription> attachments;
   std::vector<VkAttachmentReference> references;
   const auto add = [&](VkFormat format, VkAttachmentStoreOp store, VkImageLayout during,
@@ -181,13 +181,13 @@ absl::Status Canvas::CreatePass(std::span<const VkFormat> formats) {
                                     .pDependencies = dependencies.data()};
   ASSIGN_OR_RETURN(pass_,
                    api_->Make(vkCreateRenderPass, vkDestroyRenderPass, info, "a render pass"));
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::StatusOr<Owned<VkPipeline>> Canvas::MakePipeline(VkPipelineLayout layout,
-                                                       std::span<const uint32_t> vertex_shader,
-                                                       std::span<const uint32_t> fragment_shader,
-                                                       bool transparent) const {
+Result<Owned<VkPipeline>> Canvas::MakePipeline(VkPipelineLayout layout,
+                                               std::span<const uint32_t> vertex_shader,
+                                               std::span<const uint32_t> fragment_shader,
+                                               bool transparent) const {
   ASSIGN_OR_RETURN(const Owned<VkShaderModule> vertex, MakeShader(*api_, vertex_shader));
   ASSIGN_OR_RETURN(const Owned<VkShaderModule> fragment, MakeShader(*api_, fragment_shader));
   constexpr VkStructureType kStage = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO;

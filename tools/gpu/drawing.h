@@ -20,16 +20,16 @@ void CopyToBuffer(VkCommandBuffer commands, VkImage image, VkImageLayout layout,
                   const Buffer& into);
 
 // Records commands, runs them and waits.
-absl::Status RunOnce(GpuContext& gpu, absl::FunctionRef<void(VkCommandBuffer)> record);
+Status RunOnce(GpuContext& gpu, absl::FunctionRef<void(VkCommandBuffer)> record);
 
-absl::StatusOr<Buffer> StagingBuffer(const DeviceApi& api, std::span<const std::byte> bytes);
-absl::StatusOr<Buffer> DeviceBuffer(GpuContext& gpu, std::span<const std::byte> bytes,
-                                    VkBufferUsageFlags usage);
+Result<Buffer> StagingBuffer(const DeviceApi& api, std::span<const std::byte> bytes);
+Result<Buffer> DeviceBuffer(GpuContext& gpu, std::span<const std::byte> bytes,
+                            VkBufferUsageFlags usage);
 
 // A 2D image in device memory, with a view of all its mips.
 struct Image {
-  static absl::StatusOr<Image> Create(const DeviceApi& api, VkFormat format, VkExtent2D size,
-                                      VkImageUsageFlags usage, uint32_t mips = 1);
+  static Result<Image> Create(const DeviceApi& api, VkFormat format, VkExtent2D size,
+                              VkImageUsageFlags usage, uint32_t mips = 1);
 
   Owned<VkDeviceMemory> memory;
   Owned<VkImage> image;
@@ -40,18 +40,18 @@ struct Image {
 // in TRANSFER_SRC_OPTIMAL.
 class Canvas {
  public:
-  static absl::StatusOr<Canvas> Create(const Device& device, VkExtent2D size,
-                                       std::span<const VkFormat> formats);
+  static Result<Canvas> Create(const Device& device, VkExtent2D size,
+                               std::span<const VkFormat> formats);
 
   VkExtent2D size() const { return size_; }
   VkImage image(uint32_t index) const { return images_[index].image.get(); }
 
   // For triangle lists with no vertex input, on any canvas with these formats. A transparent
   // pipeline blends into the first image and writes no depth.
-  absl::StatusOr<Owned<VkPipeline>> MakePipeline(VkPipelineLayout layout,
-                                                 std::span<const uint32_t> vertex_shader,
-                                                 std::span<const uint32_t> fragment_shader,
-                                                 bool transparent = false) const;
+  Result<Owned<VkPipeline>> MakePipeline(VkPipelineLayout layout,
+                                         std::span<const uint32_t> vertex_shader,
+                                         std::span<const uint32_t> fragment_shader,
+                                         bool transparent = false) const;
 
   // Clears the first image to `background` and the others to zero.
   void Begin(VkCommandBuffer commands, VkClearColorValue background = {}) const;
@@ -59,7 +59,7 @@ class Canvas {
   void CopyOut(VkCommandBuffer commands, uint32_t index, const Buffer& into) const;
 
  private:
-  absl::Status CreatePass(std::span<const VkFormat> formats);
+  Status CreatePass(std::span<const VkFormat> formats);
 
   const DeviceApi* api_ = nullptr;
   VkExtent2D size_{};

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "common/status.h"
-#include "common/status_bridge.h"
+#include "common/base/status.h"
 #include "common/vulkan/recipes.h"
 
 namespace tessera {
@@ -19,8 +18,8 @@ constexpr uint32_t kWorkgroupSize = 64;
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Probe>> Probe::Create(GpuContext& gpu, Client& client,
-                                                     uint32_t max_samples) {
+Result<std::unique_ptr<Probe>> Probe::Create(GpuContext& gpu, Client& client,
+                                             uint32_t max_samples) {
   const DeviceApi& api = gpu.api();
   std::unique_ptr<Probe> probe(new Probe(gpu, client));
   ASSIGN_OR_RETURN(probe->samples_,
@@ -38,7 +37,7 @@ absl::StatusOr<std::unique_ptr<Probe>> Probe::Create(GpuContext& gpu, Client& cl
   return probe;
 }
 
-absl::Status Probe::CreateSet() {
+Status Probe::CreateSet() {
   const DeviceApi& api = gpu_.api();
   constexpr VkDescriptorType kType = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
   const std::array<VkDescriptorSetLayoutBinding, 2> bindings = {
@@ -47,17 +46,17 @@ absl::Status Probe::CreateSet() {
   ASSIGN_OR_RETURN(set_, DescriptorSet::Create(api, set_layout_.get(), bindings));
   set_.WriteBuffer(0, samples_.get());
   set_.WriteBuffer(1, results_.get());
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status Probe::Record(std::span<const Sample> samples, Feedback feedback) {
+Status Probe::Record(std::span<const Sample> samples, Feedback feedback) {
   if (samples.size() > samples_.mapped<Sample>().size())
-    return absl::OutOfRangeError("too many samples for this probe");
+    return OutOfRangeError("too many samples for this probe");
   RETURN_IF_ERROR(gpu_.commands().Wait(done_at_));
   std::ranges::copy(samples, samples_.mapped<Sample>().begin());
   count_ = samples.size();
   ASSIGN_OR_RETURN(VkCommandBuffer commands, gpu_.commands().Begin());
-  ASSIGN_OR_RETURN(const Frame frame, ToAbsl(client_.BeginFrame(commands, feedback)));
+  ASSIGN_OR_RETURN(const Frame frame, client_.BeginFrame(commands, feedback));
   page_table_bytes_ = frame.page_table_bytes;
   const std::array<VkDescriptorSet, 2> sets = {frame.descriptor_set, set_.get()};
   vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline_.get());
@@ -70,23 +69,21 @@ absl::Status Probe::Record(std::span<const Sample> samples, Feedback feedback) {
                                 VK_ACCESS_SHADER_WRITE_BIT, VK_ACCESS_HOST_READ_BIT};
   vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, VK_PIPELINE_STAGE_HOST_BIT,
                        0, 1, &to_host, 0, nullptr, 0, nullptr);
-  return ToAbsl(
-      client_.EndFrame(commands, gpu_.commands().timeline(), gpu_.commands().next_value()));
+  return client_.EndFrame(commands, gpu_.commands().timeline(), gpu_.commands().next_value());
 }
 
-absl::Status Probe::Submit() {
+Status Probe::Submit() {
   ASSIGN_OR_RETURN(done_at_, gpu_.commands().Submit());
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::StatusOr<std::vector<Probe::Color>> Probe::Read() const {
+Result<std::vector<Probe::Color>> Probe::Read() const {
   RETURN_IF_ERROR(gpu_.commands().Wait(done_at_));
   const std::span<const Color> results = results_.mapped<Color>().first(count_);
   return std::vector(results.begin(), results.end());
 }
 
-absl::StatusOr<std::vector<Probe::Color>> Probe::Run(std::span<const Sample> samples,
-                                                     Feedback feedback) {
+Result<std::vector<Probe::Color>> Probe::Run(std::span<const Sample> samples, Feedback feedback) {
   RETURN_IF_ERROR(Record(samples, feedback));
   RETURN_IF_ERROR(Submit());
   return Read();

@@ -26,22 +26,22 @@ class Probe {
   };
   using Color = std::array<float, 4>;
 
-  static absl::StatusOr<std::unique_ptr<Probe>> Create(GpuContext& gpu, Client& client,
-                                                       uint32_t max_samples);
+  static Result<std::unique_ptr<Probe>> Create(GpuContext& gpu, Client& client,
+                                               uint32_t max_samples);
 
   // The three steps of a frame. Nothing else may use the context's commands between the first two.
-  absl::Status Record(std::span<const Sample> samples, Feedback feedback);
-  absl::Status Submit();
-  absl::StatusOr<std::vector<Color>> Read() const;
+  Status Record(std::span<const Sample> samples, Feedback feedback);
+  Status Submit();
+  Result<std::vector<Color>> Read() const;
 
-  absl::StatusOr<std::vector<Color>> Run(std::span<const Sample> samples, Feedback feedback);
+  Result<std::vector<Color>> Run(std::span<const Sample> samples, Feedback feedback);
 
   // What the last frame sent to the GPU.
   uint64_t page_table_bytes() const { return page_table_bytes_; }
 
  private:
   Probe(GpuContext& gpu, Client& client) : gpu_(gpu), client_(client) {}
-  absl::Status CreateSet();
+  Status CreateSet();
 
   GpuContext& gpu_;
   Client& client_;

@@ -4,10 +4,9 @@
 #include <cmath>
 #include <cstring>
 
-#include "common/format.h"
-#include "common/status.h"
-#include "common/status_bridge.h"
-#include "common/texture_layout.h"
+#include "common/base/status.h"
+#include "common/format/format.h"
+#include "common/format/texture_layout.h"
 #include "common/vulkan/recipes.h"
 
 namespace tessera {
@@ -43,8 +42,8 @@ VkSamplerAddressMode AddressMode(Wrap wrap) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<ShaderRig>> ShaderRig::Create(GpuContext& gpu, Client& client,
-                                                             VkExtent2D size) {
+Result<std::unique_ptr<ShaderRig>> ShaderRig::Create(GpuContext& gpu, Client& client,
+                                                     VkExtent2D size) {
   std::unique_ptr<ShaderRig> rig(new ShaderRig(gpu, client));
   ASSIGN_OR_RETURN(rig->canvas_, Canvas::Create(gpu.device(), size, {&kPictureFormat, 1}));
   ASSIGN_OR_RETURN(rig->computed_,
@@ -63,7 +62,7 @@ absl::StatusOr<std::unique_ptr<ShaderRig>> ShaderRig::Create(GpuContext& gpu, Cl
   return rig;
 }
 
-absl::Status ShaderRig::CreateSet() {
+Status ShaderRig::CreateSet() {
   const std::array<VkDescriptorSetLayoutBinding, 3> bindings = {
       {{0, VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER, kLayers, VK_SHADER_STAGE_ALL},
        {1, VK_DESCRIPTOR_TYPE_STORAGE_IMAGE, 1, VK_SHADER_STAGE_COMPUTE_BIT},
@@ -76,11 +75,11 @@ absl::Status ShaderRig::CreateSet() {
   const std::array sets = {client_.descriptor_set_layout(), set_layout_.get()};
   ASSIGN_OR_RETURN(layout_,
                    MakePipelineLayout(gpu_.api(), sets, {VK_SHADER_STAGE_ALL, 0, kPushBytes}));
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::StatusOr<Image> ShaderRig::Upload(const TextureDesc& desc, uint32_t layer,
-                                        const Texels& texels) const {
+Result<Image> ShaderRig::Upload(const TextureDesc& desc, uint32_t layer,
+                                const Texels& texels) const {
   const auto format = static_cast<VkFormat>(InfoOf(desc.layers[layer].format).vulkan_format);
   ASSIGN_OR_RETURN(
       Image made,
@@ -104,20 +103,21 @@ absl::StatusOr<Image> ShaderRig::Upload(const TextureDesc& desc, uint32_t layer,
   return made;
 }
 
-absl::StatusOr<Texture> ShaderRig::SetTexture(const TextureDesc& desc, Texels texels) {
+Result<Texture> ShaderRig::SetTexture(const TextureDesc& desc, Texels texels) {
   desc_ = desc;
   ordinary_.resize(desc.layers.size());
   for (uint32_t layer = 0; layer < ordinary_.size(); ++layer) {
     ASSIGN_OR_RETURN(ordinary_[layer], Upload(desc, layer, texels));
   }
-  return ToAbsl(client_.CreateTexture(desc, [desc, kept = std::make_shared<const Texels>(
-                                                       std::move(texels))](const PageToFill& fill) {
-    CutPage(desc, *kept, fill);
-    return true;
-  }));
+  return client_.CreateTexture(
+      desc,
+      [desc, kept = std::make_shared<const Texels>(std::move(texels))](const PageToFill& fill) {
+        CutPage(desc, *kept, fill);
+        return true;
+      });
 }
 
-absl::Status ShaderRig::SetFilter(bool trilinear, float anisotropy) {
+Status ShaderRig::SetFilter(bool trilinear, float anisotropy) {
   const VkSamplerCreateInfo info{
       .sType = VK_STRUCTURE_TYPE_SAMPLER_CREATE_INFO,
       .magFilter = VK_FILTER_LINEAR,
@@ -135,7 +135,7 @@ absl::Status ShaderRig::SetFilter(bool trilinear, float anisotropy) {
                      VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL};
   }
   set_.WriteImages(0, 0, images, VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER);
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 void ShaderRig::SetEngineTextures(std::span<const VkImageView> views) const {
@@ -145,16 +145,16 @@ void ShaderRig::SetEngineTextures(std::span<const VkImageView> views) const {
   set_.WriteImages(2, 0, images, VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE);
 }
 
-absl::StatusOr<ShaderRig::Pass> ShaderRig::MakeDraw(std::span<const uint32_t> vertex_shader,
-                                                    std::span<const uint32_t> fragment_shader,
-                                                    uint32_t vertices) const {
+Result<ShaderRig::Pass> ShaderRig::MakeDraw(std::span<const uint32_t> vertex_shader,
+                                            std::span<const uint32_t> fragment_shader,
+                                            uint32_t vertices) const {
   ASSIGN_OR_RETURN(Owned<VkPipeline> pipeline,
                    canvas_.MakePipeline(layout_.get(), vertex_shader, fragment_shader));
   return Pass{std::move(pipeline), vertices};
 }
 
-absl::StatusOr<ShaderRig::Pass> ShaderRig::MakeDispatch(std::span<const uint32_t> shader,
-                                                        VkExtent2D workgroups) const {
+Result<ShaderRig::Pass> ShaderRig::MakeDispatch(std::span<const uint32_t> shader,
+                                                VkExtent2D workgroups) const {
   ASSIGN_OR_RETURN(Owned<VkPipeline> pipeline,
                    MakeComputePipeline(gpu_.api(), layout_.get(), shader));
   return Pass{std::move(pipeline), 0, workgroups};
@@ -177,9 +177,9 @@ void ShaderRig::Record(VkCommandBuffer commands, const Pass& pass,
   }
 }
 
-absl::StatusOr<ShaderRig::Times> ShaderRig::Run(const std::vector<const Pass*>& passes,
-                                                std::span<const std::byte> constants,
-                                                std::optional<Feedback> feedback) {
+Result<ShaderRig::Times> ShaderRig::Run(const std::vector<const Pass*>& passes,
+                                        std::span<const std::byte> constants,
+                                        std::optional<Feedback> feedback) {
   CommandStream& stream = gpu_.commands();
   ASSIGN_OR_RETURN(VkCommandBuffer commands, stream.Begin());
   vkCmdResetQueryPool(commands, stamps_.get(), 0, kStamps);
@@ -191,7 +191,7 @@ absl::StatusOr<ShaderRig::Times> ShaderRig::Run(const std::vector<const Pass*>& 
   stamp();
   Clock::time_point start = Clock::now();
   if (feedback) {
-    ASSIGN_OR_RETURN(frame, ToAbsl(client_.BeginFrame(commands, *feedback)));
+    ASSIGN_OR_RETURN(frame, client_.BeginFrame(commands, *feedback));
   }
   Clock::duration in_library = Clock::now() - start;
   stamp();
@@ -203,8 +203,7 @@ absl::StatusOr<ShaderRig::Times> ShaderRig::Run(const std::vector<const Pass*>& 
   }
   stamp();
   start = Clock::now();
-  if (feedback)
-    RETURN_IF_ERROR(ToAbsl(client_.EndFrame(commands, stream.timeline(), stream.next_value())));
+  if (feedback) RETURN_IF_ERROR(client_.EndFrame(commands, stream.timeline(), stream.next_value()));
   in_library += Clock::now() - start;
   stamp();
   FullBarrier(commands);
@@ -224,19 +223,18 @@ absl::StatusOr<ShaderRig::Times> ShaderRig::Run(const std::vector<const Pass*>& 
   return Times{ms(0), ms(1), ms(2), std::chrono::duration<double, std::micro>(in_library).count()};
 }
 
-absl::Status ShaderRig::RunExactly(const std::vector<const Pass*>& passes,
-                                   std::span<const std::byte> constants) {
+Status ShaderRig::RunExactly(const std::vector<const Pass*>& passes,
+                             std::span<const std::byte> constants) {
   constexpr int kMostAttempts = 8;
   for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
     RETURN_IF_ERROR(Run(passes, constants, Feedback::kExact).status());
-    ASSIGN_OR_RETURN(const bool complete,
-                     ToAbsl(client_.FinishExactFrame(std::chrono::minutes(1))));
-    if (complete) return absl::OkStatus();
+    ASSIGN_OR_RETURN(const bool complete, client_.FinishExactFrame(std::chrono::minutes(1)));
+    if (complete) return OkStatus();
   }
-  return absl::InternalError("the shaders read pages that they do not ask for");
+  return InternalError("the shaders read pages that they do not ask for");
 }
 
-absl::StatusOr<ShaderRig::Pixels> ShaderRig::Read(const Pass& pass) const {
+Result<ShaderRig::Pixels> ShaderRig::Read(const Pass& pass) const {
   const VkExtent2D size = canvas_.size();
   ASSIGN_OR_RETURN(const Buffer buffer,
                    Buffer::Create(gpu_.api(), sizeof(Pixels::value_type) * size.width * size.height,

@@ -42,32 +42,31 @@ class ShaderRig {
     double library_cpu_us = 0;  // In those two calls.
   };
 
-  static absl::StatusOr<std::unique_ptr<ShaderRig>> Create(GpuContext& gpu, Client& client,
-                                                           VkExtent2D size);
+  static Result<std::unique_ptr<ShaderRig>> Create(GpuContext& gpu, Client& client,
+                                                   VkExtent2D size);
 
   // Makes both forms of a texture, whose `mips` is not 0. SetFilter() comes next.
-  absl::StatusOr<Texture> SetTexture(const TextureDesc& desc, Texels texels);
+  Result<Texture> SetTexture(const TextureDesc& desc, Texels texels);
   // Of the ordinary images.
-  absl::Status SetFilter(bool trilinear, float anisotropy);
+  Status SetFilter(bool trilinear, float anisotropy);
   void SetEngineTextures(std::span<const VkImageView> views) const;
 
-  absl::StatusOr<Pass> MakeDraw(std::span<const uint32_t> vertex_shader,
-                                std::span<const uint32_t> fragment_shader, uint32_t vertices) const;
-  absl::StatusOr<Pass> MakeDispatch(std::span<const uint32_t> shader, VkExtent2D workgroups) const;
+  Result<Pass> MakeDraw(std::span<const uint32_t> vertex_shader,
+                        std::span<const uint32_t> fragment_shader, uint32_t vertices) const;
+  Result<Pass> MakeDispatch(std::span<const uint32_t> shader, VkExtent2D workgroups) const;
 
   // Runs the passes in order and waits. Without `feedback`, the library has no part in the frame.
-  absl::StatusOr<Times> Run(const std::vector<const Pass*>& passes,
-                            std::span<const std::byte> constants, std::optional<Feedback> feedback);
+  Result<Times> Run(const std::vector<const Pass*>& passes, std::span<const std::byte> constants,
+                    std::optional<Feedback> feedback);
   // Repeats a frame until it has all its pages.
-  absl::Status RunExactly(const std::vector<const Pass*>& passes,
-                          std::span<const std::byte> constants);
+  Status RunExactly(const std::vector<const Pass*>& passes, std::span<const std::byte> constants);
   // What a pass of this kind drew last.
-  absl::StatusOr<Pixels> Read(const Pass& pass) const;
+  Result<Pixels> Read(const Pass& pass) const;
 
  private:
   ShaderRig(GpuContext& gpu, Client& client) : gpu_(gpu), client_(client) {}
-  absl::Status CreateSet();
-  absl::StatusOr<Image> Upload(const TextureDesc& desc, uint32_t layer, const Texels& texels) const;
+  Status CreateSet();
+  Result<Image> Upload(const TextureDesc& desc, uint32_t layer, const Texels& texels) const;
   void Record(VkCommandBuffer commands, const Pass& pass, VkDescriptorSet frame_set) const;
 
   GpuContext& gpu_;

@@ -9,8 +9,8 @@
 #include <thread>
 
 #include "absl/strings/str_join.h"
+#include "common/base/status.h"
 #include "common/ipc/daemon_dir.h"
-#include "common/status.h"
 #include "tessera/v1/inspector.grpc.pb.h"
 
 namespace tessera {
@@ -21,42 +21,41 @@ constexpr std::chrono::seconds kPatience(30);
 constexpr std::chrono::milliseconds kLinger(100);
 constexpr std::chrono::milliseconds kPollInterval(20);
 
-absl::Status FromGrpc(const grpc::Status& status) {
+Status FromGrpc(const grpc::Status& status) {
   if (status.error_code() == grpc::UNAVAILABLE)
-    return absl::UnavailableError("the daemon has closed the connection");
+    return UnavailableError("the daemon has closed the connection");
   if (status.error_code() == grpc::DEADLINE_EXCEEDED)
-    return absl::DeadlineExceededError("the daemon does not answer");
-  return {static_cast<absl::StatusCode>(status.error_code()), status.error_message()};
+    return DeadlineExceededError("the daemon does not answer");
+  return {static_cast<ErrorCode>(status.error_code()), status.error_message()};
 }
 
-absl::StatusOr<UniqueFd> Dial(const std::string& path, std::optional<uint32_t> owner) {
+Result<UniqueFd> Dial(const std::string& path, std::optional<uint32_t> owner) {
   ASSIGN_OR_RETURN(const DaemonDir dir, DaemonDir::Open(path, owner));
   return dir.Connect(DaemonDir::Socket::kGrpc);
 }
 
-absl::StatusOr<UniqueFd> DialOnlyDaemon(const DaemonAddress& daemon) {
+Result<UniqueFd> DialOnlyDaemon(const DaemonAddress& daemon) {
   const std::string root = DaemonDir::Resolve(daemon.dir);
-  absl::StatusOr<UniqueFd> socket = Dial(root, daemon.owner);
-  if (!absl::IsUnavailable(socket.status())) return socket;
+  Result<UniqueFd> socket = Dial(root, daemon.owner);
+  if (!IsUnavailable(socket.status())) return socket;
   std::set<std::string> running;
   std::error_code ignored;
   for (const auto& entry : std::filesystem::directory_iterator(root, ignored)) {
-    absl::StatusOr<UniqueFd> inside = Dial(entry.path(), daemon.owner);
+    Result<UniqueFd> inside = Dial(entry.path(), daemon.owner);
     if (!inside.ok()) continue;
     running.insert(entry.path());
     socket = std::move(inside);
   }
   if (running.size() <= 1) return socket;
-  return absl::FailedPreconditionError("several daemons are running; choose one with --dir: " +
-                                       absl::StrJoin(running, ", "));
+  return FailedPreconditionError("several daemons are running; choose one with --dir: " +
+                                 absl::StrJoin(running, ", "));
 }
 
 template <typename Request, typename Response>
-absl::StatusOr<Response> Call(const std::shared_ptr<grpc::Channel>& channel,
-                              grpc::Status (v1::Inspector::Stub::*method)(grpc::ClientContext*,
-                                                                          const Request&,
-                                                                          Response*),
-                              const Request& request) {
+Result<Response> Call(const std::shared_ptr<grpc::Channel>& channel,
+                      grpc::Status (v1::Inspector::Stub::*method)(grpc::ClientContext*,
+                                                                  const Request&, Response*),
+                      const Request& request) {
   grpc::ClientContext context;
   context.set_deadline(std::chrono::system_clock::now() + kPatience);
   Response response;
@@ -82,7 +81,7 @@ auto CallForAllParts(const std::shared_ptr<grpc::Channel>& channel, Method metho
 
 }  // namespace
 
-absl::StatusOr<InspectorClient> InspectorClient::Connect(const DaemonAddress& daemon) {
+Result<InspectorClient> InspectorClient::Connect(const DaemonAddress& daemon) {
   ASSIGN_OR_RETURN(UniqueFd socket, DialOnlyDaemon(daemon));
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(-1);
@@ -94,32 +93,31 @@ absl::StatusOr<InspectorClient> InspectorClient::Connect(const DaemonAddress& da
   return client;
 }
 
-absl::StatusOr<v1::DaemonStatus> InspectorClient::GetStatus() const {
+Result<v1::DaemonStatus> InspectorClient::GetStatus() const {
   return Call(channel_, &v1::Inspector::Stub::GetStatus, v1::StatusRequest());
 }
 
-absl::StatusOr<v1::DaemonStatus> InspectorClient::Set(const v1::Settings& settings) const {
+Result<v1::DaemonStatus> InspectorClient::Set(const v1::Settings& settings) const {
   return Call(channel_, &v1::Inspector::Stub::Set, settings);
 }
 
-absl::StatusOr<v1::TextureList> InspectorClient::ListTextures() const {
+Result<v1::TextureList> InspectorClient::ListTextures() const {
   return CallForAllParts(channel_, &v1::Inspector::Stub::ListTextures, v1::TexturesRequest());
 }
 
-absl::StatusOr<v1::PageList> InspectorClient::ListPages(uint32_t texture) const {
+Result<v1::PageList> InspectorClient::ListPages(uint32_t texture) const {
   v1::PagesRequest request;
   request.set_texture(texture);
   return CallForAllParts(channel_, &v1::Inspector::Stub::ListPages, request);
 }
 
-absl::StatusOr<v1::SlotList> InspectorClient::ListSlots(uint32_t part) const {
+Result<v1::SlotList> InspectorClient::ListSlots(uint32_t part) const {
   v1::SlotsRequest request;
   request.set_part(part);
   return Call(channel_, &v1::Inspector::Stub::ListSlots, request);
 }
 
-absl::StatusOr<v1::Explanation> InspectorClient::Explain(uint32_t texture, double u,
-                                                         double v) const {
+Result<v1::Explanation> InspectorClient::Explain(uint32_t texture, double u, double v) const {
   v1::Place place;
   place.set_texture(texture);
   place.set_u(u);
@@ -127,10 +125,9 @@ absl::StatusOr<v1::Explanation> InspectorClient::Explain(uint32_t texture, doubl
   return Call(channel_, &v1::Inspector::Stub::Explain, place);
 }
 
-absl::Status InspectorClient::Watch(
-    const v1::WatchRequest& request,
-    const std::function<absl::Status(const v1::EventBatch&)>& on_batch,
-    const std::function<bool()>& stop) const {
+Status InspectorClient::Watch(const v1::WatchRequest& request,
+                              const std::function<Status(const v1::EventBatch&)>& on_batch,
+                              const std::function<bool()>& stop) const {
   grpc::ClientContext context;
   v1::Inspector::Stub stub(channel_);
   const auto reader = stub.Watch(&context, request);
@@ -144,7 +141,7 @@ absl::Status InspectorClient::Watch(
     stopped = true;
     context.TryCancel();
   });
-  absl::Status failure;
+  Status failure;
   for (v1::EventBatch batch; failure.ok() && reader->Read(&batch);) failure = on_batch(batch);
   if (!failure.ok()) context.TryCancel();
   const grpc::Status status = reader->Finish();

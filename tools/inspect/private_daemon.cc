@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "absl/strings/str_cat.h"
-#include "common/status.h"
+#include "common/base/status.h"
 
 namespace tessera {
 namespace {
@@ -16,19 +16,18 @@ constexpr std::chrono::seconds kPatience(60);
 
 }  // namespace
 
-absl::StatusOr<InspectorClient> AwaitDaemon(Subprocess& process, const std::string& dir) {
+Result<InspectorClient> AwaitDaemon(Subprocess& process, const std::string& dir) {
   for (const auto end = std::chrono::steady_clock::now() + kPatience;
        std::chrono::steady_clock::now() < end;) {
-    absl::StatusOr<InspectorClient> inspector = InspectorClient::Connect({dir});
+    Result<InspectorClient> inspector = InspectorClient::Connect({dir});
     if (inspector.ok() && inspector->GetStatus().ok()) return inspector;
     if (const std::optional<int> exit_code = process.WaitFor(kRetryInterval))
-      return absl::UnavailableError(
-          absl::StrCat("tesserad did not start (exit code ", *exit_code, ")"));
+      return UnavailableError(absl::StrCat("tesserad did not start (exit code ", *exit_code, ")"));
   }
-  return absl::DeadlineExceededError("tesserad does not answer");
+  return DeadlineExceededError("tesserad does not answer");
 }
 
-absl::StatusOr<std::unique_ptr<PrivateDaemon>> PrivateDaemon::Start(
+Result<std::unique_ptr<PrivateDaemon>> PrivateDaemon::Start(
     const std::vector<std::string>& options) {
   std::string dir = std::filesystem::temp_directory_path() / "tessera-XXXXXX";
   if (mkdtemp(dir.data()) == nullptr) return ErrnoError("cannot create " + dir);
@@ -40,26 +39,26 @@ absl::StatusOr<std::unique_ptr<PrivateDaemon>> PrivateDaemon::Start(
   return daemon;
 }
 
-absl::Status PrivateDaemon::Launch() {
+Status PrivateDaemon::Launch() {
   ASSIGN_OR_RETURN(process_, Subprocess::Start(arguments_));
   ASSIGN_OR_RETURN(inspector_, AwaitDaemon(*process_, dir_));
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status PrivateDaemon::KillAndRestart(std::chrono::milliseconds downtime) {
+Status PrivateDaemon::KillAndRestart(std::chrono::milliseconds downtime) {
   process_.reset();
   std::this_thread::sleep_for(downtime);
   return Launch();
 }
 
-absl::Status PrivateDaemon::Stop() {
-  if (!process_) return absl::OkStatus();
+Status PrivateDaemon::Stop() {
+  if (!process_) return OkStatus();
   process_->Signal(SIGTERM);
   const std::optional<int> exit_code = process_->WaitFor(kPatience);
   process_.reset();
-  return exit_code == 0 ? absl::OkStatus()
-                        : absl::InternalError(absl::StrCat("tesserad failed (exit code ",
-                                                           exit_code.value_or(-1), ")"));
+  return exit_code == 0 ? OkStatus()
+                        : InternalError(absl::StrCat("tesserad failed (exit code ",
+                                                     exit_code.value_or(-1), ")"));
 }
 
 PrivateDaemon::~PrivateDaemon() {

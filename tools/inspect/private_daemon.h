@@ -6,19 +6,18 @@
 #include <string>
 #include <vector>
 
-#include "common/subprocess.h"
+#include "common/base/subprocess.h"
 #include "tools/inspect/inspector_client.h"
 
 namespace tessera {
 
 // Waits until the daemon that `process` is answers in `dir`.
-absl::StatusOr<InspectorClient> AwaitDaemon(Subprocess& process, const std::string& dir);
+Result<InspectorClient> AwaitDaemon(Subprocess& process, const std::string& dir);
 
 // A tesserad in a temporary folder, for one tool's use. Both go with this object.
 class PrivateDaemon {
  public:
-  static absl::StatusOr<std::unique_ptr<PrivateDaemon>> Start(
-      const std::vector<std::string>& options);
+  static Result<std::unique_ptr<PrivateDaemon>> Start(const std::vector<std::string>& options);
   ~PrivateDaemon();
 
   DaemonAddress address() const { return {dir_}; }
@@ -26,13 +25,13 @@ class PrivateDaemon {
   Subprocess& process() { return *process_; }
 
   // Fails if the daemon did.
-  absl::Status Stop();
+  Status Stop();
   // As after a crash: the next one finds the dead one's sockets.
-  absl::Status KillAndRestart(std::chrono::milliseconds downtime);
+  Status KillAndRestart(std::chrono::milliseconds downtime);
 
  private:
   PrivateDaemon() = default;
-  absl::Status Launch();
+  Status Launch();
 
   std::string dir_;
   std::vector<std::string> arguments_;

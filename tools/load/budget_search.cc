@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_set.h"
-#include "common/status.h"
+#include "common/base/status.h"
 
 namespace tessera {
 namespace {
@@ -29,24 +29,23 @@ uint64_t DistinctBytes(const Trace& trace) {
 
 }  // namespace
 
-absl::StatusOr<std::vector<SimulationResult>> SearchBudgets(const Trace& trace,
-                                                            SimulationOptions options) {
+Result<std::vector<SimulationResult>> SearchBudgets(const Trace& trace, SimulationOptions options) {
   // Gives nothing if the budget is too small.
-  const auto attempt = [&](uint64_t budget) -> absl::StatusOr<std::optional<SimulationResult>> {
+  const auto attempt = [&](uint64_t budget) -> Result<std::optional<SimulationResult>> {
     options.budget = budget;
-    const absl::StatusOr<SimulationResult> result = Simulate(trace, options);
-    if (absl::IsResourceExhausted(result.status()) && budget < kLargestBudget) return std::nullopt;
+    const Result<SimulationResult> result = Simulate(trace, options);
+    if (IsResourceExhausted(result.status()) && budget < kLargestBudget) return std::nullopt;
     RETURN_IF_ERROR(result.status());
     return result->degraded_frames == 0 ? std::optional(*result) : std::nullopt;
   };
 
   // Atlases of several shapes never add up to exactly what their pages need.
   const uint64_t distinct_bytes = DistinctBytes(trace);
-  if (distinct_bytes == 0) return absl::InvalidArgumentError("no page is ever in view");
+  if (distinct_bytes == 0) return InvalidArgumentError("no page is ever in view");
   std::optional<SimulationResult> ample;
   for (uint64_t budget = distinct_bytes; !ample || ample->uploaded_bytes > distinct_bytes;
        budget += budget / 8) {
-    if (budget > 2 * kLargestBudget) return absl::OutOfRangeError("the trace needs over 2 TiB");
+    if (budget > 2 * kLargestBudget) return OutOfRangeError("the trace needs over 2 TiB");
     ASSIGN_OR_RETURN(ample, attempt(budget));
   }
 

@@ -10,8 +10,7 @@ namespace tessera {
 
 // Runs at rising budgets. The first is the least, to within 1%, at which no frame is degraded, and
 // with the last no page is uploaded twice. `options.budget` is ignored.
-absl::StatusOr<std::vector<SimulationResult>> SearchBudgets(const Trace& trace,
-                                                            SimulationOptions options);
+Result<std::vector<SimulationResult>> SearchBudgets(const Trace& trace, SimulationOptions options);
 
 }  // namespace tessera
 

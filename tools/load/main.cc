@@ -1,4 +1,4 @@
-#include "common/command_line.h"
+#include "common/base/command_line.h"
 #include "tools/load/bench/bench_command.h"
 #include "tools/load/run/run_command.h"
 #include "tools/load/simulate_command.h"

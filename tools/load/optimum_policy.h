@@ -7,7 +7,7 @@
 
 #include "absl/container/btree_set.h"
 #include "absl/container/flat_hash_map.h"
-#include "common/trace.h"
+#include "common/format/trace.h"
 #include "server/residency/eviction_policy.h"
 
 namespace tessera {

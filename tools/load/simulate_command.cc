@@ -4,8 +4,8 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "common/byte_size.h"
-#include "common/status.h"
+#include "common/base/byte_size.h"
+#include "common/base/status.h"
 #include "tools/load/budget_search.h"
 
 namespace tessera {
@@ -86,19 +86,19 @@ SimulateCommand::SimulateCommand(Command parent)
   command_.Add("--json", json_, "Print one JSON object");
 }
 
-absl::Status SimulateCommand::Run() {
+Status SimulateCommand::Run() {
   if (slots_ > 0 && budget_option_.given())
-    return absl::InvalidArgumentError("give --slots or --budget, not both");
+    return InvalidArgumentError("give --slots or --budget, not both");
   ASSIGN_OR_RETURN(const Trace trace, ReadTrace(path_));
   if (slots_ == 0 && !budget_option_.given()) {
     ASSIGN_OR_RETURN(const std::vector<SimulationResult> results, SearchBudgets(trace, options_));
     PrintSearch(results, options_.policy, json_);
-    return absl::OkStatus();
+    return OkStatus();
   }
   if (slots_ > 0) options_.budget = BudgetForPages(trace, slots_);
   ASSIGN_OR_RETURN(const SimulationResult result, Simulate(trace, options_));
   PrintRun(result, options_.policy, json_);
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 }  // namespace tessera

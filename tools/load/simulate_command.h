@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <string>
 
-#include "absl/status/status.h"
-#include "common/command_line.h"
+#include "common/base/command_line.h"
+#include "common/base/status.h"
 #include "tools/load/simulator.h"
 
 namespace tessera {
@@ -17,7 +17,7 @@ class SimulateCommand {
   SimulateCommand(const SimulateCommand&) = delete;
 
   bool chosen() const { return command_.chosen(); }
-  absl::Status Run();
+  Status Run();
 
  private:
   std::string path_;

@@ -5,7 +5,7 @@
 #include <deque>
 #include <span>
 
-#include "common/status.h"
+#include "common/base/status.h"
 #include "server/residency/core.h"
 #include "server/residency/instant_backend.h"
 #include "tools/load/optimum_policy.h"
@@ -29,7 +29,7 @@ class Simulation {
         frame_(trace.steps.front().frame),
         core_({.budget = options.budget}, MakePolicy(options.policy, trace, frame_), backend_) {}
 
-  absl::StatusOr<SimulationResult> Run() {
+  Result<SimulationResult> Run() {
     RETURN_IF_ERROR(Connect());
     for (const TraceStep& step : trace_.steps) {
       if (step.frame != frame_) RETURN_IF_ERROR(EndFramesBefore(step.frame));
@@ -56,17 +56,17 @@ class Simulation {
   };
 
   // The first client keeps every texture open. The others open those that they come to.
-  absl::Status Connect() {
+  Status Connect() {
     for (uint32_t client = 0; client < trace_.client_count; ++client)
       clients_.push_back(core_.AddClient());
     for (const TextureLayout& layout : trace_.textures) {
       const uint32_t texture = core_.AddTexture(layout, {.shareable = false});
       RETURN_IF_ERROR(core_.Open(clients_[0], texture, texture));
     }
-    return absl::OkStatus();
+    return OkStatus();
   }
 
-  absl::Status Apply(const TraceStep& step) {
+  Status Apply(const TraceStep& step) {
     const ClientId client = clients_[step.client];
     for (const auto& [page, enters] : step.events) {
       if (!core_.views().view(client).bindings.contains(page.texture()))
@@ -75,20 +75,20 @@ class Simulation {
       RETURN_IF_ERROR(enters ? core_.Want(client, page, MakeRank(page.mip(), kMaxWorth))
                              : core_.Drop(client, page));
     }
-    return absl::OkStatus();
+    return OkStatus();
   }
 
   // Frames that have no line matter only while earlier ones have yet to retire.
-  absl::Status EndFramesBefore(uint32_t next) {
+  Status EndFramesBefore(uint32_t next) {
     do {
       RETURN_IF_ERROR(EndFrame());
     } while (++frame_ < next && !unretired_.empty());
     if (core_.under_pressure()) result_.degraded_frames += next - frame_;
     frame_ = next;
-    return absl::OkStatus();
+    return OkStatus();
   }
 
-  absl::Status EndFrame() {
+  Status EndFrame() {
     core_.SetTime(Time(std::chrono::seconds(frame_)) / kTraceFramesPerSecond);
     last_copied_.assign(core_.pool().shape_count(), kNoSlot);
     RETURN_IF_ERROR(ExchangeBatches());
@@ -102,10 +102,10 @@ class Simulation {
       more = backend_.DestroyRetired(core_) || !fills_.empty() || retired_batches_ > retired_before;
     }
     result_.degraded_frames += core_.under_pressure();
-    return absl::OkStatus();
+    return OkStatus();
   }
 
-  absl::Status ExchangeBatches() {
+  Status ExchangeBatches() {
     for (const ClientId client : clients_) {
       if (!core_.HasBatch(client)) continue;
       core_.TakeBatch(client, batch_);
@@ -116,7 +116,7 @@ class Simulation {
       RETURN_IF_ERROR(core_.Acknowledge(unretired_.front().client, unretired_.front().batch));
       ++retired_batches_;
     }
-    return absl::OkStatus();
+    return OkStatus();
   }
 
   void Load(const Fill& fill) {
@@ -162,9 +162,9 @@ std::vector<std::string> SimulatedPolicyNames() {
   return names;
 }
 
-absl::StatusOr<SimulationResult> Simulate(const Trace& trace, const SimulationOptions& options) {
+Result<SimulationResult> Simulate(const Trace& trace, const SimulationOptions& options) {
   if (std::ranges::count(SimulatedPolicyNames(), options.policy) == 0)
-    return absl::InvalidArgumentError("no policy is called " + options.policy);
+    return InvalidArgumentError("no policy is called " + options.policy);
   return Simulation(trace, options).Run();
 }
 

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "absl/status/statusor.h"
-#include "common/trace.h"
+#include "common/base/status.h"
+#include "common/format/trace.h"
 
 namespace tessera {
 
@@ -45,7 +45,7 @@ struct SimulationResult {
 };
 
 // Every texture is open from the start. A budget too small for their tails is ResourceExhausted.
-absl::StatusOr<SimulationResult> Simulate(const Trace& trace, const SimulationOptions& options);
+Result<SimulationResult> Simulate(const Trace& trace, const SimulationOptions& options);
 
 // The budget that holds so many of the trace's largest pages.
 uint64_t BudgetForPages(const Trace& trace, uint32_t pages);

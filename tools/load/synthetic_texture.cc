@@ -6,10 +6,10 @@
 #include <map>
 #include <mutex>
 
-#include "common/format.h"
-#include "common/page_file_writer.h"
-#include "common/status.h"
-#include "tools/codec/codec.h"
+#include "common/base/status.h"
+#include "common/format/format.h"
+#include "common/format/page_file_writer.h"
+#include "common/texels/codec.h"
 
 namespace tessera {
 namespace {
@@ -55,7 +55,7 @@ float FromSrgb(float value) {
 
 }  // namespace
 
-absl::StatusOr<SyntheticTexture> SyntheticTexture::Create(TextureDesc desc, uint64_t seed) {
+Result<SyntheticTexture> SyntheticTexture::Create(TextureDesc desc, uint64_t seed) {
   for (Layer& layer : desc.layers) layer.fallback = kFallback;
   ASSIGN_OR_RETURN(TextureLayout layout, TextureLayout::Create(std::move(desc)));
   auto shared = std::make_shared<Shared>(std::move(layout), std::vector<const Strip*>());
@@ -109,8 +109,8 @@ void SyntheticTexture::FillPage(PageKey page, uint32_t layer, std::span<std::byt
   }
 }
 
-absl::Status SyntheticTexture::Write(const std::string& path, Compression compression,
-                                     const std::function<bool(PageKey)>& is_used) const {
+Status SyntheticTexture::Write(const std::string& path, Compression compression,
+                               const std::function<bool(PageKey)>& is_used) const {
   ASSIGN_OR_RETURN(PageFileHeader header, PageFileHeader::Create({{0, layout()}}));
   ASSIGN_OR_RETURN(PageFileWriter writer, PageFileWriter::Create(path, std::move(header)));
   std::vector<std::byte> texels;

@@ -11,9 +11,9 @@
 #include <string>
 #include <vector>
 
-#include "absl/status/statusor.h"
-#include "common/page_file.h"
-#include "common/texture_layout.h"
+#include "common/base/status.h"
+#include "common/format/page_file.h"
+#include "common/format/texture_layout.h"
 #include "tessera/tessera.h"
 
 namespace tessera {
@@ -33,7 +33,7 @@ class SyntheticTexture {
   };
 
   // Replaces the layers' fallbacks by a colour that no page has.
-  static absl::StatusOr<SyntheticTexture> Create(TextureDesc desc, uint64_t seed);
+  static Result<SyntheticTexture> Create(TextureDesc desc, uint64_t seed);
   // The same shape with other pages.
   SyntheticTexture WithSeed(uint64_t seed) const;
 
@@ -43,8 +43,8 @@ class SyntheticTexture {
   void FillPage(PageKey page, uint32_t layer, std::span<std::byte> into) const;
   // Pages lie in the file in the order of their numbers. Those that `is_used` rejects are zeros,
   // and take no room.
-  absl::Status Write(const std::string& path, Compression compression = Compression::kNone,
-                     const std::function<bool(PageKey)>& is_used = nullptr) const;
+  Status Write(const std::string& path, Compression compression = Compression::kNone,
+               const std::function<bool(PageKey)>& is_used = nullptr) const;
   // For Client::CreateTexture(layout().desc(), ...).
   PageProducer Producer() const;
 

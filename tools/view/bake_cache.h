@@ -6,16 +6,16 @@
 #include <string_view>
 #include <vector>
 
-#include "absl/status/statusor.h"
+#include "common/base/status.h"
 
 namespace tessera::view {
 
 // The page file with these images as layers. tessera-bake makes it anew if they have changed.
-absl::StatusOr<std::string> BakeIntoCache(const std::vector<std::string>& images,
-                                          const std::vector<std::string>& bake_options = {});
+Result<std::string> BakeIntoCache(const std::vector<std::string>& images,
+                                  const std::vector<std::string>& bake_options = {});
 
 // A file with these bytes, for an image that is part of another file.
-absl::StatusOr<std::string> CopyIntoCache(std::string_view bytes, const std::string& extension);
+Result<std::string> CopyIntoCache(std::string_view bytes, const std::string& extension);
 
 }  // namespace tessera::view
 

@@ -9,8 +9,8 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "common/status.h"
-#include "common/text.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
 #include "tools/view/bake_cache.h"
 
 namespace tessera::view {
@@ -104,7 +104,7 @@ struct GltfMaterials::Group {
   std::vector<Layer> layers;
 };
 
-absl::StatusOr<GltfMaterials::Added> GltfMaterials::Get(int index) {
+Result<GltfMaterials::Added> GltfMaterials::Get(int index) {
   if (const auto found = added_.find(index); found != added_.end()) return found->second;
   const tinygltf::Material plain;
   const tinygltf::Material* source = &plain;
@@ -115,7 +115,7 @@ absl::StatusOr<GltfMaterials::Added> GltfMaterials::Get(int index) {
   return added_[index] = added;
 }
 
-absl::StatusOr<GltfMaterials::Added> GltfMaterials::Add(const tinygltf::Material& source) {
+Result<GltfMaterials::Added> GltfMaterials::Add(const tinygltf::Material& source) {
   const std::array<TextureUse, VIEW_MAPS> uses = {
       UseOf(source.pbrMetallicRoughness.baseColorTexture), UseOf(source.normalTexture),
       UseOf(source.pbrMetallicRoughness.metallicRoughnessTexture), UseOf(source.occlusionTexture),
@@ -145,8 +145,8 @@ absl::StatusOr<GltfMaterials::Added> GltfMaterials::Add(const tinygltf::Material
 }
 
 // The result names a group instead of a file.
-absl::StatusOr<Map> GltfMaterials::Join(std::vector<Group>& groups, int texture_index, uint32_t map,
-                                        const Factors& factors) const {
+Result<Map> GltfMaterials::Join(std::vector<Group>& groups, int texture_index, uint32_t map,
+                                const Factors& factors) const {
   ASSIGN_OR_RETURN(const tinygltf::Texture* texture,
                    ItemAt(model_.textures, texture_index, "texture"));
   ASSIGN_OR_RETURN(const tinygltf::Image* image, ItemAt(model_.images, texture->source, "image"));
@@ -156,11 +156,10 @@ absl::StatusOr<Map> GltfMaterials::Join(std::vector<Group>& groups, int texture_
                      ItemAt(model_.samplers, texture->sampler, "sampler"));
     like.wrap = absl::StrFormat("%s,%s", WrapName(sampler->wrapS), WrapName(sampler->wrapT));
   }
-  if (image->image.empty())
-    return absl::NotFoundError("cannot read " + NameOf(*image, texture->source));
+  if (image->image.empty()) return NotFoundError("cannot read " + NameOf(*image, texture->source));
   if (stbi_info_from_memory(image->image.data(), image->image.size(), &like.width, &like.height,
                             nullptr) == 0)
-    return absl::InvalidArgumentError(NameOf(*image, texture->source) + " is neither PNG nor JPEG");
+    return InvalidArgumentError(NameOf(*image, texture->source) + " is neither PNG nor JPEG");
 
   auto group = std::ranges::find_if(groups, [&](const Group& other) {
     return other.width == like.width && other.height == like.height && other.wrap == like.wrap;
@@ -175,7 +174,7 @@ absl::StatusOr<Map> GltfMaterials::Join(std::vector<Group>& groups, int texture_
              static_cast<uint32_t>(layer - group->layers.begin())};
 }
 
-absl::StatusOr<uint32_t> GltfMaterials::Bake(const Group& group, float alpha_cutoff) {
+Result<uint32_t> GltfMaterials::Bake(const Group& group, float alpha_cutoff) {
   std::vector<std::string> options = {
       "--wrap", group.wrap, "--alpha-cutoff",
       absl::StrFormat("%.3f", std::clamp(alpha_cutoff, 0.05F, 0.95F))};
@@ -197,7 +196,7 @@ absl::StatusOr<uint32_t> GltfMaterials::Bake(const Group& group, float alpha_cut
     ASSIGN_OR_RETURN(images.emplace_back(),
                      CopyIntoCache(bytes, bytes.starts_with("\xff\xd8") ? ".jpg" : ".png"));
   }
-  const absl::StatusOr<std::string> baked = BakeIntoCache(images, options);
+  const Result<std::string> baked = BakeIntoCache(images, options);
   RETURN_IF_ERROR(Annotate(baked.status(), absl::StrJoin(names, ", ")));
   scene_.files.push_back(*baked);
   return baked_[key] = scene_.files.size() - 1;

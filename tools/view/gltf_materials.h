@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "absl/status/statusor.h"
+#include "common/base/status.h"
 #include "tools/view/scene.h"
 
 namespace tinygltf {
@@ -19,10 +19,9 @@ namespace tessera::view {
 
 // The item that a file's index names.
 template <typename Item>
-absl::StatusOr<const Item*> ItemAt(const std::vector<Item>& items, int index, const char* kind) {
+Result<const Item*> ItemAt(const std::vector<Item>& items, int index, const char* kind) {
   if (index >= 0 && static_cast<size_t>(index) < items.size()) return &items[index];
-  return absl::InvalidArgumentError("there is no " + std::string(kind) + " " +
-                                    std::to_string(index));
+  return InvalidArgumentError("there is no " + std::string(kind) + " " + std::to_string(index));
 }
 
 // Adds a model's materials to a scene as they are needed. Those of a material's images that have
@@ -45,15 +44,15 @@ class GltfMaterials {
   GltfMaterials(const tinygltf::Model& model, Scene& scene) : model_(model), scene_(scene) {}
 
   // -1 is glTF's default material.
-  absl::StatusOr<Added> Get(int index);
+  Result<Added> Get(int index);
 
  private:
   struct Group;
 
-  absl::StatusOr<Added> Add(const tinygltf::Material& source);
-  absl::StatusOr<Map> Join(std::vector<Group>& groups, int texture_index, uint32_t map,
-                           const Factors& factors) const;
-  absl::StatusOr<uint32_t> Bake(const Group& group, float alpha_cutoff);
+  Result<Added> Add(const tinygltf::Material& source);
+  Result<Map> Join(std::vector<Group>& groups, int texture_index, uint32_t map,
+                   const Factors& factors) const;
+  Result<uint32_t> Bake(const Group& group, float alpha_cutoff);
 
   const tinygltf::Model& model_;
   Scene& scene_;

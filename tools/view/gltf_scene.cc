@@ -14,8 +14,8 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "common/file.h"
-#include "common/status.h"
+#include "common/base/file.h"
+#include "common/base/status.h"
 #include "tools/view/gltf_materials.h"
 
 namespace tessera::view {
@@ -41,7 +41,7 @@ bool KeepImage(tinygltf::Image* image, int /*index*/, std::string* /*error*/,
   return true;
 }
 
-absl::Status Parse(const std::string& path, tinygltf::Model& model) {
+Status Parse(const std::string& path, tinygltf::Model& model) {
   tinygltf::TinyGLTF parser;
   parser.SetImageLoader(KeepImage, &model);
   std::string error;
@@ -49,13 +49,13 @@ absl::Status Parse(const std::string& path, tinygltf::Model& model) {
   if (absl::EndsWithIgnoreCase(path, ".glb")
           ? !parser.LoadBinaryFromFile(&model, &error, &warning, path)
           : !parser.LoadASCIIFromFile(&model, &error, &warning, path))
-    return absl::InvalidArgumentError(
+    return InvalidArgumentError(
         absl::StrReplaceAll(absl::StripAsciiWhitespace(error), {{"\n", "; "}}));
   for (const std::string& extension : model.extensionsRequired) {
     if (std::ranges::find(kExtensions, extension) == kExtensions.end())
-      return absl::UnimplementedError("it needs " + extension + ", which the viewer lacks");
+      return UnimplementedError("it needs " + extension + ", which the viewer lacks");
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 template <typename Number>
@@ -77,7 +77,7 @@ struct Stored {
   bool normalized;
 };
 
-absl::StatusOr<Elements> ReadStored(const tinygltf::Model& model, const Stored& stored) {
+Result<Elements> ReadStored(const tinygltf::Model& model, const Stored& stored) {
   ASSIGN_OR_RETURN(const tinygltf::BufferView* view,
                    ItemAt(model.bufferViews, stored.view, "buffer view"));
   ASSIGN_OR_RETURN(const tinygltf::Buffer* buffer, ItemAt(model.buffers, view->buffer, "buffer"));
@@ -102,7 +102,7 @@ absl::StatusOr<Elements> ReadStored(const tinygltf::Model& model, const Stored& 
       load = Load<float>;
       break;
     default:
-      return absl::InvalidArgumentError("an accessor has an unknown component type");
+      return InvalidArgumentError("an accessor has an unknown component type");
   }
   const size_t width = tinygltf::GetComponentSizeInBytes(stored.component_type);
   const size_t stride = view->byteStride != 0 ? view->byteStride : width * stored.components;
@@ -110,7 +110,7 @@ absl::StatusOr<Elements> ReadStored(const tinygltf::Model& model, const Stored& 
   if (view->byteOffset > size || view->byteLength > size - view->byteOffset ||
       stored.offset > size || stored.count == 0 || stored.count > size ||
       stored.offset + (stored.count - 1) * stride + width * stored.components > view->byteLength)
-    return absl::InvalidArgumentError("an accessor reaches outside its buffer");
+    return InvalidArgumentError("an accessor reaches outside its buffer");
   Elements elements(stored.count);
   const unsigned char* first = &buffer->data[view->byteOffset + stored.offset];
   for (size_t i = 0; i < stored.count; ++i) {
@@ -120,12 +120,11 @@ absl::StatusOr<Elements> ReadStored(const tinygltf::Model& model, const Stored& 
   return elements;
 }
 
-absl::StatusOr<Elements> ReadAccessor(const tinygltf::Model& model, int index, int components) {
+Result<Elements> ReadAccessor(const tinygltf::Model& model, int index, int components) {
   ASSIGN_OR_RETURN(const tinygltf::Accessor* accessor, ItemAt(model.accessors, index, "accessor"));
   if (tinygltf::GetNumComponentsInType(accessor->type) != components ||
       accessor->count > kMostElements)
-    return absl::InvalidArgumentError(
-        absl::StrCat("accessor ", index, " has the wrong type or count"));
+    return InvalidArgumentError(absl::StrCat("accessor ", index, " has the wrong type or count"));
   Elements elements;
   if (accessor->bufferView >= 0) {
     ASSIGN_OR_RETURN(
@@ -146,7 +145,7 @@ absl::StatusOr<Elements> ReadAccessor(const tinygltf::Model& model, int index, i
                          count, accessor->componentType, components, accessor->normalized}));
   for (size_t i = 0; i < count; ++i) {
     if (!(places[i].x >= 0 && places[i].x < elements.size()))
-      return absl::InvalidArgumentError(
+      return InvalidArgumentError(
           absl::StrCat("accessor ", index, " replaces an element that it lacks"));
     elements[static_cast<size_t>(places[i].x)] = values[i];
   }
@@ -167,14 +166,14 @@ class Builder {
  public:
   explicit Builder(const tinygltf::Model& model) : model_(model), materials_(model, scene_) {}
 
-  absl::StatusOr<Scene> Build();
+  Result<Scene> Build();
 
  private:
-  absl::StatusOr<Elements> Attribute(const tinygltf::Primitive& primitive, const std::string& name,
-                                     int components) const;
-  absl::Status AddTriangles(const tinygltf::Primitive& primitive, size_t vertex_count);
-  absl::Status AddPrimitive(const tinygltf::Primitive& primitive, const glm::dmat4& to_world);
-  absl::Status Normalize();
+  Result<Elements> Attribute(const tinygltf::Primitive& primitive, const std::string& name,
+                             int components) const;
+  Status AddTriangles(const tinygltf::Primitive& primitive, size_t vertex_count);
+  Status AddPrimitive(const tinygltf::Primitive& primitive, const glm::dmat4& to_world);
+  Status Normalize();
 
   const tinygltf::Model& model_;
   Scene scene_;
@@ -183,15 +182,15 @@ class Builder {
 };
 
 // Empty if the primitive has none.
-absl::StatusOr<Elements> Builder::Attribute(const tinygltf::Primitive& primitive,
-                                            const std::string& name, int components) const {
+Result<Elements> Builder::Attribute(const tinygltf::Primitive& primitive, const std::string& name,
+                                    int components) const {
   const auto found = primitive.attributes.find(name);
   if (found == primitive.attributes.end()) return Elements();
   return ReadAccessor(model_, found->second, components);
 }
 
 // Their winding does not matter, since both sides are drawn.
-absl::Status Builder::AddTriangles(const tinygltf::Primitive& primitive, size_t vertex_count) {
+Status Builder::AddTriangles(const tinygltf::Primitive& primitive, size_t vertex_count) {
   std::vector<uint32_t> corners;
   if (primitive.indices < 0) {
     corners.resize(vertex_count);
@@ -200,7 +199,7 @@ absl::Status Builder::AddTriangles(const tinygltf::Primitive& primitive, size_t 
     ASSIGN_OR_RETURN(const Elements indices, ReadAccessor(model_, primitive.indices, 1));
     for (const glm::dvec3& index : indices) {
       if (!(index.x >= 0 && index.x < vertex_count))
-        return absl::InvalidArgumentError("a triangle names a vertex that its mesh lacks");
+        return InvalidArgumentError("a triangle names a vertex that its mesh lacks");
       corners.push_back(static_cast<uint32_t>(index.x));
     }
   }
@@ -209,16 +208,15 @@ absl::Status Builder::AddTriangles(const tinygltf::Primitive& primitive, size_t 
     for (const size_t corner : {primitive.mode == TINYGLTF_MODE_TRIANGLE_FAN ? 0 : i, i + 1, i + 2})
       scene_.indices.push_back(scene_.vertices.size() + corners[corner]);
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status Builder::AddPrimitive(const tinygltf::Primitive& primitive,
-                                   const glm::dmat4& to_world) {
+Status Builder::AddPrimitive(const tinygltf::Primitive& primitive, const glm::dmat4& to_world) {
   ASSIGN_OR_RETURN(const Elements positions, Attribute(primitive, "POSITION", 3));
   const auto first_index = static_cast<uint32_t>(scene_.indices.size());
   if (primitive.mode >= TINYGLTF_MODE_TRIANGLES && !positions.empty())
     RETURN_IF_ERROR(AddTriangles(primitive, positions.size()));
-  if (scene_.indices.size() == first_index) return absl::OkStatus();
+  if (scene_.indices.size() == first_index) return OkStatus();
   ASSIGN_OR_RETURN(const GltfMaterials::Added material, materials_.Get(primitive.material));
   ASSIGN_OR_RETURN(Elements normals, Attribute(primitive, "NORMAL", 3));
   ASSIGN_OR_RETURN(Elements uvs,
@@ -234,16 +232,16 @@ absl::Status Builder::AddPrimitive(const tinygltf::Primitive& primitive,
   }
   scene_.draws.push_back(
       {first_index, static_cast<uint32_t>(scene_.indices.size() - first_index), material.material});
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status Builder::Normalize() {
-  if (scene_.draws.empty()) return absl::InvalidArgumentError("its scene has no triangles");
+Status Builder::Normalize() {
+  if (scene_.draws.empty()) return InvalidArgumentError("its scene has no triangles");
   glm::dvec3 low = positions_[0];
   glm::dvec3 high = low;
   for (const glm::dvec3& position : positions_) {
     if (!std::isfinite(position.x + position.y + position.z))
-      return absl::InvalidArgumentError("a vertex has no finite position");
+      return InvalidArgumentError("a vertex has no finite position");
     low = glm::min(low, position);
     high = glm::max(high, position);
   }
@@ -257,10 +255,10 @@ absl::Status Builder::Normalize() {
          std::span(scene_.indices).subspan(draw.first_index, draw.index_count))
       draw.middle += scene_.vertices[index].position / static_cast<float>(draw.index_count);
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::StatusOr<Scene> Builder::Build() {
+Result<Scene> Builder::Build() {
   ASSIGN_OR_RETURN(const tinygltf::Scene* roots,
                    ItemAt(model_.scenes, std::max(model_.defaultScene, 0), "scene"));
   std::vector<std::pair<int, glm::dmat4>> waiting;
@@ -271,7 +269,7 @@ absl::StatusOr<Scene> Builder::Build() {
     const auto [index, parent] = waiting[next];
     ASSIGN_OR_RETURN(const tinygltf::Node* node, ItemAt(model_.nodes, index, "node"));
     if (seen[index])
-      return absl::InvalidArgumentError(
+      return InvalidArgumentError(
           absl::StrCat("node ", index, " has two parents or is its own ancestor"));
     seen[index] = true;
     const glm::dmat4 to_world = parent * TransformOf(*node);
@@ -287,11 +285,11 @@ absl::StatusOr<Scene> Builder::Build() {
 
 }  // namespace
 
-absl::StatusOr<Scene> LoadGltfScene(const std::string& path) {
+Result<Scene> LoadGltfScene(const std::string& path) {
   RETURN_IF_ERROR(OpenForReading(path).status());
   tinygltf::Model model;
   RETURN_IF_ERROR(Annotate(Parse(path, model), path));
-  absl::StatusOr<Scene> scene = Builder(model).Build();
+  Result<Scene> scene = Builder(model).Build();
   RETURN_IF_ERROR(Annotate(scene.status(), path));
   return scene;
 }

@@ -3,13 +3,13 @@
 
 #include <string>
 
-#include "absl/status/statusor.h"
+#include "common/base/status.h"
 #include "tools/view/scene.h"
 
 namespace tessera::view {
 
 // The default scene of a .gltf or .glb file, at rest, with its images baked into the cache.
-absl::StatusOr<Scene> LoadGltfScene(const std::string& path);
+Result<Scene> LoadGltfScene(const std::string& path);
 
 }  // namespace tessera::view
 

@@ -9,10 +9,10 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
-#include "common/atomic_file.h"
-#include "common/command_line.h"
-#include "common/status.h"
-#include "common/text.h"
+#include "common/base/atomic_file.h"
+#include "common/base/command_line.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
 #include "tools/inspect/private_daemon.h"
 #include "tools/view/gltf_scene.h"
 #include "tools/view/texture_scene.h"
@@ -96,13 +96,12 @@ Arguments::Arguments(const Command& command)
   command.Add("--json", json, "Print one JSON object");
 }
 
-absl::StatusOr<VkExtent2D> ParseSize(const std::string& text) {
+Result<VkExtent2D> ParseSize(const std::string& text) {
   const std::vector<std::string> parts = absl::StrSplit(text, absl::ByAnyChar("xX"));
   VkExtent2D size{};
   if (parts.size() != 2 || !absl::SimpleAtoi(parts[0], &size.width) ||
       !absl::SimpleAtoi(parts[1], &size.height) || size.width == 0 || size.height == 0)
-    return absl::InvalidArgumentError("--size takes WIDTHxHEIGHT, such as 1280x720, not '" + text +
-                                      "'");
+    return InvalidArgumentError("--size takes WIDTHxHEIGHT, such as 1280x720, not '" + text + "'");
   return size;
 }
 
@@ -110,39 +109,38 @@ bool IsModel(const std::string& path) {
   return absl::EndsWithIgnoreCase(path, ".gltf") || absl::EndsWithIgnoreCase(path, ".glb");
 }
 
-absl::StatusOr<ViewOptions> ToViewOptions(const Arguments& arguments) {
+Result<ViewOptions> ToViewOptions(const Arguments& arguments) {
   ViewOptions view = arguments.view;
   ASSIGN_OR_RETURN(view.size, ParseSize(arguments.size));
   const bool has_depth = IsModel(arguments.file) || arguments.shape.As<Shape>() == Shape::kGlobe;
   view.camera = arguments.camera.As<CameraKind>().value_or(has_depth ? CameraKind::kOrbit
                                                                      : CameraKind::kFlat);
   if (has_depth && view.camera == CameraKind::kFlat)
-    return absl::InvalidArgumentError("a scene or a globe needs --camera orbit or fly");
+    return InvalidArgumentError("a scene or a globe needs --camera orbit or fly");
   view.style = {arguments.filter.As<Filter>().value_or(view.verify ? Filter::kTrilinear
                                                                    : Filter::kAnisotropic),
                 static_cast<float>(arguments.bias),
                 arguments.debug.As<uint32_t>().value_or(VIEW_DEBUG_OFF)};
   if (view.verify && view.style.filter == Filter::kAnisotropic)
-    return absl::InvalidArgumentError("--verify judges bilinear and trilinear filtering only");
+    return InvalidArgumentError("--verify judges bilinear and trilinear filtering only");
   if (view.headless && view.frames == 0) view.frames = kHeadlessFrames;
   if (!view.headless && !view.verify) view.fade_ms = kWindowFadeMs;
   view.title = Printable(std::filesystem::path(arguments.file).filename()) + " - Tessera";
   if (!view.screenshot.empty()) {
     if (!absl::EndsWithIgnoreCase(view.screenshot, ".png"))
-      return absl::InvalidArgumentError(
-          "--screenshot writes a PNG; give it a name that ends in .png");
+      return InvalidArgumentError("--screenshot writes a PNG; give it a name that ends in .png");
     std::error_code ignored;
     if (std::filesystem::equivalent(view.screenshot, arguments.file, ignored))
-      return absl::InvalidArgumentError("the screenshot would replace " + arguments.file);
+      return InvalidArgumentError("the screenshot would replace " + arguments.file);
     RETURN_IF_ERROR(AtomicFile::Create(view.screenshot).status());
   }
   return view;
 }
 
-absl::StatusOr<Scene> LoadScene(const Arguments& arguments, CameraKind camera) {
+Result<Scene> LoadScene(const Arguments& arguments, CameraKind camera) {
   if (IsModel(arguments.file)) {
     if (arguments.layer_option.given() || arguments.shape.As<Shape>())
-      return absl::InvalidArgumentError("--layer and --shape are for a texture, not for a scene");
+      return InvalidArgumentError("--layer and --shape are for a texture, not for a scene");
     return LoadGltfScene(arguments.file);
   }
   TextureSceneOptions options{.shape = arguments.shape.As<Shape>()};
@@ -153,15 +151,14 @@ absl::StatusOr<Scene> LoadScene(const Arguments& arguments, CameraKind camera) {
 }
 
 // Null if a running daemon will do.
-absl::StatusOr<std::unique_ptr<PrivateDaemon>> DaemonIfNeeded(const Arguments& arguments) {
+Result<std::unique_ptr<PrivateDaemon>> DaemonIfNeeded(const Arguments& arguments) {
   if (arguments.budget_option.given()) {
     if (!arguments.view.daemon.dir.empty())
-      return absl::InvalidArgumentError(
-          "--budget is for a private daemon, so it does not go with --dir");
+      return InvalidArgumentError("--budget is for a private daemon, so it does not go with --dir");
     return PrivateDaemon::Start({"--budget", std::to_string(arguments.budget)});
   }
-  const absl::Status running = InspectorClient::Connect(arguments.view.daemon).status();
-  if (absl::IsUnavailable(running)) return PrivateDaemon::Start({});
+  const Status running = InspectorClient::Connect(arguments.view.daemon).status();
+  if (IsUnavailable(running)) return PrivateDaemon::Start({});
   return nullptr;
 }
 
@@ -192,7 +189,7 @@ void Print(const ViewReport& report, const Arguments& arguments, bool private_da
     absl::PrintF("%d of %d pixels wrong\n", report.wrong_pixels, report.checked_pixels);
 }
 
-absl::Status Run(const Arguments& arguments) {
+Status Run(const Arguments& arguments) {
   ASSIGN_OR_RETURN(ViewOptions options, ToViewOptions(arguments));
   ASSIGN_OR_RETURN(const Scene scene, LoadScene(arguments, options.camera));
   ASSIGN_OR_RETURN(const std::unique_ptr<PrivateDaemon> daemon, DaemonIfNeeded(arguments));
@@ -200,8 +197,7 @@ absl::Status Run(const Arguments& arguments) {
   ASSIGN_OR_RETURN(const ViewReport report, View(scene, options));
   Print(report, arguments, daemon != nullptr);
   if (report.wrong_pixels > 0)
-    return absl::DataLossError(
-        absl::StrFormat("%d pixels differ from the source", report.wrong_pixels));
+    return DataLossError(absl::StrFormat("%d pixels differ from the source", report.wrong_pixels));
   if (daemon) RETURN_IF_ERROR(daemon->Stop());
   return Instance::ValidationStatus();
 }

@@ -4,11 +4,10 @@
 #include <glm/geometric.hpp>
 #include <tuple>
 
-#include "common/format.h"
-#include "common/status.h"
-#include "common/status_bridge.h"
+#include "common/base/status.h"
+#include "common/format/format.h"
+#include "common/texels/codec.h"
 #include "common/vulkan/recipes.h"
-#include "tools/codec/codec.h"
 
 namespace tessera::view {
 namespace {
@@ -67,8 +66,9 @@ uint32_t HowToRead(const Layer& layer, bool unlit) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<SceneRenderer>> SceneRenderer::Create(
-    GpuContext& gpu, Client& client, const Scene& scene, VkExtent2D size, bool evidence) {
+Result<std::unique_ptr<SceneRenderer>> SceneRenderer::Create(GpuContext& gpu, Client& client,
+                                                             const Scene& scene, VkExtent2D size,
+                                                             bool evidence) {
   std::unique_ptr<SceneRenderer> renderer(new SceneRenderer(gpu, scene, evidence));
   RETURN_IF_ERROR(renderer->Resize(size));
   RETURN_IF_ERROR(renderer->Upload(client));
@@ -76,17 +76,17 @@ absl::StatusOr<std::unique_ptr<SceneRenderer>> SceneRenderer::Create(
   return renderer;
 }
 
-absl::Status SceneRenderer::Resize(VkExtent2D size) {
+Status SceneRenderer::Resize(VkExtent2D size) {
   std::vector<VkFormat> formats = {VK_FORMAT_R8G8B8A8_SRGB};
   if (evidence_) formats.resize(1 + VIEW_EVIDENCE_IMAGES, VK_FORMAT_R32G32B32A32_UINT);
   ASSIGN_OR_RETURN(canvas_, Canvas::Create(gpu_.device(), size, formats));
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status SceneRenderer::Upload(Client& client) {
+Status SceneRenderer::Upload(Client& client) {
   std::vector<Texture> textures;
   for (const std::string& file : scene_.files) {
-    ASSIGN_OR_RETURN(textures.emplace_back(), ToAbsl(client.OpenTexture(file)));
+    ASSIGN_OR_RETURN(textures.emplace_back(), client.OpenTexture(file));
   }
   std::vector<ShaderMaterial> materials;
   for (const Material& material : scene_.materials) {
@@ -94,7 +94,7 @@ absl::Status SceneRenderer::Upload(Client& client) {
     for (uint32_t i = 0; i < VIEW_MAPS; ++i) {
       const std::optional<Map>& map = material.maps[i];
       if (!map) continue;
-      ASSIGN_OR_RETURN(const TextureInfo info, ToAbsl(client.Describe(textures[map->file])));
+      ASSIGN_OR_RETURN(const TextureInfo info, client.Describe(textures[map->file]));
       materials.back().maps[i] = {textures[map->file].index, map->layer,
                                   HowToRead(info.desc.layers.at(map->layer),
                                             material.factors.shading == VIEW_SHADING_UNLIT)};
@@ -106,10 +106,10 @@ absl::Status SceneRenderer::Upload(Client& client) {
                    DeviceBuffer(gpu_, std::as_bytes(std::span(scene_.vertices)), kStorage));
   ASSIGN_OR_RETURN(indices_, DeviceBuffer(gpu_, std::as_bytes(std::span(scene_.indices)),
                                           VK_BUFFER_USAGE_INDEX_BUFFER_BIT));
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status SceneRenderer::CreatePipelines(const Client& client) {
+Status SceneRenderer::CreatePipelines(const Client& client) {
   const std::array<VkDescriptorSetLayoutBinding, 2> bindings = {
       {{0, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1, VK_SHADER_STAGE_VERTEX_BIT},
        {1, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1, VK_SHADER_STAGE_FRAGMENT_BIT}}};
@@ -132,7 +132,7 @@ absl::Status SceneRenderer::CreatePipelines(const Client& client) {
                                           alpha == VIEW_ALPHA_CUTOUT ? cutout : solid,
                                           alpha == VIEW_ALPHA_BLENDED));
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 void SceneRenderer::Record(VkCommandBuffer commands, const Frame& frame, const Viewpoint& viewpoint,

@@ -25,13 +25,13 @@ struct Style {
 // with `evidence`, the images that shaders/interface.inc describes follow it.
 class SceneRenderer {
  public:
-  static absl::StatusOr<std::unique_ptr<SceneRenderer>> Create(GpuContext& gpu, Client& client,
-                                                               const Scene& scene, VkExtent2D size,
-                                                               bool evidence);
+  static Result<std::unique_ptr<SceneRenderer>> Create(GpuContext& gpu, Client& client,
+                                                       const Scene& scene, VkExtent2D size,
+                                                       bool evidence);
 
   const Canvas& canvas() const { return canvas_; }
   // No frame may be in flight.
-  absl::Status Resize(VkExtent2D size);
+  Status Resize(VkExtent2D size);
 
   void Record(VkCommandBuffer commands, const Frame& frame, const Viewpoint& viewpoint,
               const Style& style);
@@ -39,8 +39,8 @@ class SceneRenderer {
  private:
   SceneRenderer(GpuContext& gpu, const Scene& scene, bool evidence)
       : gpu_(gpu), scene_(scene), evidence_(evidence), draws_(scene.draws) {}
-  absl::Status Upload(Client& client);
-  absl::Status CreatePipelines(const Client& client);
+  Status Upload(Client& client);
+  Status CreatePipelines(const Client& client);
   uint32_t AlphaOf(const Draw& draw) const { return scene_.materials[draw.material].factors.alpha; }
 
   GpuContext& gpu_;

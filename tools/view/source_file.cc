@@ -7,8 +7,8 @@
 #include <glm/gtc/packing.hpp>
 #include <glm/packing.hpp>
 
-#include "common/format.h"
-#include "tools/codec/codec.h"
+#include "common/format/format.h"
+#include "common/texels/codec.h"
 
 namespace tessera::view {
 namespace {

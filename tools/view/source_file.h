@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "common/page_file_reader.h"
+#include "common/format/page_file_reader.h"
 
 namespace tessera::view {
 
@@ -43,13 +43,13 @@ class SourceFile {
   Bounds Fallback(uint32_t layer) const;
 
   // Fails once a page could not be read.
-  const absl::Status& status() const { return status_; }
+  const Status& status() const { return status_; }
 
  private:
   const std::vector<std::byte>& Decoded(uint32_t tile, PageKey page, uint32_t layer);
 
   PageFileReader file_;
-  absl::Status status_;
+  Status status_;
   absl::flat_hash_map<std::tuple<uint32_t, PageKey, uint32_t>, std::vector<std::byte>> pages_;
   size_t decoded_bytes_ = 0;
 };

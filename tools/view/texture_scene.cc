@@ -9,8 +9,8 @@
 #include "absl/functional/function_ref.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
-#include "common/page_file_reader.h"
-#include "common/status.h"
+#include "common/base/status.h"
+#include "common/format/page_file_reader.h"
 #include "tools/view/bake_cache.h"
 
 namespace tessera::view {
@@ -97,13 +97,12 @@ Material ByUsage(const std::vector<Layer>& layers) {
 
 }  // namespace
 
-absl::StatusOr<Scene> LoadTextureScene(const std::string& path,
-                                       const TextureSceneOptions& options) {
+Result<Scene> LoadTextureScene(const std::string& path, const TextureSceneOptions& options) {
   std::error_code ignored;
   if (std::filesystem::is_directory(path, ignored))
-    return absl::InvalidArgumentError(path + " is a folder; name a page file, an image or a scene");
+    return InvalidArgumentError(path + " is a folder; name a page file, an image or a scene");
   Scene scene{.files = {path}};
-  absl::StatusOr<PageFileReader> file = PageFileReader::Open(path);
+  Result<PageFileReader> file = PageFileReader::Open(path);
   if (!file.ok() && !absl::EndsWithIgnoreCase(path, ".tsr")) {
     ASSIGN_OR_RETURN(scene.files[0], BakeIntoCache({path}));
     file = PageFileReader::Open(scene.files[0]);
@@ -112,8 +111,8 @@ absl::StatusOr<Scene> LoadTextureScene(const std::string& path,
   const std::vector<PageFileTile>& tiles = file->header().tiles();
   const TextureDesc& desc = tiles[0].layout.desc();
   if (options.layer >= desc.layers.size()) {
-    return absl::InvalidArgumentError(absl::StrFormat("%s has no layer %d; its last is %d", path,
-                                                      *options.layer, desc.layers.size() - 1));
+    return InvalidArgumentError(absl::StrFormat("%s has no layer %d; its last is %d", path,
+                                                *options.layer, desc.layers.size() - 1));
   }
 
   const bool is_set = tiles[0].udim != 0;
@@ -122,7 +121,7 @@ absl::StatusOr<Scene> LoadTextureScene(const std::string& path,
   if (scene.shape == Shape::kPlane) {
     AddPlane(scene, tiles);
   } else if (is_set) {
-    return absl::InvalidArgumentError("a UDIM set cannot be shown on a globe");
+    return InvalidArgumentError("a UDIM set cannot be shown on a globe");
   } else {
     AddGlobe(scene);
   }

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "absl/status/statusor.h"
+#include "common/base/status.h"
 #include "tools/view/scene.h"
 
 namespace tessera::view {
@@ -18,7 +18,7 @@ struct TextureSceneOptions {
 };
 
 // One page file on a plane or a globe. `path` may also be an image, which is baked first.
-absl::StatusOr<Scene> LoadTextureScene(const std::string& path, const TextureSceneOptions& options);
+Result<Scene> LoadTextureScene(const std::string& path, const TextureSceneOptions& options);
 
 }  // namespace tessera::view
 

@@ -7,7 +7,7 @@
 #include <glm/packing.hpp>
 #include <glm/vector_relational.hpp>
 
-#include "common/status.h"
+#include "common/base/status.h"
 
 namespace tessera::view {
 namespace {
@@ -29,7 +29,7 @@ Bounds Blend(const Bounds& fine, const Bounds& coarse, float share) {
 
 }  // namespace
 
-absl::StatusOr<Verifier> Verifier::Create(const Scene& scene, bool trilinear, float bias) {
+Result<Verifier> Verifier::Create(const Scene& scene, bool trilinear, float bias) {
   Verifier verifier(scene, trilinear, bias);
   for (const std::string& path : scene.files) {
     ASSIGN_OR_RETURN(PageFileReader file, PageFileReader::Open(path));
@@ -38,7 +38,7 @@ absl::StatusOr<Verifier> Verifier::Create(const Scene& scene, bool trilinear, fl
   return verifier;
 }
 
-absl::StatusOr<PixelCounts> Verifier::Judge(const Evidence& evidence) {
+Result<PixelCounts> Verifier::Judge(const Evidence& evidence) {
   std::array<uint64_t, 3> counts{};
   for (size_t pixel = 0; pixel < evidence[0].size(); ++pixel) {
     const glm::uvec4 where = evidence[0][pixel];

@@ -24,9 +24,9 @@ struct PixelCounts {
 // Judges what each pixel of a bilinear or trilinear frame sampled against the scene's page files.
 class Verifier {
  public:
-  static absl::StatusOr<Verifier> Create(const Scene& scene, bool trilinear, float bias);
+  static Result<Verifier> Create(const Scene& scene, bool trilinear, float bias);
 
-  absl::StatusOr<PixelCounts> Judge(const Evidence& evidence);
+  Result<PixelCounts> Judge(const Evidence& evidence);
 
  private:
   enum class Verdict : uint8_t { kSharp, kCoarse, kWrong };

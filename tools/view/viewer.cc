@@ -7,9 +7,8 @@
 #include <deque>
 #include <thread>
 
-#include "common/atomic_file.h"
-#include "common/status.h"
-#include "common/status_bridge.h"
+#include "common/base/atomic_file.h"
+#include "common/base/status.h"
 #include "tools/view/verifier.h"
 #include "tools/view/window.h"
 
@@ -36,14 +35,14 @@ void OnSignal(int signal) {
   std::signal(signal, SIG_DFL);
 }
 
-absl::Status WritePng(const std::string& path, VkExtent2D size, const Buffer& pixels) {
+Status WritePng(const std::string& path, VkExtent2D size, const Buffer& pixels) {
   std::string png;
   const auto append = [](void* into, void* bytes, int count) {
     static_cast<std::string*>(into)->append(static_cast<const char*>(bytes), count);
   };
   if (stbi_write_png_to_func(append, &png, size.width, size.height, kPictureChannels,
                              pixels.mapped().data(), 0) == 0)
-    return absl::ResourceExhaustedError("not enough memory to write " + path);
+    return ResourceExhaustedError("not enough memory to write " + path);
   return WriteWholeFile(path, png);
 }
 
@@ -55,8 +54,8 @@ class Viewer {
     if (gpu_ != nullptr) vkQueueWaitIdle(gpu_->device().queue());
   }
 
-  absl::Status Start();
-  absl::StatusOr<ViewReport> Run();
+  Status Start();
+  Result<ViewReport> Run();
 
  private:
   struct InFlight {
@@ -64,13 +63,13 @@ class Viewer {
     std::array<Buffer, VIEW_EVIDENCE_IMAGES> evidence;
   };
 
-  absl::StatusOr<Buffer> ReadbackBuffer(size_t pixel_bytes) const;
-  absl::StatusOr<bool> FollowUser();
-  absl::StatusOr<uint64_t> Submit(Feedback feedback, bool show);
-  absl::Status Retire(size_t leaving);
-  absl::Status DrawExactly();
-  absl::Status Rest();
-  absl::Status SaveScreenshot();
+  Result<Buffer> ReadbackBuffer(size_t pixel_bytes) const;
+  Result<bool> FollowUser();
+  Result<uint64_t> Submit(Feedback feedback, bool show);
+  Status Retire(size_t leaving);
+  Status DrawExactly();
+  Status Rest();
+  Status SaveScreenshot();
 
   const Scene& scene_;
   const ViewOptions& options_;
@@ -90,7 +89,7 @@ class Viewer {
   std::vector<InFlight> spare_;
 };
 
-absl::Status Viewer::Start() {
+Status Viewer::Start() {
   const Device::Options device{.features = {.independentBlend = VK_TRUE}};
   if (options_.headless) {
     ASSIGN_OR_RETURN(headless_gpu_, GpuContext::Create(options_.daemon, {}, device));
@@ -99,30 +98,30 @@ absl::Status Viewer::Start() {
   }
   gpu_ = window_ ? &window_->gpu() : headless_gpu_.get();
   // The verifier holds on to the files as they are now.
-  ASSIGN_OR_RETURN(
-      client_, ToAbsl(Client::Connect({.label = options_.label,
-                                       .vulkan = gpu_->vulkan_options(),
-                                       .daemon = options_.daemon,
-                                       .without_daemon = WithoutDaemon::kFail,
-                                       .reload_changed_files = !options_.verify,
-                                       .fade_in = std::chrono::milliseconds(options_.fade_ms)})));
+  ASSIGN_OR_RETURN(client_,
+                   Client::Connect({.label = options_.label,
+                                    .vulkan = gpu_->vulkan_options(),
+                                    .daemon = options_.daemon,
+                                    .without_daemon = WithoutDaemon::kFail,
+                                    .reload_changed_files = !options_.verify,
+                                    .fade_in = std::chrono::milliseconds(options_.fade_ms)}));
   ASSIGN_OR_RETURN(renderer_,
                    SceneRenderer::Create(*gpu_, *client_, scene_, options_.size, options_.verify));
   if (options_.verify) {
     ASSIGN_OR_RETURN(verifier_,
                      Verifier::Create(scene_, style_.filter != Filter::kBilinear, style_.bias));
   }
-  return ToAbsl(client_->Sync(kPatience));
+  return client_->Sync(kPatience);
 }
 
-absl::StatusOr<Buffer> Viewer::ReadbackBuffer(size_t pixel_bytes) const {
+Result<Buffer> Viewer::ReadbackBuffer(size_t pixel_bytes) const {
   const VkExtent2D size = renderer_->canvas().size();
   return Buffer::Create(gpu_->api(), pixel_bytes * size.width * size.height,
                         VK_BUFFER_USAGE_TRANSFER_DST_BIT, Buffer::Place::kReadback);
 }
 
 // False if the user has had enough.
-absl::StatusOr<bool> Viewer::FollowUser() {
+Result<bool> Viewer::FollowUser() {
   const Window::Input input = window_->Poll();
   style_.debug = input.debug.value_or(style_.debug);
   if (input.close) return false;
@@ -140,7 +139,7 @@ absl::StatusOr<bool> Viewer::FollowUser() {
 }
 
 // Returns the library's number for the frame.
-absl::StatusOr<uint64_t> Viewer::Submit(Feedback feedback, bool show) {
+Result<uint64_t> Viewer::Submit(Feedback feedback, bool show) {
   RETURN_IF_ERROR(Retire(options_.frames_in_flight - 1));
   if (spare_.empty()) {
     spare_.emplace_back();
@@ -155,9 +154,9 @@ absl::StatusOr<uint64_t> Viewer::Submit(Feedback feedback, bool show) {
   const Canvas& canvas = renderer_->canvas();
   const float aspect = static_cast<float>(canvas.size().width) / canvas.size().height;
   ASSIGN_OR_RETURN(VkCommandBuffer commands, stream.Begin());
-  ASSIGN_OR_RETURN(const Frame frame, ToAbsl(client_->BeginFrame(commands, feedback)));
+  ASSIGN_OR_RETURN(const Frame frame, client_->BeginFrame(commands, feedback));
   renderer_->Record(commands, frame, camera_.Look(aspect), style_);
-  RETURN_IF_ERROR(ToAbsl(client_->EndFrame(commands, stream.timeline(), stream.next_value())));
+  RETURN_IF_ERROR(client_->EndFrame(commands, stream.timeline(), stream.next_value()));
   if (verifier_) {
     for (uint32_t i = 0; i < VIEW_EVIDENCE_IMAGES; ++i)
       canvas.CopyOut(commands, 1 + i, slot.evidence[i]);
@@ -169,7 +168,7 @@ absl::StatusOr<uint64_t> Viewer::Submit(Feedback feedback, bool show) {
 }
 
 // Waits for the oldest frames and judges them, until only so many are in flight.
-absl::Status Viewer::Retire(size_t leaving) {
+Status Viewer::Retire(size_t leaving) {
   while (in_flight_.size() > leaving) {
     const InFlight& slot = spare_.emplace_back(std::move(in_flight_.front()));
     in_flight_.pop_front();
@@ -183,29 +182,29 @@ absl::Status Viewer::Retire(size_t leaving) {
     report_.wrong_pixels += counts.wrong;
     report_.coarse_pixels = counts.coarse;
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 // Only the attempt that had all its pages is shown, and in it a coarse pixel is a wrong one.
-absl::Status Viewer::DrawExactly() {
+Status Viewer::DrawExactly() {
   for (uint32_t attempt = 0; attempt < kMostExactAttempts; ++attempt) {
     RETURN_IF_ERROR(Submit(Feedback::kExact, false).status());
-    ASSIGN_OR_RETURN(const bool complete, ToAbsl(client_->FinishExactFrame(kPatience)));
+    ASSIGN_OR_RETURN(const bool complete, client_->FinishExactFrame(kPatience));
     if (!complete) continue;
     RETURN_IF_ERROR(Retire(0));
     report_.wrong_pixels += report_.coarse_pixels;
-    if (!window_) return absl::OkStatus();
+    if (!window_) return OkStatus();
     ASSIGN_OR_RETURN(VkCommandBuffer commands, gpu_->commands().Begin());
     ASSIGN_OR_RETURN(const uint64_t shown_at,
                      window_->SubmitAndShow(commands, renderer_->canvas()));
     return gpu_->commands().Wait(shown_at);
   }
-  return absl::AbortedError("an exact frame never had all its pages");
+  return AbortedError("an exact frame never had all its pages");
 }
 
 // Draws the last view until its pages have arrived. If the pool has room for them, a pixel that is
 // still coarse then is a wrong one.
-absl::Status Viewer::Rest() {
+Status Viewer::Rest() {
   ASSIGN_OR_RETURN(const uint64_t first, Submit(Feedback::kStream, true));
   ++report_.resting_frames;
   Clock::time_point changed_at = Clock::now();
@@ -228,20 +227,20 @@ absl::Status Viewer::Rest() {
     }
     if (stats.mip_bias > 0 && (calm || now - start > kPatience)) break;
     if (calm && now - changed_at > kPatience)
-      return absl::DeadlineExceededError("the last view's pages did not arrive from the daemon");
+      return DeadlineExceededError("the last view's pages did not arrive from the daemon");
     RETURN_IF_ERROR(Submit(Feedback::kStream, true).status());
   }
   return Retire(0);
 }
 
-absl::Status Viewer::SaveScreenshot() {
+Status Viewer::SaveScreenshot() {
   ASSIGN_OR_RETURN(const Buffer pixels, ReadbackBuffer(kPictureChannels));
   RETURN_IF_ERROR(RunOnce(
       *gpu_, [&](VkCommandBuffer commands) { renderer_->canvas().CopyOut(commands, 0, pixels); }));
   return WritePng(options_.screenshot, renderer_->canvas().size(), pixels);
 }
 
-absl::StatusOr<ViewReport> Viewer::Run() {
+Result<ViewReport> Viewer::Run() {
   const Clock::time_point start = Clock::now();
   do {
     if (window_) {
@@ -269,7 +268,7 @@ absl::StatusOr<ViewReport> Viewer::Run() {
 
 }  // namespace
 
-absl::StatusOr<ViewReport> View(const Scene& scene, const ViewOptions& options) {
+Result<ViewReport> View(const Scene& scene, const ViewOptions& options) {
   Viewer viewer(scene, options);
   std::signal(SIGINT, OnSignal);
   std::signal(SIGTERM, OnSignal);

@@ -39,7 +39,7 @@ struct ViewReport {
 
 // Draws a scene from the daemon at options.daemon until the frames are done, the window closes, or
 // SIGINT or SIGTERM comes.
-absl::StatusOr<ViewReport> View(const Scene& scene, const ViewOptions& options);
+Result<ViewReport> View(const Scene& scene, const ViewOptions& options);
 
 }  // namespace tessera::view
 

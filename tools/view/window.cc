@@ -6,16 +6,16 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
-#include "common/status.h"
+#include "common/base/status.h"
 
 namespace tessera::view {
 namespace {
 
-absl::Status GlfwError(const char* what) {
+Status GlfwError(const char* what) {
   const char* cause = nullptr;
   glfwGetError(&cause);
-  return absl::UnavailableError(absl::StrCat(
-      what, " (", cause != nullptr ? cause : "no cause given", "); --headless needs no window"));
+  return UnavailableError(absl::StrCat(what, " (", cause != nullptr ? cause : "no cause given",
+                                       "); --headless needs no window"));
 }
 
 Window::Input& InputOf(GLFWwindow* window) {
@@ -34,7 +34,7 @@ void OnScroll(GLFWwindow* window, double /*across*/, double up) {
   InputOf(window).steering.zoom += static_cast<float>(up);
 }
 
-absl::StatusOr<VkSurfaceFormatKHR> ChooseFormat(VkPhysicalDevice physical, VkSurfaceKHR surface) {
+Result<VkSurfaceFormatKHR> ChooseFormat(VkPhysicalDevice physical, VkSurfaceKHR surface) {
   uint32_t count = 0;
   vkGetPhysicalDeviceSurfaceFormatsKHR(physical, surface, &count, nullptr);
   std::vector<VkSurfaceFormatKHR> formats(count);
@@ -43,7 +43,7 @@ absl::StatusOr<VkSurfaceFormatKHR> ChooseFormat(VkPhysicalDevice physical, VkSur
     if (offer.format == VK_FORMAT_B8G8R8A8_SRGB || offer.format == VK_FORMAT_R8G8B8A8_SRGB)
       return offer;
   }
-  return absl::FailedPreconditionError("the display takes no 8-bit sRGB picture; use --headless");
+  return FailedPreconditionError("the display takes no 8-bit sRGB picture; use --headless");
 }
 
 VkOffset3D FarCorner(VkExtent2D size) {
@@ -52,9 +52,9 @@ VkOffset3D FarCorner(VkExtent2D size) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Window>> Window::Open(const std::string& title, VkExtent2D size,
-                                                     const DaemonAddress& daemon,
-                                                     Device::Options device_options) {
+Result<std::unique_ptr<Window>> Window::Open(const std::string& title, VkExtent2D size,
+                                             const DaemonAddress& daemon,
+                                             Device::Options device_options) {
   if (glfwInit() == GLFW_FALSE) return GlfwError("cannot reach a display");
   std::unique_ptr<Window> self(new Window);
   uint32_t count = 0;
@@ -78,8 +78,8 @@ absl::StatusOr<std::unique_ptr<Window>> Window::Open(const std::string& title, V
   vkGetPhysicalDeviceSurfaceSupportKHR(device.physical().handle, device.queue_family(),
                                        self->surface_, &presents);
   if (presents == VK_FALSE) {
-    return absl::FailedPreconditionError(device.physical().name() +
-                                         " cannot draw to this display; use --headless");
+    return FailedPreconditionError(device.physical().name() +
+                                   " cannot draw to this display; use --headless");
   }
   ASSIGN_OR_RETURN(
       self->acquired_,
@@ -132,7 +132,7 @@ Window::Input Window::Poll() {
   return input;
 }
 
-absl::Status Window::CreateSwapchain() {
+Status Window::CreateSwapchain() {
   const DeviceApi& api = gpu_->api();
   vkDeviceWaitIdle(api.device);
   VkSurfaceCapabilitiesKHR can;
@@ -169,11 +169,11 @@ absl::Status Window::CreateSwapchain() {
                  VkSemaphoreCreateInfo{VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO}, "a semaphore"));
   }
   stale_ = false;
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 // Nothing if the window has changed under the swapchain.
-absl::StatusOr<std::optional<uint32_t>> Window::Acquire() {
+Result<std::optional<uint32_t>> Window::Acquire() {
   if (stale_ || extent_.width != size().width || extent_.height != size().height)
     RETURN_IF_ERROR(CreateSwapchain());
   VkDevice device = gpu_->device().get();
@@ -189,7 +189,7 @@ absl::StatusOr<std::optional<uint32_t>> Window::Acquire() {
   return index;
 }
 
-absl::StatusOr<uint64_t> Window::SubmitAndShow(VkCommandBuffer commands, const Canvas& canvas) {
+Result<uint64_t> Window::SubmitAndShow(VkCommandBuffer commands, const Canvas& canvas) {
   ASSIGN_OR_RETURN(const std::optional<uint32_t> index, Acquire());
   if (!index) return gpu_->commands().Submit();
   constexpr VkImageSubresourceLayers kColor = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 0, 1};

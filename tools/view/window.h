@@ -26,9 +26,9 @@ class Window {
     bool close = false;
   };
 
-  static absl::StatusOr<std::unique_ptr<Window>> Open(const std::string& title, VkExtent2D size,
-                                                      const DaemonAddress& daemon,
-                                                      Device::Options device_options);
+  static Result<std::unique_ptr<Window>> Open(const std::string& title, VkExtent2D size,
+                                              const DaemonAddress& daemon,
+                                              Device::Options device_options);
   ~Window();
 
   GpuContext& gpu() { return *gpu_; }
@@ -37,12 +37,12 @@ class Window {
   VkExtent2D size() const;
 
   // Submits the context's commands, and shows the canvas's picture after them.
-  absl::StatusOr<uint64_t> SubmitAndShow(VkCommandBuffer commands, const Canvas& canvas);
+  Result<uint64_t> SubmitAndShow(VkCommandBuffer commands, const Canvas& canvas);
 
  private:
   Window() = default;
-  absl::Status CreateSwapchain();
-  absl::StatusOr<std::optional<uint32_t>> Acquire();
+  Status CreateSwapchain();
+  Result<std::optional<uint32_t>> Acquire();
 
   GLFWwindow* window_ = nullptr;
   Input input_;

@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <string>
+#include <type_traits>
 #include <utility>
 
 namespace tessera {
@@ -39,6 +40,14 @@ class [[nodiscard]] Status {
   // One line that names the cause.
   const std::string& message() const { return message_; }
 
+  // Takes `other` unless this is an error already.
+  void Update(const Status& other) {
+    if (ok()) *this = other;
+  }
+  void IgnoreError() const {}
+
+  bool operator==(const Status&) const = default;
+
  private:
   ErrorCode code_ = ErrorCode::kOk;
   std::string message_;
@@ -50,9 +59,18 @@ class [[nodiscard]] Result {
  public:
   Result(T value) : value_(std::move(value)) {}          // NOLINT(google-explicit-constructor)
   Result(Status status) : status_(std::move(status)) {}  // NOLINT(google-explicit-constructor)
+  template <typename From>
+    requires(std::is_convertible_v<From, T> && !std::is_same_v<std::remove_cvref_t<From>, Result>)
+  // NOLINTNEXTLINE(google-explicit-constructor,bugprone-forwarding-reference-overload)
+  Result(From&& value) : value_(std::in_place, std::forward<From>(value)) {}
 
   bool ok() const { return value_.has_value(); }
   const Status& status() const { return status_; }
+
+  T value_or(T other) const {
+    if (ok()) return *value_;
+    return other;
+  }
 
   // Only if ok().
   T& operator*() & { return *value_; }

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "common/page_key.h"
+#include "common/format/page_key.h"
 
 namespace tessera::forecast {
 

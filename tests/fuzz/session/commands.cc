@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <iterator>
 
+#include "common/format/page_file_reader.h"
 #include "common/ipc/wire.h"
-#include "common/page_file_reader.h"
 #include "tests/fuzz/sample_page_file.h"
 #include "tests/support/files.h"
 #include "tests/support/must.h"

@@ -23,13 +23,13 @@ void ModelClient::Send(const v1::ClientMessage& message) {
 
 void ModelClient::Note(const v1::Command& command) {
   if (command.has_open_file()) {
-    const absl::StatusOr<PageFileHeader> header =
+    const Result<PageFileHeader> header =
         PageFileHeader::Parse(BytesOf(command.open_file().header()));
     for (uint32_t tile = 0; header.ok() && tile < header->tiles().size(); ++tile)
       knowledge_.textures[command.open_file().first_texture() + tile] =
           header->tiles()[tile].layout;
   } else if (command.has_create_texture()) {
-    const absl::StatusOr<TextureLayout> layout = FromWire(command.create_texture().layout());
+    const Result<TextureLayout> layout = FromWire(command.create_texture().layout());
     if (layout.ok()) knowledge_.textures[command.create_texture().texture()] = *layout;
     knowledge_.created.insert(command.create_texture().texture());
   } else if (command.has_open_named()) {
@@ -52,8 +52,7 @@ void ModelClient::SendAside(const v1::SideMessage& message, int fd) {
   if (!side_.Send(message, fd).ok()) return;
   // The daemon takes a file when a command names it.
   if (!message.has_file()) daemon_.AwaitRead(side_.fd());
-  while (side_.Receive().value_or(std::nullopt)) {
-  }
+  for (auto packet = side_.Receive(); packet.ok() && *packet;) packet = side_.Receive();
 }
 
 void ModelClient::ImportAtlases() {
@@ -143,7 +142,7 @@ void ModelClient::RetireFrames(uint64_t batch) {
 }
 
 // From here on its lease word, or its leaving, keeps its frames from the pool.
-void ModelClient::Finish(const absl::Status& /*status*/) {
+void ModelClient::Finish(const Status& /*status*/) {
   Require(!std::exchange(ended_, true), "a stream is finished once");
   while (!table_.empty()) Unmap(table_.begin()->first, 0);
   RetireFrames(UINT64_MAX);

@@ -48,7 +48,7 @@ class ModelClient final : public SessionStream {
   bool can_write() const override { return reading_; }
   void Write(const v1::DaemonMessage& message) override;
   void ReadNext() override { may_send_ = true; }
-  void Finish(const absl::Status& status) override;
+  void Finish(const Status& status) override;
 
  private:
   void Note(const v1::Command& command);

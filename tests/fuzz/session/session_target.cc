@@ -4,7 +4,7 @@
 #include <random>
 
 #include "absl/strings/match.h"
-#include "common/trace.h"
+#include "common/format/trace.h"
 #include "tests/fuzz/session/commands.h"
 #include "tests/support/files.h"
 #include "tests/support/must.h"
@@ -119,7 +119,7 @@ bool Run(Bytes input) {
   const auto recorder = test::Must(TraceRecorder::Create(folder / "trace"));
   const bool page_delivered = Scene(choices, recorder.get()).Play();
   RequireOk(recorder->Finish());
-  const absl::Status read = ReadTrace(folder / "trace").status();
+  const Status read = ReadTrace(folder / "trace").status();
   if (!absl::StrContains(read.message(), "the trace has no frames")) RequireOk(read);
   return page_delivered;
 }

@@ -11,7 +11,7 @@
 #include <condition_variable>
 #include <mutex>
 
-#include "common/status.h"
+#include "common/base/status.h"
 #include "server/gpu/gpu.h"
 #include "server/log.h"
 #include "tests/support/must.h"
@@ -80,7 +80,7 @@ SteppedDaemon::SteppedDaemon(Config config, TraceRecorder* recorder)
       core_(config_.core, MakeEvictionPolicy(config_.policy), machine_.atlases),
       catalog_(core_, machine_.read_pool),
       services_{config_, core_, catalog_,
-                [this]() -> absl::StatusOr<std::unique_ptr<Producer>> {
+                [this]() -> Result<std::unique_ptr<Producer>> {
                   ASSIGN_OR_RETURN(std::shared_ptr<StagingArea> area,
                                    StagingArea::Create(machine_.gpu, kProducerStagingBytes));
                   return std::make_unique<Producer>(

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "server/rpc/client_table.h"
+#include "server/session/client_table.h"
 #include "tests/fuzz/session/pool_model.h"
 
 namespace tessera::fuzz {

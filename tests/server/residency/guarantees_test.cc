@@ -14,7 +14,7 @@ constexpr uint64_t kSlot = World::kSlotBytes;
 TEST(Guarantees, TenThousandTailsTakeSmallSlotsAndOneTooManyIsRefusedWithItsBytes) {
   World world(64 << 20);
   const ClientId client = world.AddClient({});
-  absl::Status opened;
+  Status opened;
   uint32_t count = 0;
   for (; opened.ok(); ++count)
     opened = world.core().Open(client, count, world.AddTexture({Format::kBc7}, 0, true, 256));
@@ -141,7 +141,7 @@ TEST(Guarantees, AnExactSetThatPaddingLeavesNoRoomForIsRefusedAndLetGo) {
     pool.RequestLargestExactSet();
     pool.world.RunFor(20ms);
     ASSERT_EQ(pool.world.answers(pool.client).size(), 1U) << "seed " << seed;
-    const absl::Status& answer = pool.world.answers(pool.client)[0].status;
+    const Status& answer = pool.world.answers(pool.client)[0].status;
     if (answer.ok()) continue;
     ++refusals;
     EXPECT_ERROR(answer, "have no room");

@@ -30,7 +30,7 @@ void World::RemoveClient(ClientId client) {
   core_.RemoveClient(client);
 }
 
-absl::Status World::SetBudget(uint64_t budget) {
+Status World::SetBudget(uint64_t budget) {
   NoteLimit();
   return core_.SetBudget(budget);
 }
@@ -58,7 +58,7 @@ bool World::Read(size_t which, bool succeeds) {
   const auto [fill, version] = reads_[which % reads_.size()];
   reads_.erase(reads_.begin() + which % reads_.size());
   if (!succeeds) {
-    core_.FillFailed(fill, absl::DataLossError("damaged"));
+    core_.FillFailed(fill, DataLossError("damaged"));
     return true;
   }
   std::vector<ContentHash> hashes(core_.ledger().ShapesOf(fill.page).size());

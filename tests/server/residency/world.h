@@ -32,7 +32,7 @@ class World final : public AtlasBackend {
   ClientId AddClient(const std::vector<uint32_t>& textures);
   void RemoveClient(ClientId client);
   void Invalidate(PageKey page);
-  absl::Status SetBudget(uint64_t budget);
+  Status SetBudget(uint64_t budget);
 
   // The single steps. Each returns whether there was anything to do.
   bool Schedule();

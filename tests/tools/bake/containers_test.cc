@@ -1,6 +1,6 @@
 #include <random>
 
-#include "common/format.h"
+#include "common/format/format.h"
 #include "tests/tools/bake/fixture.h"
 #include "tools/bake/read/container_source.h"
 #include "tools/bake/read/dds.h"
@@ -19,7 +19,7 @@ std::vector<std::string> Bc7Mips() {
           EncodedLevel(Format::kBc7, Noise(2, 1))};
 }
 
-absl::StatusOr<Container> Parse(std::span<const std::byte> file, bool dds) {
+Result<Container> Parse(std::span<const std::byte> file, bool dds) {
   return dds ? ParseDds(file) : ParseKtx2(file);
 }
 
@@ -48,7 +48,7 @@ TEST(Containers, WhateverParsesAfterRandomDamageAlsoDecodes) {
     for (int round = 0; round < 3000; ++round) {
       std::vector<std::byte> file(BytesOf(sound).begin(), BytesOf(sound).end());
       for (int hit = 0; hit < 2; ++hit) file[random() % file.size()] = std::byte(random() % 256);
-      absl::StatusOr<Container> container = Parse(file, sound[0] == 'D');
+      Result<Container> container = Parse(file, sound[0] == 'D');
       if (!container.ok()) continue;
       const auto source = MakeContainerSource(*std::move(container), std::move(file));
       for (uint32_t mip = 0; mip < source->info().levels; ++mip, ++decoded) {

@@ -4,7 +4,7 @@
 #include <random>
 
 #include "absl/strings/str_join.h"
-#include "common/format.h"
+#include "common/format/format.h"
 
 namespace tessera::bake {
 namespace {
@@ -111,12 +111,12 @@ std::string BakeTest::Save(const std::string& name, const std::string& content) 
   return dir_ / name;
 }
 
-absl::Status BakeTest::BakeFiles(const std::vector<std::string>& paths) {
+Status BakeTest::BakeFiles(const std::vector<std::string>& paths) {
   request_.layers.clear();
   for (const std::string& path : paths) request_.layers.push_back({path, options_});
   ASSIGN_OR_RETURN(result_, Bake(request_));
   ASSIGN_OR_RETURN(file_, PageFileReader::Open(request_.output));
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 std::string BakeTest::Notes(uint32_t index) const {

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "common/page_file_reader.h"
+#include "common/format/page_file_reader.h"
 #include "tests/support/files.h"
 #include "tests/support/status.h"
 #include "tests/tools/bake/container_files.h"
@@ -51,8 +51,8 @@ class BakeTest : public ::testing::Test {
   std::string Save(const std::string& name, const std::string& content) const;
 
   // Bakes with request_ and options_, and opens the result.
-  absl::Status BakeFiles(const std::vector<std::string>& paths);
-  absl::Status BakeImage(const Image& image, const std::string& name = "image.tga") {
+  Status BakeFiles(const std::vector<std::string>& paths);
+  Status BakeImage(const Image& image, const std::string& name = "image.tga") {
     return BakeFiles({Save(name, name.ends_with(".dds") ? FloatDds(image) : Tga(image))});
   }
 

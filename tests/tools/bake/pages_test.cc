@@ -1,4 +1,4 @@
-#include "common/format.h"
+#include "common/format/format.h"
 #include "tests/tools/bake/fixture.h"
 #include "tools/bake/inspect.h"
 #include "tools/bake/parallel.h"

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "common/format.h"
+#include "common/format/format.h"
 #include "tests/tools/bake/fixture.h"
 
 namespace tessera::bake {

@@ -198,7 +198,7 @@ TEST(Events, AWatcherThatDoesNotReadHoldsNothingUpAndIsToldWhatItMissed) {
         batch.missed().contains("COMMITTED") ? batch.missed().at("COMMITTED") : 0;
     missed_commits += missed;
     commits += missed + std::ranges::count(batch.events(), v1::Event::COMMITTED, &v1::Event::kind);
-    return absl::OkStatus();
+    return OkStatus();
   };
   auto watcher = std::async(std::launch::async, [&] {
     const auto end = std::chrono::steady_clock::now() + kPatience;
@@ -218,7 +218,7 @@ TEST(Events, WatchersThatLeaveMakeRoomForOthers) {
   const Scene scene;
   for (int i = 0; i < 20; ++i) {
     EXPECT_ERROR(scene.daemon.inspector().Watch(
-                     {}, [](const v1::EventBatch&) { return absl::AbortedError("seen enough"); },
+                     {}, [](const v1::EventBatch&) { return AbortedError("seen enough"); },
                      [] { return false; }),
                  "seen enough");
   }

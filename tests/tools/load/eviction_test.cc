@@ -20,7 +20,7 @@ constexpr uint32_t kFrames = 2400;
 
 SimulationResult Play(const Trace& trace, uint32_t slots, SimulationOptions options = {}) {
   options.budget = BudgetForPages(trace, slots);
-  const absl::StatusOr<SimulationResult> result = Simulate(trace, options);
+  const Result<SimulationResult> result = Simulate(trace, options);
   EXPECT_OK(result);
   return result.ok() ? *result : SimulationResult();
 }

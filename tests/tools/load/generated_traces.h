@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "common/trace.h"
+#include "common/format/trace.h"
 
 namespace tessera::test {
 

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "absl/strings/str_format.h"
+#include "tests/support/must.h"
 #include "tests/support/programs.h"
 #include "tests/support/status.h"
 #include "tests/tools/load/generated_traces.h"
@@ -22,7 +23,7 @@ std::string FourPageLoop() {
 }
 
 SimulationResult Play(const std::string& text, const SimulationOptions& options) {
-  return Simulate(ParseTrace(text).value(), options).value();
+  return test::Must(Simulate(test::Must(ParseTrace(text)), options));
 }
 
 TEST(Simulator, LruMissesAllOfALoopThatTheOptimumMostlyHits) {
@@ -79,7 +80,7 @@ TEST(BudgetSearch, AllowsForTailsAndSeveralShapes) {
     ASSERT_OK_AND_ASSIGN(const auto enough, Simulate(trace, {.budget = results.front().budget}));
     EXPECT_EQ(enough.degraded_frames, 0) << pattern;
     const auto less = Simulate(trace, {.budget = results.front().budget * 9 / 10});
-    EXPECT_TRUE(absl::IsResourceExhausted(less.status()) || less->degraded_frames > 0) << pattern;
+    EXPECT_TRUE(IsResourceExhausted(less.status()) || less->degraded_frames > 0) << pattern;
   }
 }
 

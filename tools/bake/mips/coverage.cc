@@ -4,7 +4,7 @@
 #include <cmath>
 #include <mutex>
 
-#include "common/status.h"
+#include "common/base/status.h"
 
 namespace tessera::bake {
 namespace {
@@ -39,8 +39,8 @@ uint32_t FirstPassingBin(std::span<const uint64_t> histogram, double wanted, flo
 
 }  // namespace
 
-absl::StatusOr<Coverage> Coverage::Measure(MipChain chain, const TextureDesc& desc, float cutoff,
-                                           Progress& progress) {
+Result<Coverage> Coverage::Measure(MipChain chain, const TextureDesc& desc, float cutoff,
+                                   Progress& progress) {
   std::mutex mutex;
   uint64_t passing_at_top = 0;
   std::vector<std::array<uint64_t, kBins>> histograms(chain.levels());

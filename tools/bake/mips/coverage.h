@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "absl/status/statusor.h"
+#include "common/base/status.h"
 #include "tools/bake/mips/mip_chain.h"
 #include "tools/bake/progress.h"
 
@@ -17,8 +17,8 @@ class Coverage {
  public:
   // Runs a fresh chain to its end, to find the alpha in each mip that splits it as the cutoff
   // splits level 0.
-  static absl::StatusOr<Coverage> Measure(MipChain chain, const TextureDesc& desc, float cutoff,
-                                          Progress& progress);
+  static Result<Coverage> Measure(MipChain chain, const TextureDesc& desc, float cutoff,
+                                  Progress& progress);
 
   // Stretches a row's alpha so that this split falls on the cutoff. 0 and 1 stay as they are.
   void Restore(uint32_t mip, uint32_t y, std::span<Pixel> pixels) const;

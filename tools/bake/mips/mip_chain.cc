@@ -4,8 +4,8 @@
 #include <bit>
 #include <cmath>
 
-#include "common/status.h"
-#include "common/texture_layout.h"
+#include "common/base/status.h"
+#include "common/format/texture_layout.h"
 #include "tools/bake/parallel.h"
 
 namespace tessera::bake {
@@ -80,7 +80,7 @@ uint32_t MipChain::RowsFinished(uint32_t mip, uint32_t end) const {
   return end;
 }
 
-absl::StatusOr<MipChain::Strip> MipChain::ReadStrip() {
+Result<MipChain::Strip> MipChain::ReadStrip() {
   const ImageInfo& info = source_.info();
   Strip strip{.end = std::min(last_read_.end + kStripRows, levels_[0].height)};
   for (uint32_t y = last_read_.end; y < strip.end; ++y) {
@@ -110,15 +110,15 @@ absl::StatusOr<MipChain::Strip> MipChain::ReadStrip() {
   return strip;
 }
 
-absl::Status MipChain::Advance(const Strip& strip, Sink sink) {
+Status MipChain::Advance(const Strip& strip, Sink sink) {
   for (uint32_t mip = 0; mip < levels(); ++mip) RETURN_IF_ERROR(AdvanceLevel(mip, strip, sink));
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status MipChain::AdvanceLevel(uint32_t mip, const Strip& strip, Sink sink) {
+Status MipChain::AdvanceLevel(uint32_t mip, const Strip& strip, Sink sink) {
   Level& level = levels_[mip];
   const uint32_t count = RowsFinished(mip, strip.end) - level.finished;
-  if (count == 0) return absl::OkStatus();
+  if (count == 0) return OkStatus();
   const bool own = mip < own_levels_;
   const bool feeds_next = mip + 1 >= own_levels_ && mip + 1 < levels();
 
@@ -148,7 +148,7 @@ absl::Status MipChain::AdvanceLevel(uint32_t mip, const Strip& strip, Sink sink)
     std::deque<PixelRow>& used = levels_[mip - 1].narrowed;
     used.erase(used.begin(), used.begin() + std::min<size_t>(used.size(), 2 * count));
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 void MipChain::Magnify(const Strip& strip, uint32_t y, std::span<Pixel> pixels) const {

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
-#include "absl/status/statusor.h"
+#include "common/base/status.h"
 #include "tools/bake/mips/pixel_converter.h"
 #include "tools/bake/read/image_source.h"
 
@@ -50,10 +50,10 @@ class MipChain {
   uint32_t RowsFinished(uint32_t mip, uint32_t end) const;
 
   // Reads the next kStripRows. May run ahead of Advance(), on another thread.
-  absl::StatusOr<Strip> ReadStrip();
+  Result<Strip> ReadStrip();
 
   // Takes the strips in order. Calls `sink` on many threads, for each row that this one finishes.
-  absl::Status Advance(const Strip& strip, Sink sink);
+  Status Advance(const Strip& strip, Sink sink);
 
  private:
   struct Level {
@@ -64,7 +64,7 @@ class MipChain {
     std::deque<PixelRow> narrowed;
   };
 
-  absl::Status AdvanceLevel(uint32_t mip, const Strip& strip, Sink sink);
+  Status AdvanceLevel(uint32_t mip, const Strip& strip, Sink sink);
   void Magnify(const Strip& strip, uint32_t y, std::span<Pixel> pixels) const;
 
   ImageSource& source_;

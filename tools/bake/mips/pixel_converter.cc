@@ -3,7 +3,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "common/format.h"
+#include "common/format/format.h"
 
 namespace tessera::bake {
 namespace {

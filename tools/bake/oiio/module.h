@@ -9,9 +9,9 @@
 
 namespace tessera::bake {
 
-absl::StatusOr<std::unique_ptr<ImageSource>> OpenWithOiio(const std::string& path,
-                                                          const std::string& format);
-absl::StatusOr<std::unique_ptr<ImageWriter>> CreateWithOiio(int fd, const OutputImage& image);
+Result<std::unique_ptr<ImageSource>> OpenWithOiio(const std::string& path,
+                                                  const std::string& format);
+Result<std::unique_ptr<ImageWriter>> CreateWithOiio(int fd, const OutputImage& image);
 
 extern "C" [[gnu::visibility("default")]] const ImageLibrary kTesseraImageLibrary;
 

@@ -13,7 +13,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "common/status.h"
+#include "common/base/status.h"
 #include "tools/bake/oiio/module.h"
 #include "tools/bake/parallel.h"
 #include "tools/bake/read/container.h"
@@ -47,15 +47,15 @@ void SetUpLibraries() {
   OIIO::attribute("limits:imagesize_MB", 0);  // It guards readers that hold the whole image.
 }
 
-absl::Status Damaged(const std::string& messages) {
+Status Damaged(const std::string& messages) {
   const std::string first = messages.substr(0, messages.find('\n'));
-  return absl::DataLossError("damaged or truncated" + (first.empty() ? "" : " (" + first + ")"));
+  return DataLossError("damaged or truncated" + (first.empty() ? "" : " (" + first + ")"));
 }
 
 // The JPEG and TIFF readers meet damage and yet return true, with made-up pixels.
-absl::Status Checked(const OIIO::ImageInput& input, absl::FunctionRef<bool()> read) {
+Status Checked(const OIIO::ImageInput& input, absl::FunctionRef<bool()> read) {
   tiff_complaint.clear();
-  if (read() && !input.has_error() && tiff_complaint.empty()) return absl::OkStatus();
+  if (read() && !input.has_error() && tiff_complaint.empty()) return OkStatus();
   return Damaged(input.has_error() ? input.geterror() : tiff_complaint);
 }
 
@@ -70,7 +70,7 @@ class OiioSource : public ImageSource {
   OiioSource(std::string path, std::string format)
       : path_(std::move(path)), format_(std::move(format)) {}
 
-  absl::Status Open() {
+  Status Open() {
     RETURN_IF_ERROR(AddReader());
     spec_ = readers_[0]->spec();
     if (Photometric() == PHOTOMETRIC_SEPARATED) {  // Again, now that AddReader() knows of the inks.
@@ -90,10 +90,10 @@ class OiioSource : public ImageSource {
       readers_[0]->seek_subimage(0, 0);
       readers_[0]->geterror();
     }
-    return absl::OkStatus();
+    return OkStatus();
   }
 
-  absl::Status Read(uint32_t /*level*/, uint32_t first_row, std::span<std::byte> into) override {
+  Status Read(uint32_t /*level*/, uint32_t first_row, std::span<std::byte> into) override {
     const size_t row_bytes = info_.RowBytes(0);
     const int64_t left = std::max(0, -window_x_);
     const int64_t right = std::min<int64_t>(info_.width, int64_t{spec_.width} - window_x_);
@@ -110,7 +110,7 @@ class OiioSource : public ImageSource {
       if (info_.type == SampleType::kUint16) Convert<uint16_t>(from, right - left, to);
       if (info_.type == SampleType::kFloat) Convert<float>(from, right - left, to);
     }
-    return absl::OkStatus();
+    return OkStatus();
   }
 
  private:
@@ -124,9 +124,9 @@ class OiioSource : public ImageSource {
     return (jpeg && spec_.nchannels != 3) || Photometric() == PHOTOMETRIC_YCBCR;
   }
 
-  absl::Status AddReader() {
+  Status AddReader() {
     std::unique_ptr<OIIO::ImageInput> input = OIIO::ImageInput::create(format_);
-    if (!input) return absl::InternalError(OIIO::geterror());
+    if (!input) return InternalError(OIIO::geterror());
     OIIO::ImageSpec config;
     config["oiio:UnassociatedAlpha"] = 1;
     // Its own conversion of inks overruns the buffer of a tile.
@@ -145,10 +145,10 @@ class OiioSource : public ImageSource {
     }
     input->threads(1);
     readers_.push_back(std::move(input));
-    return absl::OkStatus();
+    return OkStatus();
   }
 
-  absl::Status CheckKind() {
+  Status CheckKind() {
     if (spec_.deep) return Unsupported("deep images");
     if (spec_.depth > 1 || spec_.tile_depth > 1) return Unsupported("volume textures");
     if (absl::StartsWith(std::string(spec_.get_string_attribute("textureformat")), "CubeFace"))
@@ -162,27 +162,27 @@ class OiioSource : public ImageSource {
       if ((header[2] & 7) == 2 && header[16] == 16 && (header[17] & 1) != 0)
         info_.notes.emplace_back("the attribute bit of a 16-bit TGA is not read as alpha");
     }
-    return absl::OkStatus();
+    return OkStatus();
   }
 
   // Each of these the reader would get wrong without a word.
-  absl::Status CheckTiffKind() const {
+  Status CheckTiffKind() const {
     const int bits = spec_.get_int_attribute("oiio:BitsPerSample");
     if (Photometric() > PHOTOMETRIC_YCBCR)
       return Unsupported("TIFF files in Lab, LogLuv or raw sensor colour");
     if (bits == 24) return Unsupported("TIFF files with 24-bit samples");
     if (Photometric() == PHOTOMETRIC_PALETTE && spec_.alpha_channel >= 0)
       return Unsupported("TIFF files with both a palette and alpha");
-    if (!comes_as_rgba_) return absl::OkStatus();
+    if (!comes_as_rgba_) return OkStatus();
     if (spec_.nchannels == 2 || spec_.nchannels > 4)
       return Unsupported("JPEG-compressed TIFF files with alpha beside grey or CMYK");
     if (spec_.get_int_attribute("Orientation", 1) != 1)
       return Unsupported("rotated TIFF files of JPEG or YCbCr data");
-    return absl::OkStatus();
+    return OkStatus();
   }
 
   // An EXR picture is its display window. Other formats' offsets only place it on a page.
-  absl::Status ChooseWindow() {
+  Status ChooseWindow() {
     const bool display = format_ == "openexr" && spec_.roi() != spec_.roi_full();
     info_.width = display ? spec_.full_width : spec_.width;
     info_.height = display ? spec_.full_height : spec_.height;
@@ -195,11 +195,11 @@ class OiioSource : public ImageSource {
           absl::StrFormat("its %d x %d data window is cut or padded to the display window",
                           spec_.width, spec_.height));
     }
-    return absl::OkStatus();
+    return OkStatus();
   }
 
   // Takes the first layer, which is the unnamed one if there is one.
-  absl::Status ChooseExrChannels() {
+  Status ChooseExrChannels() {
     const std::string layer = spec_.channelnames[0].substr(0, spec_.channelnames[0].rfind('.') + 1);
     const auto find = [&](const std::string& letter, const std::string& word) {
       for (int c = 0; c < spec_.nchannels; ++c) {
@@ -217,10 +217,10 @@ class OiioSource : public ImageSource {
     if (picks_.size() == 1 && find("Y", "luminance") >= 0) picks_ = {find("Y", "luminance")};
     if (const int alpha = find("A", "alpha"); alpha >= 0 && alpha != picks_[0])
       picks_.push_back(alpha);
-    return absl::OkStatus();
+    return OkStatus();
   }
 
-  absl::Status ChooseChannels() {
+  Status ChooseChannels() {
     inks_ = Photometric() == PHOTOMETRIC_SEPARATED;
     if (inks_ && spec_.nchannels != 4 && spec_.nchannels != 5)
       return Unsupported("inks other than CMYK");
@@ -242,7 +242,7 @@ class OiioSource : public ImageSource {
       if (std::ranges::count(picks_, c) == 0) unused.emplace_back(spec_.channel_name(c));
     }
     if (!unused.empty()) info_.notes.push_back("channels left out: " + absl::StrJoin(unused, ", "));
-    return absl::OkStatus();
+    return OkStatus();
   }
 
   void ChooseSampleType() {
@@ -289,7 +289,7 @@ class OiioSource : public ImageSource {
   }
 
   // Decodes the rows around `y` that the file stores together.
-  absl::Status LoadBand(int y) {
+  Status LoadBand(int y) {
     const bool planar_strips = spec_.get_string_attribute("planarconfig") == "separate";
     int rows = spec_.tile_height > 0 ? spec_.tile_height : kStripRows;
     if (planar_strips && spec_.tile_height == 0)
@@ -314,10 +314,10 @@ class OiioSource : public ImageSource {
                                    &band_[(row - band_begin_) * row_bytes]);
       }));
     }
-    return absl::OkStatus();
+    return OkStatus();
   }
 
-  absl::Status LoadTiles() {
+  Status LoadTiles() {
     const size_t columns = (spec_.width + spec_.tile_width - 1) / spec_.tile_width;
     while (readers_.size() < std::min<size_t>({kMaxTileReaders, (columns + 7) / 8,
                                                std::thread::hardware_concurrency()}))
@@ -337,7 +337,7 @@ class OiioSource : public ImageSource {
                       std::min<size_t>(spec_.tile_width, spec_.width - x) * bytes);
         }
       }
-      return absl::OkStatus();
+      return OkStatus();
     });
   }
 
@@ -382,8 +382,8 @@ class OiioSource : public ImageSource {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<ImageSource>> OpenWithOiio(const std::string& path,
-                                                          const std::string& format) {
+Result<std::unique_ptr<ImageSource>> OpenWithOiio(const std::string& path,
+                                                  const std::string& format) {
   static std::once_flag once;
   std::call_once(once, SetUpLibraries);
   auto source = std::make_unique<OiioSource>(path, format);

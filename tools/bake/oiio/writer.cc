@@ -1,8 +1,8 @@
 #include <OpenImageIO/filesystem.h>
 #include <OpenImageIO/imageio.h>
 
-#include "common/file.h"
-#include "common/status.h"
+#include "common/base/file.h"
+#include "common/base/status.h"
 #include "tools/bake/oiio/module.h"
 
 namespace tessera::bake {
@@ -19,18 +19,18 @@ class OutputStream : public OIIO::Filesystem::IOProxy {
     m_pos += size;
     return size;
   }
-  const absl::Status& status() const { return status_; }
+  const Status& status() const { return status_; }
 
  private:
   const int fd_;
-  absl::Status status_;
+  Status status_;
 };
 
 class OiioWriter : public ImageWriter {
  public:
   explicit OiioWriter(int fd) : stream_(fd) {}
 
-  absl::Status Open(const OutputImage& image) {
+  Status Open(const OutputImage& image) {
     const bool png = image.kind == OutputKind::kPng;
     OIIO::ImageSpec spec(image.width, image.height, image.channels,
                          png                                  ? OIIO::TypeUInt8
@@ -38,19 +38,19 @@ class OiioWriter : public ImageWriter {
                                                               : OIIO::TypeFloat);
     if (png) spec["oiio:UnassociatedAlpha"] = 1;
     output_ = OIIO::ImageOutput::create(png ? "png" : "openexr", &stream_);
-    if (!output_) return absl::InternalError(OIIO::geterror());
+    if (!output_) return InternalError(OIIO::geterror());
     return Checked(output_->open("image", spec));
   }
 
-  absl::Status WriteRow(std::span<const Pixel> pixels) override {
+  Status WriteRow(std::span<const Pixel> pixels) override {
     return Checked(output_->write_scanline(y_++, 0, OIIO::TypeFloat, pixels.data(), sizeof(Pixel)));
   }
 
-  absl::Status Close() override { return Checked(output_->close()); }
+  Status Close() override { return Checked(output_->close()); }
 
  private:
-  absl::Status Checked(bool succeeded) const {
-    return succeeded ? stream_.status() : absl::UnknownError(output_->geterror());
+  Status Checked(bool succeeded) const {
+    return succeeded ? stream_.status() : UnknownError(output_->geterror());
   }
 
   OutputStream stream_;
@@ -60,7 +60,7 @@ class OiioWriter : public ImageWriter {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<ImageWriter>> CreateWithOiio(int fd, const OutputImage& image) {
+Result<std::unique_ptr<ImageWriter>> CreateWithOiio(int fd, const OutputImage& image) {
   auto writer = std::make_unique<OiioWriter>(fd);
   RETURN_IF_ERROR(writer->Open(image));
   return writer;

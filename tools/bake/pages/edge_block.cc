@@ -7,9 +7,9 @@
 #include <cstring>
 #include <vector>
 
-#include "common/format.h"
+#include "common/format/format.h"
+#include "common/texels/codec.h"
 #include "tools/bake/pixel.h"
-#include "tools/codec/codec.h"
 
 namespace tessera::bake {
 namespace {

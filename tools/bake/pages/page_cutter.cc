@@ -3,7 +3,7 @@
 #include <cstring>
 #include <optional>
 
-#include "common/format.h"
+#include "common/format/format.h"
 #include "tools/bake/pages/edge_block.h"
 #include "tools/bake/pixel.h"
 

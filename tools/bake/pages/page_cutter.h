@@ -6,9 +6,9 @@
 #include <span>
 #include <vector>
 
-#include "common/texture_layout.h"
+#include "common/format/texture_layout.h"
+#include "common/texels/codec.h"
 #include "tools/bake/pages/row_window.h"
-#include "tools/codec/codec.h"
 
 namespace tessera::bake {
 

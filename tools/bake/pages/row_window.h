@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "common/texture_layout.h"
+#include "common/format/texture_layout.h"
 #include "tools/bake/mips/mip_chain.h"
 
 namespace tessera::bake {

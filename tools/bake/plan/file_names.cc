@@ -8,7 +8,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "common/page_file.h"
+#include "common/format/page_file.h"
 
 namespace tessera::bake {
 namespace {
@@ -87,7 +87,7 @@ bool HasImageExtension(const std::string& path) {
   return IsAmong(std::filesystem::path(path).extension(), kImageExtensions);
 }
 
-absl::StatusOr<std::map<uint32_t, std::string>> FindTiles(const std::string& path) {
+Result<std::map<uint32_t, std::string>> FindTiles(const std::string& path) {
   const size_t token = absl::AsciiStrToUpper(path).rfind(kUdimToken);
   if (token == std::string::npos) return std::map<uint32_t, std::string>{{0, path}};
   std::map<uint32_t, std::string> tiles;
@@ -98,7 +98,7 @@ absl::StatusOr<std::map<uint32_t, std::string>> FindTiles(const std::string& pat
     if (std::filesystem::exists(std::filesystem::symlink_status(tile, error))) tiles[udim] = tile;
   }
   if (!tiles.empty()) return tiles;
-  return absl::NotFoundError(
+  return NotFoundError(
       absl::StrCat(path, ": no file has a number from ", kFirstUdim, " to ", kLastUdim, " there"));
 }
 

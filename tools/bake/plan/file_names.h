@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-#include "absl/status/statusor.h"
+#include "common/base/status.h"
 #include "tessera/types.h"
 
 namespace tessera::bake {
@@ -29,7 +29,7 @@ bool HasImageExtension(const std::string& path);
 
 // The files of one layer by UDIM number: those that match a path with <UDIM> in its name, or else
 // the path itself as tile 0.
-absl::StatusOr<std::map<uint32_t, std::string>> FindTiles(const std::string& path);
+Result<std::map<uint32_t, std::string>> FindTiles(const std::string& path);
 
 // For rock.1012.png, tile 1012 of rock.<UDIM>.png.
 struct UdimName {

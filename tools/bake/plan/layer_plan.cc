@@ -1,8 +1,8 @@
 #include "tools/bake/plan/layer_plan.h"
 
 #include "absl/strings/str_cat.h"
-#include "common/format.h"
-#include "common/status.h"
+#include "common/base/status.h"
+#include "common/format/format.h"
 
 namespace tessera::bake {
 namespace {
@@ -147,18 +147,18 @@ Format LayerPlanner::DefaultFormat(const Survey& survey, const LayerPlan& plan) 
   return plan.usage == Usage::kMask && opaque && IsGrey(survey) ? Format::kBc4 : Format::kBc7;
 }
 
-absl::Status LayerPlanner::SettleFormat(const Survey& survey, LayerPlan& plan) const {
+Status LayerPlanner::SettleFormat(const Survey& survey, LayerPlan& plan) const {
   Format format = options_.format.value_or(DefaultFormat(survey, plan));
   const bool asked_for_srgb = options_.format && InfoOf(format).srgb;
   if (IsLight(plan.usage) && ChannelCount(format) < 3) {
-    return absl::InvalidArgumentError(
+    return InvalidArgumentError(
         absl::StrCat(InfoOf(format).name, " has too few channels for colour; use bc7 or bc1"));
   }
   if (asked_for_srgb && !plan.color_space && !IsLight(plan.usage) &&
       info_.type != SampleType::kFloat)
     plan.color_space = ColorSpace::kSrgb;
   if (plan.usage == Usage::kNormal && plan.color_space == ColorSpace::kSrgb)
-    return absl::InvalidArgumentError("a normal map cannot be sRGB");
+    return InvalidArgumentError("a normal map cannot be sRGB");
 
   if (WithSrgb(format, false) == Format::kBc1 &&
       (plan.alpha == AlphaMode::kCutout ||
@@ -172,7 +172,7 @@ absl::Status LayerPlanner::SettleFormat(const Survey& survey, LayerPlan& plan) c
   const bool float_light = IsLight(plan.usage) && info_.type == SampleType::kFloat;
   plan.format =
       WithSrgb(format, asked_for_srgb || float_light || plan.SpaceOf(info_) == ColorSpace::kSrgb);
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 void LayerPlanner::NoteLosses(const Survey& survey, LayerPlan& plan) const {
@@ -200,7 +200,7 @@ void LayerPlanner::NoteLosses(const Survey& survey, LayerPlan& plan) const {
   }
 }
 
-absl::StatusOr<LayerPlan> LayerPlanner::Plan(const Survey& survey) const {
+Result<LayerPlan> LayerPlanner::Plan(const Survey& survey) const {
   LayerPlan plan{.color_space = options_.color_space, .alpha_cutoff = options_.alpha_cutoff};
   SettleUsage(survey, plan);
   SettleAlpha(survey, plan);

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "absl/status/statusor.h"
+#include "common/base/status.h"
 #include "tessera/types.h"
 #include "tools/bake/plan/file_names.h"
 #include "tools/bake/plan/survey.h"
@@ -66,7 +66,7 @@ class LayerPlanner {
   bool needs_survey() const;
   bool needs_vectors() const { return guess_.usage == Usage::kNormal; }
 
-  absl::StatusOr<LayerPlan> Plan(const Survey& survey) const;
+  Result<LayerPlan> Plan(const Survey& survey) const;
 
  private:
   struct Guess {
@@ -78,7 +78,7 @@ class LayerPlanner {
   void SettleUsage(const Survey& survey, LayerPlan& plan) const;
   void SettleAlpha(const Survey& survey, LayerPlan& plan) const;
   Format DefaultFormat(const Survey& survey, const LayerPlan& plan) const;
-  absl::Status SettleFormat(const Survey& survey, LayerPlan& plan) const;
+  Status SettleFormat(const Survey& survey, LayerPlan& plan) const;
   void NoteLosses(const Survey& survey, LayerPlan& plan) const;
   bool IsGrey(const Survey& survey) const;
   bool HasRealAlpha(const Survey& survey) const;

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <vector>
 
-#include "common/status.h"
+#include "common/base/status.h"
 #include "tools/bake/parallel.h"
 
 namespace tessera::bake {
@@ -69,7 +69,7 @@ void Merge(const Survey& part, Survey& sum) {
 
 }  // namespace
 
-absl::Status Survey::Add(ImageSource& source, bool vectors, Progress& progress) {
+Status Survey::Add(ImageSource& source, bool vectors, Progress& progress) {
   const ImageInfo& info = source.info();
   std::vector<std::byte> strip;
   for (uint32_t top = 0; top < info.height; top += kStripRows) {
@@ -84,7 +84,7 @@ absl::Status Survey::Add(ImageSource& source, bool vectors, Progress& progress) 
     for (const Survey& row : rows) Merge(row, *this);
     progress.Advance(rows.size() * info.width);
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 }  // namespace tessera::bake

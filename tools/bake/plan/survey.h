@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "absl/status/status.h"
+#include "common/base/status.h"
 #include "tools/bake/pixel.h"
 #include "tools/bake/progress.h"
 #include "tools/bake/read/image_source.h"
@@ -35,7 +35,7 @@ struct Survey {
   Vectors as_signed;
 
   // Counts level 0 of `source` in; Vectors only if `vectors` is set.
-  absl::Status Add(ImageSource& source, bool vectors, Progress& progress);
+  Status Add(ImageSource& source, bool vectors, Progress& progress);
 };
 
 }  // namespace tessera::bake

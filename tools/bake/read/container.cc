@@ -3,7 +3,7 @@
 #include <string_view>
 
 #include "absl/strings/str_format.h"
-#include "common/format.h"
+#include "common/format/format.h"
 
 namespace tessera::bake {
 namespace {
@@ -117,21 +117,20 @@ uint32_t DxgiFormatOf(Format format) {
   return std::ranges::find(kPlainFormats, InfoOf(format).vulkan_format, &PlainFormat::vulkan)->dxgi;
 }
 
-absl::Status Unsupported(const std::string& things) {
-  return absl::UnimplementedError(things + " are not supported");
+Status Unsupported(const std::string& things) {
+  return UnimplementedError(things + " are not supported");
 }
 
-absl::Status CheckImageSize(uint32_t width, uint32_t height) {
-  if (std::min(width, height) > 0 && std::max(width, height) <= kMaxTextureSize)
-    return absl::OkStatus();
-  return absl::InvalidArgumentError(absl::StrFormat(
+Status CheckImageSize(uint32_t width, uint32_t height) {
+  if (std::min(width, height) > 0 && std::max(width, height) <= kMaxTextureSize) return OkStatus();
+  return InvalidArgumentError(absl::StrFormat(
       "an image measures 1 to %d pixels a side, not %d x %d", kMaxTextureSize, width, height));
 }
 
-absl::StatusOr<std::span<const std::byte>> Slice(std::span<const std::byte> file, uint64_t offset,
-                                                 uint64_t size, const std::string& what) {
+Result<std::span<const std::byte>> Slice(std::span<const std::byte> file, uint64_t offset,
+                                         uint64_t size, const std::string& what) {
   if (offset > file.size() || size > file.size() - offset)
-    return absl::DataLossError("the file is truncated: it ends before " + what + " does");
+    return DataLossError("the file is truncated: it ends before " + what + " does");
   return file.subspan(offset, size);
 }
 

@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#include "absl/status/statusor.h"
+#include "common/base/status.h"
 #include "tools/bake/read/image_source.h"
 
 namespace tessera::bake {
@@ -51,16 +51,16 @@ struct Container {
 };
 
 // "<things> are not supported".
-absl::Status Unsupported(const std::string& things);
-absl::Status CheckImageSize(uint32_t width, uint32_t height);
+Status Unsupported(const std::string& things);
+Status CheckImageSize(uint32_t width, uint32_t height);
 
 // `size` bytes at `offset`, or an error that names `what` is cut short.
-absl::StatusOr<std::span<const std::byte>> Slice(std::span<const std::byte> file, uint64_t offset,
-                                                 uint64_t size, const std::string& what);
+Result<std::span<const std::byte>> Slice(std::span<const std::byte> file, uint64_t offset,
+                                         uint64_t size, const std::string& what);
 
 template <typename Record>
-absl::StatusOr<Record> RecordAt(std::span<const std::byte> file, uint64_t offset) {
-  const absl::StatusOr<std::span<const std::byte>> bytes =
+Result<Record> RecordAt(std::span<const std::byte> file, uint64_t offset) {
+  const Result<std::span<const std::byte>> bytes =
       Slice(file, offset, sizeof(Record), "the header");
   if (!bytes.ok()) return bytes.status();
   Record record;

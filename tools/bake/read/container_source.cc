@@ -4,9 +4,9 @@
 #include <cmath>
 #include <string_view>
 
-#include "common/format.h"
+#include "common/format/format.h"
+#include "common/texels/codec.h"
 #include "tools/bake/parallel.h"
-#include "tools/codec/codec.h"
 
 namespace tessera::bake {
 namespace {
@@ -76,7 +76,7 @@ class ContainerSource : public ImageSource {
     for (size_t c = 0; c < 4; ++c) picks_[c] = std::string_view("rgba01").find(swizzle[c]);
   }
 
-  absl::Status Read(uint32_t level, uint32_t first_row, std::span<std::byte> into) override {
+  Status Read(uint32_t level, uint32_t first_row, std::span<std::byte> into) override {
     const size_t row_bytes = info_.RowBytes(level);
     const uint32_t width = MipSize(info_.width, level);
     const uint32_t end = first_row + into.size() / row_bytes;
@@ -98,7 +98,7 @@ class ContainerSource : public ImageSource {
         if (info_.type == SampleType::kFloat) Swizzle<float>(pixels, 1, 0, row);
       }
     });
-    return absl::OkStatus();
+    return OkStatus();
   }
 
   std::span<const std::byte> Blocks(uint32_t level) const override {

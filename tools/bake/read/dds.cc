@@ -4,8 +4,8 @@
 #include <string_view>
 
 #include "absl/strings/str_cat.h"
-#include "common/format.h"
-#include "common/status.h"
+#include "common/base/status.h"
+#include "common/format/format.h"
 
 namespace tessera::bake {
 namespace {
@@ -107,7 +107,7 @@ std::optional<uint32_t> LookUp(std::span<const std::pair<uint32_t, uint32_t>> ta
   return std::nullopt;
 }
 
-absl::Status ReadDx10Format(const Dx10Header& header, Container& container) {
+Status ReadDx10Format(const Dx10Header& header, Container& container) {
   if ((header.flags & kDx10CubeMap) != 0) return Unsupported("cube maps");
   if (header.dimension == kTexture3d) return Unsupported("volume textures");
   if (header.array_size > 1) return Unsupported("texture arrays");
@@ -120,10 +120,10 @@ absl::Status ReadDx10Format(const Dx10Header& header, Container& container) {
   if (!typed) container.color_space = coding->srgb ? ColorSpace::kSrgb : ColorSpace::kLinear;
   if (header.alpha_mode % 8 == kPremultipliedMode) container.alpha = AlphaLabel::kPremultiplied;
   if (header.alpha_mode % 8 == kOpaqueMode) container.alpha = AlphaLabel::kMaybePadding;
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status ReadFourCc(const Header& header, Container& container) {
+Status ReadFourCc(const Header& header, Container& container) {
   const uint32_t code = header.four_cc;
   const std::optional<uint32_t> dxgi_format = LookUp(kFourCcs, code);
   if (!dxgi_format) {
@@ -135,15 +135,15 @@ absl::Status ReadFourCc(const Header& header, Container& container) {
   if (code == FourCc("DXT2") || code == FourCc("DXT4"))
     container.alpha = AlphaLabel::kPremultiplied;
   if (code == FourCc("RXGB")) container.swizzle = "agb1";
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status ReadMasks(const Header& header, Container& container) {
+Status ReadMasks(const Header& header, Container& container) {
   const uint32_t flags = header.pixel_flags;
   if ((flags & kPalette) != 0) return Unsupported("DDS files with a palette");
   if ((flags & (kYuv | kBumpLuminance)) != 0)
     return Unsupported("YUV and bump-luminance DDS files");
-  absl::Status damaged = absl::DataLossError("the header's pixel format is damaged");
+  Status damaged = DataLossError("the header's pixel format is damaged");
   if (header.pixel_bits % 8 != 0 || header.pixel_bits == 0 || header.pixel_bits > 32)
     return damaged;
 
@@ -171,15 +171,15 @@ absl::Status ReadMasks(const Header& header, Container& container) {
       return damaged;
     coding.rgba[c] = {shift, bits};
   }
-  return masks == std::array<uint32_t, 4>{} ? damaged : absl::OkStatus();
+  return masks == std::array<uint32_t, 4>{} ? damaged : OkStatus();
 }
 
 }  // namespace
 
-absl::StatusOr<Container> ParseDds(std::span<const std::byte> file) {
+Result<Container> ParseDds(std::span<const std::byte> file) {
   ASSIGN_OR_RETURN(const Header header, RecordAt<Header>(file, 0));
   if (header.magic != FourCc("DDS ") || header.size != sizeof header - sizeof header.magic)
-    return absl::DataLossError("the DDS header is damaged");
+    return DataLossError("the DDS header is damaged");
   if ((header.caps2 & kCubeMap) != 0) return Unsupported("cube maps");
   if (header.depth > 1 && ((header.caps2 & kVolume) != 0 || (header.flags & kHasDepth) != 0))
     return Unsupported("volume textures");
@@ -198,7 +198,7 @@ absl::StatusOr<Container> ParseDds(std::span<const std::byte> file) {
   } else {
     RETURN_IF_ERROR(ReadFourCc(header, container));
   }
-  if (offset == file.size()) return absl::DataLossError("the file has a header but no image data");
+  if (offset == file.size()) return DataLossError("the file has a header but no image data");
 
   const uint32_t whole_chain = std::bit_width(std::max(header.width, header.height));
   for (uint32_t mip = 0; mip < std::clamp(header.mip_count, 1U, whole_chain); ++mip) {

@@ -7,13 +7,13 @@
 #include <span>
 #include <vector>
 
-#include "absl/status/statusor.h"
+#include "common/base/status.h"
 #include "tools/bake/read/container.h"
 
 namespace tessera::bake {
 
 // Safe on untrusted input. The result points into `file`.
-absl::StatusOr<Container> ParseDds(std::span<const std::byte> file);
+Result<Container> ParseDds(std::span<const std::byte> file);
 
 // The header of a file with one level, whose rows of blocks follow it.
 std::vector<std::byte> MakeDdsHeader(Format format, uint32_t width, uint32_t height);

@@ -10,8 +10,8 @@
 #include <string_view>
 
 #include "absl/strings/match.h"
-#include "common/file.h"
-#include "common/status.h"
+#include "common/base/file.h"
+#include "common/base/status.h"
 #include "tools/bake/image_library.h"
 #include "tools/bake/parallel.h"
 #include "tools/bake/read/container_source.h"
@@ -32,9 +32,9 @@ class MemoryImage : public ImageSource {
     info_ = std::move(info);
   }
 
-  absl::Status Read(uint32_t level, uint32_t first_row, std::span<std::byte> into) override {
+  Status Read(uint32_t level, uint32_t first_row, std::span<std::byte> into) override {
     std::memcpy(into.data(), &levels_[level][first_row * info_.RowBytes(level)], into.size());
-    return absl::OkStatus();
+    return OkStatus();
   }
 
  private:
@@ -42,7 +42,7 @@ class MemoryImage : public ImageSource {
 };
 
 // Reads a whole level and undoes its EXIF orientation.
-absl::StatusOr<std::vector<std::byte>> ReadUpright(ImageSource& source, uint32_t level) {
+Result<std::vector<std::byte>> ReadUpright(ImageSource& source, uint32_t level) {
   const ImageInfo& info = source.info();
   const size_t width = MipSize(info.width, level);
   const size_t height = MipSize(info.height, level);
@@ -67,7 +67,7 @@ absl::StatusOr<std::vector<std::byte>> ReadUpright(ImageSource& source, uint32_t
   return upright;
 }
 
-absl::Status Hold(std::unique_ptr<ImageSource>& source) {
+Status Hold(std::unique_ptr<ImageSource>& source) {
   ImageInfo info = source->info();
   std::vector<std::vector<std::byte>> levels(info.levels);
   for (uint32_t level = 0; level < info.levels; ++level) {
@@ -77,17 +77,17 @@ absl::Status Hold(std::unique_ptr<ImageSource>& source) {
   if (info.orientation != 1) info.notes.emplace_back("turned upright, as its orientation tag asks");
   info.orientation = 1;
   source = std::make_unique<MemoryImage>(std::move(info), std::move(levels));
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::StatusOr<std::unique_ptr<ImageSource>> OpenWithLibrary(const std::string& path,
-                                                             const std::string& format) {
+Result<std::unique_ptr<ImageSource>> OpenWithLibrary(const std::string& path,
+                                                     const std::string& format) {
   ASSIGN_OR_RETURN(const ImageLibrary library, LoadImageLibrary());
   return library.open(path, format);
 }
 
 // Finds damage before libpng does, which would print a message of its own beside ours.
-absl::Status CheckPngChunks(int fd) {
+Status CheckPngChunks(int fd) {
   struct {
     uint32_t size;
     std::array<char, 4> type;
@@ -108,16 +108,16 @@ absl::Status CheckPngChunks(int fd) {
     offset += sizeof stored;
     const bool ancillary = (chunk.type[0] & 0x20) != 0;
     if (be32toh(stored) != checksum && !ancillary)
-      return absl::DataLossError("damaged: a checksum does not match");
+      return DataLossError("damaged: a checksum does not match");
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::StatusOr<std::unique_ptr<ImageSource>> OpenAsStored(const std::string& path) {
+Result<std::unique_ptr<ImageSource>> OpenAsStored(const std::string& path) {
   std::error_code error;
   const uint64_t size = std::filesystem::file_size(path, error);
-  if (error) return absl::ErrnoToStatus(error.value(), "cannot open");
-  if (size == 0) return absl::InvalidArgumentError("the file is empty");
+  if (error) return ErrnoError(error.value(), "cannot open");
+  if (size == 0) return InvalidArgumentError("the file is empty");
   ASSIGN_OR_RETURN(const UniqueFd file, OpenForReading(path));
   std::string start(std::min<uint64_t>(size, 32), '\0');
   RETURN_IF_ERROR(ReadAt(file.get(), 0, std::as_writable_bytes(std::span(start))));
@@ -142,13 +142,13 @@ absl::StatusOr<std::unique_ptr<ImageSource>> OpenAsStored(const std::string& pat
     if (start.starts_with(magic)) return OpenWithLibrary(path, format);
   }
   if (start.starts_with("version https://git-lfs"))
-    return absl::InvalidArgumentError("a Git LFS pointer, not the image; run git lfs pull");
+    return InvalidArgumentError("a Git LFS pointer, not the image; run git lfs pull");
   if (start.starts_with("\x89TSR"))
-    return absl::InvalidArgumentError("already a page file; --info describes it");
+    return InvalidArgumentError("already a page file; --info describes it");
   if (start.starts_with("sB")) return Unsupported("Basis Universal textures");
   if (start.starts_with("\x13\xab\xa1\x5c")) return Unsupported("ASTC textures");
   if (absl::EndsWithIgnoreCase(path, ".tga")) return OpenWithLibrary(path, "targa");  // No magic.
-  return absl::InvalidArgumentError("not a PNG, JPEG, TIFF, TGA, EXR, HDR, DDS or KTX2 image");
+  return InvalidArgumentError("not a PNG, JPEG, TIFF, TGA, EXR, HDR, DDS or KTX2 image");
 }
 
 template <typename Sample, int kChannels>
@@ -182,16 +182,16 @@ constexpr std::array kExpanders = {Expand<Sample, 1>, Expand<Sample, 2>, Expand<
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<ImageSource>> OpenImage(const std::string& path) {
+Result<std::unique_ptr<ImageSource>> OpenImage(const std::string& path) {
   ASSIGN_OR_RETURN(std::unique_ptr<ImageSource> source, OpenAsStored(path));
   if (source->info().orientation != 1) RETURN_IF_ERROR(Hold(source));
   return source;
 }
 
-absl::Status HoldIfSmall(std::unique_ptr<ImageSource>& source) {
+Status HoldIfSmall(std::unique_ptr<ImageSource>& source) {
   const ImageInfo& info = source->info();
   const bool small = info.RowBytes(0) * info.height <= kSmallImageBytes;
-  return small && source->Blocks(0).empty() ? Hold(source) : absl::OkStatus();
+  return small && source->Blocks(0).empty() ? Hold(source) : OkStatus();
 }
 
 std::unique_ptr<ImageSource> SolidImage(Pixel pixel) {

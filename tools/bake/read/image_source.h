@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#include "absl/status/statusor.h"
+#include "common/base/status.h"
 #include "tessera/types.h"
 #include "tools/bake/pixel.h"
 
@@ -61,7 +61,7 @@ class ImageSource {
 
   // Fills `into` with whole rows, from `first_row` on. Any order works; top to bottom is quick.
   // Level 0 is read by one thread at a time.
-  virtual absl::Status Read(uint32_t level, uint32_t first_row, std::span<std::byte> into) = 0;
+  virtual Status Read(uint32_t level, uint32_t first_row, std::span<std::byte> into) = 0;
 
   // The level's compressed blocks, in info().format, if Read() gives just what they decode to.
   virtual std::span<const std::byte> Blocks(uint32_t /*level*/) const { return {}; }
@@ -71,10 +71,10 @@ class ImageSource {
 };
 
 // Tells the format by the file's content, and turns the image upright.
-absl::StatusOr<std::unique_ptr<ImageSource>> OpenImage(const std::string& path);
+Result<std::unique_ptr<ImageSource>> OpenImage(const std::string& path);
 
 // Reads a small image into memory, so that several passes decode it once. Leaves others alone.
-absl::Status HoldIfSmall(std::unique_ptr<ImageSource>& source);
+Status HoldIfSmall(std::unique_ptr<ImageSource>& source);
 
 // A 1 x 1 image of floats.
 std::unique_ptr<ImageSource> SolidImage(Pixel pixel);

@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "absl/strings/str_cat.h"
-#include "common/status.h"
+#include "common/base/status.h"
 
 namespace tessera::bake {
 namespace {
@@ -60,7 +60,7 @@ constexpr uint8_t kLinearTransfer = 1;
 constexpr uint8_t kSrgbTransfer = 2;
 constexpr uint8_t kPremultipliedFlag = 1;
 
-absl::StatusOr<TexelCoding> CodingOf(const Header& header, const Descriptor& descriptor) {
+Result<TexelCoding> CodingOf(const Header& header, const Descriptor& descriptor) {
   const uint32_t format = header.vulkan_format;
   if (header.scheme == Scheme::kBasisLz || descriptor.model == kEtc1sModel)
     return Unsupported("Basis Universal (ETC1S) textures");
@@ -74,7 +74,7 @@ absl::StatusOr<TexelCoding> CodingOf(const Header& header, const Descriptor& des
   return Unsupported(absl::StrCat("KTX2 files of VkFormat ", format));
 }
 
-absl::Status ReadKeyValues(std::span<const std::byte> data, Container& container) {
+Status ReadKeyValues(std::span<const std::byte> data, Container& container) {
   for (uint64_t offset = 0; offset + sizeof(uint32_t) <= data.size();) {
     ASSIGN_OR_RETURN(const uint32_t size, RecordAt<uint32_t>(data, offset));
     ASSIGN_OR_RETURN(const auto bytes, Slice(data, offset + sizeof size, size, "a key's value"));
@@ -88,16 +88,16 @@ absl::Status ReadKeyValues(std::span<const std::byte> data, Container& container
       container.orientation = value.starts_with('l') ? (up ? 3 : 2) : (up ? 4 : 1);
     } else if (key == "KTXswizzle") {
       if (value.size() != 4 || value.find_first_not_of("rgba01") != std::string::npos)
-        return absl::DataLossError("its KTXswizzle is damaged");
+        return DataLossError("its KTXswizzle is damaged");
       container.swizzle = value;
     }
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 // Tries ever larger buffers, so that a header alone cannot claim gigabytes.
-absl::StatusOr<std::vector<std::byte>> Inflate(Scheme scheme, std::span<const std::byte> packed,
-                                               uint64_t size) {
+Result<std::vector<std::byte>> Inflate(Scheme scheme, std::span<const std::byte> packed,
+                                       uint64_t size) {
   for (uint64_t room = 16 * packed.size() + 4096;; room *= 8) {
     std::vector<std::byte> bytes(std::min(room, size));
     uLongf got = bytes.size();
@@ -114,17 +114,17 @@ absl::StatusOr<std::vector<std::byte>> Inflate(Scheme scheme, std::span<const st
       needs_room = result == Z_BUF_ERROR;
     }
     if (sound && got == size) return bytes;
-    if (!needs_room || room >= size) return absl::DataLossError("a mip's packed data is damaged");
+    if (!needs_room || room >= size) return DataLossError("a mip's packed data is damaged");
   }
 }
 
 }  // namespace
 
-absl::StatusOr<Container> ParseKtx2(std::span<const std::byte> file) {
+Result<Container> ParseKtx2(std::span<const std::byte> file) {
   ASSIGN_OR_RETURN(const Header header, RecordAt<Header>(file, 0));
   const std::string_view identifier(header.identifier.data(), header.identifier.size());
   if (identifier.starts_with("\xabKTX 11")) return Unsupported("KTX 1 files");
-  if (identifier != kIdentifier) return absl::DataLossError("the KTX2 header is damaged");
+  if (identifier != kIdentifier) return DataLossError("the KTX2 header is damaged");
   if (header.face_count > 1) return Unsupported("cube maps");
   if (header.layer_count > 1) return Unsupported("texture arrays");
   if (header.depth > 1) return Unsupported("volume textures");
@@ -148,7 +148,7 @@ absl::StatusOr<Container> ParseKtx2(std::span<const std::byte> file) {
 
   // A count of 0 means one level, and asks the reader to make the rest.
   if (header.level_count > std::bit_width(std::max(container.width, container.height)))
-    return absl::DataLossError("the header names more mips than an image of its size has");
+    return DataLossError("the header names more mips than an image of its size has");
   for (uint32_t mip = 0; mip < std::max(1U, header.level_count); ++mip) {
     ASSIGN_OR_RETURN(const LevelRecord level,
                      RecordAt<LevelRecord>(file, sizeof header + mip * sizeof(LevelRecord)));
@@ -160,7 +160,7 @@ absl::StatusOr<Container> ParseKtx2(std::span<const std::byte> file) {
       bytes = container.inflated.back();
     }
     if (bytes.size() != size) {
-      return absl::DataLossError(
+      return DataLossError(
           absl::StrCat("mip ", mip, " has ", bytes.size(), " bytes, and its size needs ", size));
     }
     container.levels.push_back(bytes);

@@ -5,14 +5,14 @@
 #include <cstddef>
 #include <span>
 
-#include "absl/status/statusor.h"
+#include "common/base/status.h"
 #include "tools/bake/read/container.h"
 
 namespace tessera::bake {
 
 // Safe on untrusted input: memory grows only as data really unpacks. The result may point into
 // `file`.
-absl::StatusOr<Container> ParseKtx2(std::span<const std::byte> file);
+Result<Container> ParseKtx2(std::span<const std::byte> file);
 
 }  // namespace tessera::bake
 

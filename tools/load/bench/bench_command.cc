@@ -4,8 +4,8 @@
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/str_format.h"
-#include "common/status.h"
-#include "common/text.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
 
 namespace tessera {
 
@@ -27,7 +27,7 @@ BenchCommand::BenchCommand(Command parent)
   command_.Add("--json", json_, "Print one JSON object");
 }
 
-absl::Status BenchCommand::Run() {
+Status BenchCommand::Run() {
   ASSIGN_OR_RETURN(const std::unique_ptr<bench::Cases> cases, bench::Cases::Create(options_));
   RETURN_IF_ERROR(cases->Run());
 

@@ -1,8 +1,8 @@
 #ifndef TESSERA_TOOLS_LOAD_BENCH_BENCH_COMMAND_H_
 #define TESSERA_TOOLS_LOAD_BENCH_BENCH_COMMAND_H_
 
-#include "absl/status/status.h"
-#include "common/command_line.h"
+#include "common/base/command_line.h"
+#include "common/base/status.h"
 #include "tools/load/bench/cases.h"
 
 namespace tessera {
@@ -14,7 +14,7 @@ class BenchCommand {
   BenchCommand(const BenchCommand&) = delete;
 
   bool chosen() const { return command_.chosen(); }
-  absl::Status Run();
+  Status Run();
 
  private:
   Command command_;

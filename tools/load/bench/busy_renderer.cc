@@ -3,7 +3,7 @@
 #include <atomic>
 #include <future>
 
-#include "common/status.h"
+#include "common/base/status.h"
 #include "common/vulkan/recipes.h"
 #include "tools/load/bench/series.h"
 
@@ -21,7 +21,7 @@ constexpr double kFrameSeconds = 0.003;
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<BusyRenderer>> BusyRenderer::Create(const DaemonAddress& daemon) {
+Result<std::unique_ptr<BusyRenderer>> BusyRenderer::Create(const DaemonAddress& daemon) {
   std::unique_ptr<BusyRenderer> renderer(new BusyRenderer);
   ASSIGN_OR_RETURN(renderer->gpu_, GpuContext::Create(daemon));
   const DeviceApi& api = renderer->gpu_->api();
@@ -47,7 +47,7 @@ absl::StatusOr<std::unique_ptr<BusyRenderer>> BusyRenderer::Create(const DaemonA
   return renderer;
 }
 
-absl::StatusOr<double> BusyRenderer::RunFrame() {
+Result<double> BusyRenderer::RunFrame() {
   const Clock::time_point start = Clock::now();
   ASSIGN_OR_RETURN(VkCommandBuffer commands, gpu_->commands().Begin());
   vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline_.get());
@@ -61,9 +61,8 @@ absl::StatusOr<double> BusyRenderer::RunFrame() {
   return Seconds(Clock::now() - start);
 }
 
-absl::StatusOr<double> BusyRenderer::FrameTimeDuring(
-    const std::function<absl::Status()>& meanwhile) {
-  std::future<absl::Status> other = std::async(std::launch::async, meanwhile);
+Result<double> BusyRenderer::FrameTimeDuring(const std::function<Status()>& meanwhile) {
+  std::future<Status> other = std::async(std::launch::async, meanwhile);
   double total = 0;
   int frames = 0;
   do {

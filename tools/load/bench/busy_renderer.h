@@ -14,14 +14,14 @@ namespace tessera::bench {
 // that has nothing to do with the daemon.
 class BusyRenderer {
  public:
-  static absl::StatusOr<std::unique_ptr<BusyRenderer>> Create(const DaemonAddress& daemon);
+  static Result<std::unique_ptr<BusyRenderer>> Create(const DaemonAddress& daemon);
 
   // The mean seconds of the frames that run while `meanwhile` does.
-  absl::StatusOr<double> FrameTimeDuring(const std::function<absl::Status()>& meanwhile);
+  Result<double> FrameTimeDuring(const std::function<Status()>& meanwhile);
 
  private:
   BusyRenderer() = default;
-  absl::StatusOr<double> RunFrame();
+  Result<double> RunFrame();
 
   std::unique_ptr<GpuContext> gpu_;
   Buffer values_;

@@ -8,11 +8,10 @@
 #include <thread>
 
 #include "absl/strings/str_cat.h"
-#include "common/command_output.h"
-#include "common/format.h"
-#include "common/page_file_reader.h"
-#include "common/status.h"
-#include "common/status_bridge.h"
+#include "common/base/command_output.h"
+#include "common/base/status.h"
+#include "common/format/format.h"
+#include "common/format/page_file_reader.h"
 
 namespace tessera::bench {
 namespace {
@@ -30,10 +29,10 @@ double CpuSecondsOf(pid_t pid) {
   return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) * 1e-9;
 }
 
-absl::Status DropFromCache(const std::string& path) {
+Status DropFromCache(const std::string& path) {
   ASSIGN_OR_RETURN(const UniqueFd fd, OpenForReading(path));
-  return absl::ErrnoToStatus(posix_fadvise(fd.get(), 0, 0, POSIX_FADV_DONTNEED),
-                             "cannot drop " + path + " from the OS cache");
+  return ErrnoError(posix_fadvise(fd.get(), 0, 0, POSIX_FADV_DONTNEED),
+                    "cannot drop " + path + " from the OS cache");
 }
 
 }  // namespace
@@ -55,9 +54,9 @@ std::vector<std::string> Cases::Names() {
   return names;
 }
 
-absl::StatusOr<std::unique_ptr<Cases>> Cases::Create(Options options) {
+Result<std::unique_ptr<Cases>> Cases::Create(Options options) {
   const std::optional<Format> format = FormatNamed(options.format);
-  if (!format) return absl::InvalidArgumentError("there is no format " + options.format);
+  if (!format) return InvalidArgumentError("there is no format " + options.format);
   std::unique_ptr<Cases> cases(new Cases(std::move(options)));
   Options& chosen = cases->options_;
   ASSIGN_OR_RETURN(cases->daemon_, PrivateDaemon::Start(chosen.daemon_options));
@@ -89,7 +88,7 @@ absl::StatusOr<std::unique_ptr<Cases>> Cases::Create(Options options) {
   return cases;
 }
 
-absl::Status Cases::Run() {
+Status Cases::Run() {
   RETURN_IF_ERROR(copies_->Baseline(options_.pages).status());
   RETURN_IF_ERROR(copies_->Link(options_.pages).status());
   for (const auto& [name, run] : All()) {
@@ -113,8 +112,8 @@ std::vector<Page> Cases::PagesOf(Texture texture, uint32_t stride) const {
   return pages;
 }
 
-absl::StatusOr<double> Cases::Fill(absl::StatusOr<Texture> texture, bool verify, uint32_t stride,
-                                   const std::string& name) {
+Result<double> Cases::Fill(Result<Texture> texture, bool verify, uint32_t stride,
+                           const std::string& name) {
   RETURN_IF_ERROR(texture.status());
   const std::vector<Page> pages = PagesOf(*texture, stride);
   RETURN_IF_ERROR(streamer_->EmptyPool(BudgetForAllPages()));
@@ -126,7 +125,7 @@ absl::StatusOr<double> Cases::Fill(absl::StatusOr<Texture> texture, bool verify,
   const auto count = static_cast<double>(pages.size());
   // A budget too small for one atlas can keep a page or two.
   if (after.uploads() - before.uploads() + 64 < pages.size())
-    return absl::InternalError("pages were counted that had not been uploaded");
+    return InternalError("pages were counted that had not been uploaded");
   if (verify) RETURN_IF_ERROR(streamer_->Verify(*texture_, pages));
   if (verify && !name.empty()) {
     Add(name + "_page_table_bytes_per_page",
@@ -138,11 +137,11 @@ absl::StatusOr<double> Cases::Fill(absl::StatusOr<Texture> texture, bool verify,
     Add(name + "_run_length",
         count / static_cast<double>(after.copy_regions() - before.copy_regions()));
   }
-  RETURN_IF_ERROR(ToAbsl(streamer_->client().CloseTexture(*texture)));
+  RETURN_IF_ERROR(streamer_->client().CloseTexture(*texture));
   return count / seconds;
 }
 
-absl::Status Cases::Compare(const std::string& name, double pages_per_second) {
+Status Cases::Compare(const std::string& name, double pages_per_second) {
   ASSIGN_OR_RETURN(const double baseline, copies_->Baseline(options_.pages));
   ASSIGN_OR_RETURN(const double link, copies_->Link(options_.pages));
   ASSIGN_OR_RETURN(const double columns, copies_->Columns(options_.pages));
@@ -153,32 +152,30 @@ absl::Status Cases::Compare(const std::string& name, double pages_per_second) {
   Add(name + "_texel_gb_per_second", pages_per_second * page_bytes() * 1e-9);
   Add(name + "_vs_baseline", pages_per_second / baseline);
   Add(name + "_vs_link", pages_per_second / link);
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status Cases::FillRounds(const std::string& name,
-                               const std::function<absl::StatusOr<Texture>()>& open) {
+Status Cases::FillRounds(const std::string& name, const std::function<Result<Texture>()>& open) {
   RETURN_IF_ERROR(Fill(open(), true, 1, name).status());
   for (uint32_t round = 0; round < options_.rounds; ++round) {
     ASSIGN_OR_RETURN(const double rate, Fill(open(), false, 1, name));
     RETURN_IF_ERROR(Compare(name, rate));
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status Cases::Cold() {
-  return FillRounds("cold", [this] { return ToAbsl(streamer_->client().OpenTexture(FilePath())); });
+Status Cases::Cold() {
+  return FillRounds("cold", [this] { return streamer_->client().OpenTexture(FilePath()); });
 }
 
-absl::Status Cases::Produced() {
+Status Cases::Produced() {
   return FillRounds("producer", [this] {
-    return ToAbsl(
-        streamer_->client().CreateTexture(texture_->layout().desc(), texture_->Producer()));
+    return streamer_->client().CreateTexture(texture_->layout().desc(), texture_->Producer());
   });
 }
 
 // Several client processes are the work of `tessera-load run`.
-absl::Status Cases::Steady() {
+Status Cases::Steady() {
   std::vector<std::string> command = {SiblingProgram("tessera-load"),
                                       "run",
                                       "--json",
@@ -202,7 +199,7 @@ absl::Status Cases::Steady() {
                                        absl::StrCat("--seed=", round + 1)});
     if (round == 0) arguments.emplace_back("--verify");
     ASSIGN_OR_RETURN(const CommandOutput run, RunForOutput(arguments));
-    if (run.exit_code != 0) return absl::InternalError("tessera-load run failed");
+    if (run.exit_code != 0) return InternalError("tessera-load run failed");
     const nlohmann::json report = nlohmann::json::parse(run.text);
     if (round == 0) continue;
     Add("steady_run_length", report.at("mean_run_length"));
@@ -210,11 +207,11 @@ absl::Status Cases::Steady() {
     Add("steady_hit_rate", report.at("hit_rate"));
     RETURN_IF_ERROR(Compare("steady", report.at("pages_per_second")));
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 // The same reads with nothing else to do, and a deep queue.
-absl::StatusOr<double> Cases::ReadFromDisk(uint32_t stride) const {
+Result<double> Cases::ReadFromDisk(uint32_t stride) const {
   ASSIGN_OR_RETURN(const PageFileReader file, PageFileReader::Open(FilePath()));
   std::vector<IndexEntry> entries(file.header().entry_count());
   RETURN_IF_ERROR(file.ReadEntries(0, entries));
@@ -236,22 +233,22 @@ absl::StatusOr<double> Cases::ReadFromDisk(uint32_t stride) const {
       });
     }
   }
-  if (failed) return absl::DataLossError("cannot read " + FilePath());
+  if (failed) return DataLossError("cannot read " + FilePath());
   return static_cast<double>(entries.size()) / stride / Seconds(Clock::now() - start);
 }
 
-absl::Status Cases::Uncached() {
+Status Cases::Uncached() {
   for (uint32_t round = 0; round <= std::min(options_.rounds, kSteadyRounds); ++round) {
     ASSIGN_OR_RETURN(const double disk, ReadFromDisk(kScatterStride));
     RETURN_IF_ERROR(DropFromCache(FilePath()));
-    ASSIGN_OR_RETURN(const double rate, Fill(ToAbsl(streamer_->client().OpenTexture(FilePath())),
-                                             round == 0, kScatterStride));
+    ASSIGN_OR_RETURN(const double rate,
+                     Fill(streamer_->client().OpenTexture(FilePath()), round == 0, kScatterStride));
     if (round == 0) continue;
     Add("disk_pages_per_second", disk);
     Add("uncached_pages_per_second", rate);
     Add("uncached_vs_disk", rate / disk);
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 }  // namespace tessera::bench

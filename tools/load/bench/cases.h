@@ -32,16 +32,16 @@ using Figures = std::vector<std::pair<std::string, std::vector<double>>>;
 class Cases {
  public:
   static std::vector<std::string> Names();
-  static absl::StatusOr<std::unique_ptr<Cases>> Create(Options options);
+  static Result<std::unique_ptr<Cases>> Create(Options options);
 
-  absl::Status Run();
+  Status Run();
   const Figures& figures() const { return figures_; }
   const Options& options() const { return options_; }
   std::string device() const { return gpu_->device().physical().name(); }
   uint32_t page_bytes() const { return texture_->layout().PageBytes(0); }
 
  private:
-  using Case = absl::Status (Cases::*)();
+  using Case = Status (Cases::*)();
   static const std::vector<std::pair<std::string, Case>>& All();
 
   explicit Cases(Options options) : options_(std::move(options)) {}
@@ -52,26 +52,25 @@ class Cases {
   // Every `stride`th page.
   std::vector<Page> PagesOf(Texture texture, uint32_t stride = 1) const;
   // Fills an empty pool and closes the texture. Gives pages a second.
-  absl::StatusOr<double> Fill(absl::StatusOr<Texture> texture, bool verify, uint32_t stride = 1,
-                              const std::string& name = "");
-  absl::StatusOr<double> FillThroughC(bool verify);
-  absl::Status FillRounds(const std::string& name,
-                          const std::function<absl::StatusOr<Texture>()>& open);
-  absl::Status Compare(const std::string& name, double pages_per_second);
-  absl::StatusOr<double> ReadFromDisk(uint32_t stride) const;
+  Result<double> Fill(Result<Texture> texture, bool verify, uint32_t stride = 1,
+                      const std::string& name = "");
+  Result<double> FillThroughC(bool verify);
+  Status FillRounds(const std::string& name, const std::function<Result<Texture>()>& open);
+  Status Compare(const std::string& name, double pages_per_second);
+  Result<double> ReadFromDisk(uint32_t stride) const;
 
-  absl::Status Cold();
-  absl::Status CApi();
-  absl::Status Steady();
-  absl::Status Produced();
-  absl::Status Uncached();
-  absl::Status Latency();
-  absl::Status Neighbour();
-  absl::Status Opening();
-  absl::Status Reload();
-  absl::Status Reconnect();
-  absl::Status Vast();
-  absl::Status Idle();
+  Status Cold();
+  Status CApi();
+  Status Steady();
+  Status Produced();
+  Status Uncached();
+  Status Latency();
+  Status Neighbour();
+  Status Opening();
+  Status Reload();
+  Status Reconnect();
+  Status Vast();
+  Status Idle();
 
   Options options_;
   Figures figures_;

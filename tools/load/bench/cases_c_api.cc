@@ -2,17 +2,16 @@
 #include <future>
 
 #include "absl/cleanup/cleanup.h"
-#include "common/hash.h"
-#include "common/status.h"
-#include "common/status_bridge.h"
+#include "common/base/hash.h"
+#include "common/base/status.h"
 #include "tessera/tessera_c.h"
 #include "tools/load/bench/cases.h"
 
 namespace tessera::bench {
 namespace {
 
-absl::Status Checked(TesseraStatus status) {
-  return status == TESSERA_OK ? absl::OkStatus() : absl::InternalError(tessera_last_error());
+Status Checked(TesseraStatus status) {
+  return status == TESSERA_OK ? OkStatus() : InternalError(tessera_last_error());
 }
 
 // The hash that each page arrives with, by its number.
@@ -35,7 +34,7 @@ struct Arrivals {
 
 }  // namespace
 
-absl::StatusOr<double> Cases::FillThroughC(bool verify) {
+Result<double> Cases::FillThroughC(bool verify) {
   RETURN_IF_ERROR(streamer_->EmptyPool(BudgetForAllPages()));
   Arrivals arrivals{texture_->layout()};
   const VulkanOptions vulkan = gpu_->vulkan_options();
@@ -59,26 +58,26 @@ absl::StatusOr<double> Cases::FillThroughC(bool verify) {
   const Clock::time_point start = Clock::now();
   RETURN_IF_ERROR(Checked(tessera_request(client, pages.data(), pages.size(), 0)));
   if (end.wait_for(std::chrono::minutes(2)) != std::future_status::ready)
-    return absl::DeadlineExceededError("some pages never arrived");
+    return DeadlineExceededError("some pages never arrived");
   std::vector<std::byte> texels(page_bytes());
   for (uint32_t page = 0; verify && page < pages.size(); ++page) {
     texture_->FillPage(texture_->layout().PageAt(page), 0, texels);
     if (arrivals.hashes[page] != HashBytes(texels))
-      return absl::DataLossError("a page arrived with another's hash");
+      return DataLossError("a page arrived with another's hash");
   }
   return static_cast<double>(pages.size()) / Seconds(end.get() - start);
 }
 
-absl::Status Cases::CApi() {
+Status Cases::CApi() {
   RETURN_IF_ERROR(FillThroughC(true).status());
   for (uint32_t round = 0; round < options_.rounds; ++round) {
     ASSIGN_OR_RETURN(const double through_c, FillThroughC(false));
     ASSIGN_OR_RETURN(const double through_cpp,
-                     Fill(ToAbsl(streamer_->client().OpenTexture(FilePath())), false));
+                     Fill(streamer_->client().OpenTexture(FilePath()), false));
     Add("c_api_pages_per_second", through_c);
     Add("c_api_vs_cpp", through_c / through_cpp);
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 }  // namespace tessera::bench

@@ -1,8 +1,7 @@
 // The cases that measure how Tessera follows a change: of a file, of the daemon, or of scale.
 #include <fstream>
 
-#include "common/status.h"
-#include "common/status_bridge.h"
+#include "common/base/status.h"
 #include "tools/load/bench/cases.h"
 
 namespace tessera::bench {
@@ -13,7 +12,7 @@ constexpr uint32_t kRounds = 3;
 constexpr uint32_t kViewEdge = 64;
 constexpr int kFrames = 200;
 
-absl::StatusOr<SyntheticTexture> OfSize(TextureDesc desc, uint32_t size, uint32_t mips) {
+Result<SyntheticTexture> OfSize(TextureDesc desc, uint32_t size, uint32_t mips) {
   desc.width = desc.height = size;
   desc.mips = mips;
   return SyntheticTexture::Create(desc, 1);
@@ -41,12 +40,12 @@ double OwnMebibytes() {
 }  // namespace
 
 // From the new file's appearing until all of a view shows it. Every page differs.
-absl::Status Cases::Reload() {
+Status Cases::Reload() {
   ASSIGN_OR_RETURN(const SyntheticTexture content,
                    OfSize(texture_->layout().desc(), kViewEdge * options_.page_size, 1));
   const std::string path = FilePath() + ".reloaded";
   RETURN_IF_ERROR(content.Write(path));
-  ASSIGN_OR_RETURN(const Texture texture, ToAbsl(streamer_->client().OpenTexture(path)));
+  ASSIGN_OR_RETURN(const Texture texture, streamer_->client().OpenTexture(path));
   const std::vector<Page> view = ViewOf(texture);
   RETURN_IF_ERROR(streamer_->EmptyPool(view.size() * page_bytes() * 4));
   RETURN_IF_ERROR(streamer_->Fetch(view).status());
@@ -61,13 +60,13 @@ absl::Status Cases::Reload() {
     RETURN_IF_ERROR(streamer_->Verify(edited, view));
     Add("reload_4096_pages_seconds", seconds);
   }
-  return ToAbsl(streamer_->client().CloseTexture(texture));
+  return streamer_->client().CloseTexture(texture);
 }
 
 // From the daemon's being killed until a view is mapped from its successor, whose start is
 // included.
-absl::Status Cases::Reconnect() {
-  ASSIGN_OR_RETURN(const Texture texture, ToAbsl(streamer_->client().OpenTexture(FilePath())));
+Status Cases::Reconnect() {
+  ASSIGN_OR_RETURN(const Texture texture, streamer_->client().OpenTexture(FilePath()));
   const std::vector<Page> view =
       PagesOf(texture, std::max(1U, options_.pages / (kViewEdge * kViewEdge)));
   RETURN_IF_ERROR(streamer_->EmptyPool(view.size() * page_bytes() * 4));
@@ -80,11 +79,11 @@ absl::Status Cases::Reconnect() {
     RETURN_IF_ERROR(streamer_->Verify(*texture_, view));
     Add("reconnect_seconds", seconds);
   }
-  return ToAbsl(streamer_->client().CloseTexture(texture));
+  return streamer_->client().CloseTexture(texture);
 }
 
 // A new client's cost for the same view of a produced texture, small or a million texels square.
-absl::Status Cases::Vast() {
+Status Cases::Vast() {
   RETURN_IF_ERROR(streamer_->EmptyPool(uint64_t{kViewEdge} * kViewEdge * page_bytes() * 4));
   std::vector<double> frame_seconds;
   for (const uint32_t size : {kViewEdge * options_.page_size, 1U << 20}) {
@@ -95,9 +94,9 @@ absl::Status Cases::Vast() {
                      Probe::Create(*gpu_, client, kViewEdge * kViewEdge));
     const double before = OwnMebibytes();
     ASSIGN_OR_RETURN(const Texture texture,
-                     ToAbsl(client.CreateTexture(content.layout().desc(), content.Producer())));
+                     client.CreateTexture(content.layout().desc(), content.Producer()));
     const std::vector<Page> view = ViewOf(texture, size / options_.page_size - kViewEdge);
-    RETURN_IF_ERROR(ToAbsl(client.RequireExact(view, std::chrono::minutes(1))));
+    RETURN_IF_ERROR(client.RequireExact(view, std::chrono::minutes(1)));
     if (size == 1U << 20) Add("vast_client_host_mib", OwnMebibytes() - before);
 
     std::vector<Probe::Sample> samples(view.size());
@@ -113,13 +112,13 @@ absl::Status Cases::Vast() {
       RETURN_IF_ERROR(probe->Run(samples, Feedback::kStream).status());
       time = Seconds(Clock::now() - start);
     }
-    if (client.stats().last_frame.degraded) return absl::InternalError("a frame lacked its pages");
+    if (client.stats().last_frame.degraded) return InternalError("a frame lacked its pages");
     frame_seconds.push_back(Percentile(times, 0.5));
     if (size == 1U << 20)
       Add("vast_client_device_mib", static_cast<double>(client.stats().device_bytes) / (1 << 20));
   }
   Add("vast_frame_vs_small", frame_seconds[1] / frame_seconds[0]);
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 }  // namespace tessera::bench

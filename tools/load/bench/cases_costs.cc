@@ -4,8 +4,7 @@
 #include <thread>
 
 #include "absl/strings/str_cat.h"
-#include "common/status.h"
-#include "common/status_bridge.h"
+#include "common/base/status.h"
 #include "tools/load/bench/cases.h"
 
 namespace tessera::bench {
@@ -47,10 +46,10 @@ class Treadmill {
     return std::span(pages_).subspan(std::exchange(next_, next_ + count), count);
   }
 
-  absl::StatusOr<double> Step(size_t count) {
+  Result<double> Step(size_t count) {
     const std::span<const Page> pages = Next(count);
     ASSIGN_OR_RETURN(const double seconds, streamer_.Fetch(pages));
-    RETURN_IF_ERROR(ToAbsl(streamer_.client().Release(pages)));
+    RETURN_IF_ERROR(streamer_.client().Release(pages));
     return seconds;
   }
 
@@ -62,9 +61,9 @@ class Treadmill {
 
 }  // namespace
 
-absl::Status Cases::Latency() {
+Status Cases::Latency() {
   Client& client = streamer_->client();
-  ASSIGN_OR_RETURN(const Texture texture, ToAbsl(client.OpenTexture(FilePath())));
+  ASSIGN_OR_RETURN(const Texture texture, client.OpenTexture(FilePath()));
   Treadmill treadmill(*streamer_, PagesOf(texture));
   const uint32_t pool_pages = std::min(kLatencyPoolPages, options_.pages / 2);
   RETURN_IF_ERROR(streamer_->EmptyPool(uint64_t{pool_pages} * page_bytes()));
@@ -80,29 +79,29 @@ absl::Status Cases::Latency() {
       ASSIGN_OR_RETURN(const v1::DaemonStatus after, daemon_->inspector().GetStatus());
       if (after.uploads() - before.uploads() == count) micros.push_back(seconds * 1e6);
     }
-    if (micros.empty()) return absl::InternalError("no request was a miss");
+    if (micros.empty()) return InternalError("no request was a miss");
     Add(absl::StrCat("latency_", count, "_p50_us"), Percentile(micros, 0.5));
     Add(absl::StrCat("latency_", count, "_p99_us"), Percentile(micros, 0.99));
   }
-  return ToAbsl(client.CloseTexture(texture));
+  return client.CloseTexture(texture);
 }
 
-absl::Status Cases::Neighbour() {
+Status Cases::Neighbour() {
   ASSIGN_OR_RETURN(const std::unique_ptr<BusyRenderer> renderer,
                    BusyRenderer::Create(daemon_->address()));
-  ASSIGN_OR_RETURN(const Texture texture, ToAbsl(streamer_->client().OpenTexture(FilePath())));
+  ASSIGN_OR_RETURN(const Texture texture, streamer_->client().OpenTexture(FilePath()));
   Treadmill treadmill(*streamer_, PagesOf(texture));
   const uint32_t step = options_.pages / 16;
   RETURN_IF_ERROR(streamer_->EmptyPool(uint64_t{3} * step * page_bytes()));
   constexpr std::chrono::milliseconds kArmTime(300);
   const auto rest = [&] {
     std::this_thread::sleep_for(kArmTime);
-    return absl::OkStatus();
+    return OkStatus();
   };
-  const auto stream = [&]() -> absl::Status {
+  const auto stream = [&]() -> Status {
     for (const Clock::time_point end = Clock::now() + kArmTime; Clock::now() < end;)
       RETURN_IF_ERROR(treadmill.Step(step).status());
-    return absl::OkStatus();
+    return OkStatus();
   };
   for (uint32_t round = 0; round <= options_.rounds; ++round) {
     ASSIGN_OR_RETURN(const double alone, renderer->FrameTimeDuring(rest));
@@ -116,11 +115,11 @@ absl::Status Cases::Neighbour() {
             (after.uptime_seconds() - before.uptime_seconds()));
     Add("neighbour_frame_vs_alone", beside / alone);
   }
-  return ToAbsl(streamer_->client().CloseTexture(texture));
+  return streamer_->client().CloseTexture(texture);
 }
 
 // Until every texture's mip tail is mapped.
-absl::Status Cases::Opening() {
+Status Cases::Opening() {
   TextureDesc desc = texture_->layout().desc();
   desc.width = desc.height = 32;
   desc.mips = 0;
@@ -135,20 +134,19 @@ absl::Status Cases::Opening() {
     const Clock::time_point start = Clock::now();
     std::vector<Page> pages(kTextures, {.mip = small.layout().first_tail_mip()});
     for (uint32_t index = 0; index < kTextures; ++index) {
-      ASSIGN_OR_RETURN(pages[index].texture, ToAbsl(streamer_->client().OpenTexture(path(index))));
+      ASSIGN_OR_RETURN(pages[index].texture, streamer_->client().OpenTexture(path(index)));
     }
     ASSIGN_OR_RETURN(const double seconds, streamer_->AwaitMapped(total, start));
     RETURN_IF_ERROR(streamer_->Verify(small.WithSeed(kTextures - 1), std::span(pages).last(1)));
     Add("open_10000_textures_seconds", seconds);
-    for (const Page& page : pages)
-      RETURN_IF_ERROR(ToAbsl(streamer_->client().CloseTexture(page.texture)));
+    for (const Page& page : pages) RETURN_IF_ERROR(streamer_->client().CloseTexture(page.texture));
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 // With a client connected and its pages mapped.
-absl::Status Cases::Idle() {
-  ASSIGN_OR_RETURN(const Texture texture, ToAbsl(streamer_->client().OpenTexture(FilePath())));
+Status Cases::Idle() {
+  ASSIGN_OR_RETURN(const Texture texture, streamer_->client().OpenTexture(FilePath()));
   RETURN_IF_ERROR(streamer_->EmptyPool(uint64_t{options_.pages} * page_bytes()));
   RETURN_IF_ERROR(streamer_->Fetch(PagesOf(texture, 16)).status());
   std::this_thread::sleep_for(1s);
@@ -157,7 +155,7 @@ absl::Status Cases::Idle() {
   for (const auto& [whose, count] : ContextSwitchesOf(daemon_->process().pid()))
     Add("idle_" + whose + "_wakeups_per_second",
         static_cast<double>(count - before[whose]) / Seconds(kIdleTime));
-  return ToAbsl(streamer_->client().CloseTexture(texture));
+  return streamer_->client().CloseTexture(texture);
 }
 
 }  // namespace tessera::bench

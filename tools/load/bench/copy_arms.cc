@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "common/status.h"
+#include "common/base/status.h"
 #include "common/vulkan/recipes.h"
 #include "tools/load/bench/series.h"
 
@@ -13,9 +13,9 @@ constexpr uint32_t kBatchBytes = 36 << 20;
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<CopyArms>> CopyArms::Create(const Instance& instance,
-                                                           const PhysicalDevice& physical,
-                                                           const SyntheticTexture& texture) {
+Result<std::unique_ptr<CopyArms>> CopyArms::Create(const Instance& instance,
+                                                   const PhysicalDevice& physical,
+                                                   const SyntheticTexture& texture) {
   std::unique_ptr<CopyArms> arms(new CopyArms);
   ASSIGN_OR_RETURN(arms->device_,
                    Device::Create(instance, physical, {.queue = Device::QueueKind::kTransfer}));
@@ -45,8 +45,8 @@ absl::StatusOr<std::unique_ptr<CopyArms>> CopyArms::Create(const Instance& insta
   return arms;
 }
 
-absl::StatusOr<double> CopyArms::Time(
-    uint32_t pages, const std::function<void(VkCommandBuffer, uint32_t half)>& record) {
+Result<double> CopyArms::Time(uint32_t pages,
+                              const std::function<void(VkCommandBuffer, uint32_t half)>& record) {
   const uint32_t batches = (pages + batch_ - 1) / batch_;
   const Clock::time_point start = Clock::now();
   uint64_t done = 0;
@@ -60,7 +60,7 @@ absl::StatusOr<double> CopyArms::Time(
   return batches * batch_ / Seconds(Clock::now() - start);
 }
 
-absl::StatusOr<double> CopyArms::Link(uint32_t pages) {
+Result<double> CopyArms::Link(uint32_t pages) {
   return Time(pages, [this](VkCommandBuffer commands, uint32_t half) {
     const VkDeviceSize bytes = staging_.size() / 2;
     const VkBufferCopy whole{half * bytes, half * bytes, bytes};
@@ -68,7 +68,7 @@ absl::StatusOr<double> CopyArms::Link(uint32_t pages) {
   });
 }
 
-absl::StatusOr<double> CopyArms::InRuns(uint32_t pages, uint32_t run) {
+Result<double> CopyArms::InRuns(uint32_t pages, uint32_t run) {
   std::vector<VkBufferImageCopy> regions;
   for (uint32_t slot = 0; slot < plan_.slots(); slot += run) {
     regions.push_back(CopyToSlot(plan_, slot, VkDeviceSize{slot} * plan_.shape.bytes()));

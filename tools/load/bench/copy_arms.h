@@ -16,23 +16,23 @@ namespace tessera::bench {
 // that holds the texels already. Submissions overlap, so the queue never waits for the CPU.
 class CopyArms {
  public:
-  static absl::StatusOr<std::unique_ptr<CopyArms>> Create(const Instance& instance,
-                                                          const PhysicalDevice& physical,
-                                                          const SyntheticTexture& texture);
+  static Result<std::unique_ptr<CopyArms>> Create(const Instance& instance,
+                                                  const PhysicalDevice& physical,
+                                                  const SyntheticTexture& texture);
 
   // All give pages a second.
   // The limit: large copies from buffer to buffer.
-  absl::StatusOr<double> Link(uint32_t pages);
+  Result<double> Link(uint32_t pages);
   // The limit of any copy into an atlas: one region for each of its columns.
-  absl::StatusOr<double> Columns(uint32_t pages) { return InRuns(pages, plan_.rows); }
+  Result<double> Columns(uint32_t pages) { return InRuns(pages, plan_.rows); }
   // The conventional uploader: one copy region for each page.
-  absl::StatusOr<double> Baseline(uint32_t pages) { return InRuns(pages, 1); }
+  Result<double> Baseline(uint32_t pages) { return InRuns(pages, 1); }
 
  private:
   CopyArms() = default;
-  absl::StatusOr<double> InRuns(uint32_t pages, uint32_t run);
-  absl::StatusOr<double> Time(uint32_t pages,
-                              const std::function<void(VkCommandBuffer, uint32_t half)>& record);
+  Result<double> InRuns(uint32_t pages, uint32_t run);
+  Result<double> Time(uint32_t pages,
+                      const std::function<void(VkCommandBuffer, uint32_t half)>& record);
 
   std::unique_ptr<Device> device_;
   uint32_t batch_ = 0;  // Pages in a submission. Every object has room for two.

@@ -3,8 +3,7 @@
 #include <thread>
 
 #include "absl/strings/str_cat.h"
-#include "common/status.h"
-#include "common/status_bridge.h"
+#include "common/base/status.h"
 
 namespace tessera::bench {
 namespace {
@@ -14,7 +13,7 @@ constexpr uint64_t kLeastBudget = 16 << 10;
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Streamer>> Streamer::Create(GpuContext& gpu, PrivateDaemon& daemon) {
+Result<std::unique_ptr<Streamer>> Streamer::Create(GpuContext& gpu, PrivateDaemon& daemon) {
   std::unique_ptr<Streamer> streamer(new Streamer(gpu, daemon));
   ClientOptions options{.label = "bench",
                         .vulkan = gpu.vulkan_options(),
@@ -23,7 +22,7 @@ absl::StatusOr<std::unique_ptr<Streamer>> Streamer::Create(GpuContext& gpu, Priv
   // A lost session shows as pages that never arrive, and one case loses it on purpose.
   options.on_error = [](const Status& /*status*/) {};
   options.on_batch = [raw = streamer.get()](const Batch& batch) { raw->OnBatch(batch); };
-  ASSIGN_OR_RETURN(streamer->client_, ToAbsl(Client::Connect(std::move(options))));
+  ASSIGN_OR_RETURN(streamer->client_, Client::Connect(std::move(options)));
   return streamer;
 }
 
@@ -42,8 +41,8 @@ uint64_t Streamer::mapped() {
   return mapped_;
 }
 
-absl::Status Streamer::EmptyPool(uint64_t budget) {
-  RETURN_IF_ERROR(ToAbsl(client_->Sync(kPatience)));
+Status Streamer::EmptyPool(uint64_t budget) {
+  RETURN_IF_ERROR(client_->Sync(kPatience));
   v1::Settings settings;
   settings.set_budget_bytes(kLeastBudget);
   for (const Clock::time_point end = Clock::now() + kPatience; Clock::now() < end;
@@ -53,26 +52,26 @@ absl::Status Streamer::EmptyPool(uint64_t budget) {
     settings.set_budget_bytes(budget);
     return daemon_.inspector().Set(settings).status();
   }
-  return absl::DeadlineExceededError("the pool does not empty");
+  return DeadlineExceededError("the pool does not empty");
 }
 
-absl::StatusOr<double> Streamer::AwaitMapped(uint64_t total, Clock::time_point start) {
+Result<double> Streamer::AwaitMapped(uint64_t total, Clock::time_point start) {
   std::unique_lock lock(mutex_);
   awaited_ = total;
   if (!arrived_.wait_for(lock, kPatience, [this] { return mapped_ >= awaited_; })) {
-    return absl::DeadlineExceededError(absl::StrCat(awaited_ - mapped_, " pages never arrived"));
+    return DeadlineExceededError(absl::StrCat(awaited_ - mapped_, " pages never arrived"));
   }
   return Seconds(last_arrival_ - start);
 }
 
-absl::StatusOr<double> Streamer::Fetch(std::span<const Page> pages) {
+Result<double> Streamer::Fetch(std::span<const Page> pages) {
   const uint64_t total = mapped() + pages.size();
   const Clock::time_point start = Clock::now();
-  RETURN_IF_ERROR(ToAbsl(client_->Request(pages)));
+  RETURN_IF_ERROR(client_->Request(pages));
   return AwaitMapped(total, start);
 }
 
-absl::Status Streamer::Verify(const SyntheticTexture& texture, std::span<const Page> pages) {
+Status Streamer::Verify(const SyntheticTexture& texture, std::span<const Page> pages) {
   std::vector<Probe::Sample> samples;
   for (const Page& page : pages) {
     const SyntheticTexture::Point at =
@@ -88,9 +87,9 @@ absl::Status Streamer::Verify(const SyntheticTexture& texture, std::span<const P
   for (size_t i = 0; i < pages.size(); ++i)
     wrong +=
         texture.MipOf(colors[i], 0, {samples[i].u, samples[i].v}, pages[i].mip) != pages[i].mip;
-  return wrong == 0 ? absl::OkStatus()
-                    : absl::DataLossError(
-                          absl::StrCat(wrong, " of ", pages.size(), " pages show wrong texels"));
+  return wrong == 0
+             ? OkStatus()
+             : DataLossError(absl::StrCat(wrong, " of ", pages.size(), " pages show wrong texels"));
 }
 
 }  // namespace tessera::bench

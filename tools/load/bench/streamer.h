@@ -20,16 +20,16 @@ namespace tessera::bench {
 // table.
 class Streamer {
  public:
-  static absl::StatusOr<std::unique_ptr<Streamer>> Create(GpuContext& gpu, PrivateDaemon& daemon);
+  static Result<std::unique_ptr<Streamer>> Create(GpuContext& gpu, PrivateDaemon& daemon);
 
   Client& client() { return *client_; }
 
   // Frees every atlas, so that nothing is cached, and sets the budget.
-  absl::Status EmptyPool(uint64_t budget);
+  Status EmptyPool(uint64_t budget);
   // Returns the seconds until all are mapped.
-  absl::StatusOr<double> Fetch(std::span<const Page> pages);
+  Result<double> Fetch(std::span<const Page> pages);
   // Samples each page on the GPU.
-  absl::Status Verify(const SyntheticTexture& texture, std::span<const Page> pages);
+  Status Verify(const SyntheticTexture& texture, std::span<const Page> pages);
   // Verify()'s last frame, from recording until read back.
   struct VerifiedFrame {
     double seconds = 0;
@@ -37,7 +37,7 @@ class Streamer {
   };
   const VerifiedFrame& verified() const { return verified_; }
   // The seconds from `start` until mapped() reaches `total`.
-  absl::StatusOr<double> AwaitMapped(uint64_t total, Clock::time_point start);
+  Result<double> AwaitMapped(uint64_t total, Clock::time_point start);
   uint64_t mapped();
 
  private:

@@ -1,6 +1,6 @@
 #include "tools/load/run/board.h"
 
-#include "common/status.h"
+#include "common/base/status.h"
 
 namespace tessera::load {
 
@@ -9,13 +9,13 @@ size_t Board::Bytes(size_t clients, uint64_t pages) {
   return (bytes / SharedMemory::kAlignment + 1) * SharedMemory::kAlignment;
 }
 
-absl::StatusOr<Board> Board::Create(size_t clients, uint64_t pages) {
+Result<Board> Board::Create(size_t clients, uint64_t pages) {
   ASSIGN_OR_RETURN(SharedMemory memory,
                    SharedMemory::Create("tessera-load", Bytes(clients, pages)));
   return Board(std::move(memory), clients);
 }
 
-absl::StatusOr<Board> Board::Map(UniqueFd fd, size_t clients, uint64_t pages) {
+Result<Board> Board::Map(UniqueFd fd, size_t clients, uint64_t pages) {
   ASSIGN_OR_RETURN(SharedMemory memory, SharedMemory::Map(std::move(fd), Bytes(clients, pages)));
   return Board(std::move(memory), clients);
 }

@@ -73,8 +73,8 @@ struct ClientRecord {
 // Everything starts as zeros.
 class Board {
  public:
-  static absl::StatusOr<Board> Create(size_t clients, uint64_t pages);
-  static absl::StatusOr<Board> Map(UniqueFd fd, size_t clients, uint64_t pages);
+  static Result<Board> Create(size_t clients, uint64_t pages);
+  static Result<Board> Map(UniqueFd fd, size_t clients, uint64_t pages);
 
   int fd() const { return memory_.fd(); }
 

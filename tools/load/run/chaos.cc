@@ -5,7 +5,7 @@
 #include <cmath>
 #include <csignal>
 
-#include "common/status.h"
+#include "common/base/status.h"
 
 namespace tessera::load {
 namespace {
@@ -45,26 +45,26 @@ Chaos::Event Chaos::DrawEvent() {
   return event;
 }
 
-absl::Status Chaos::Tick() {
+Status Chaos::Tick() {
   RETURN_IF_ERROR(Revive(Clock::now()));
-  if (Clock::now() < next_event_) return absl::OkStatus();
+  if (Clock::now() < next_event_) return OkStatus();
   next_event_ += ToDuration(workload_.options().chaos_interval);
   return CarryOut(DrawEvent());
 }
 
-absl::Status Chaos::CarryOut(Event event) {
+Status Chaos::CarryOut(Event event) {
   const uint64_t choice = random_();
   const double amount = random_() * 0x1p-64;
   const uint32_t client = choice % fleet_.size();
   switch (event) {
     case Event::kKill:
-      if (!fleet_.running(client)) return absl::OkStatus();
+      if (!fleet_.running(client)) return OkStatus();
       fleet_.Kill(client);
       back_at_[client] = Clock::now() + ToDuration(amount);
       break;
     case Event::kShortFreeze:
     case Event::kLongFreeze:
-      if (!fleet_.running(client)) return absl::OkStatus();
+      if (!fleet_.running(client)) return OkStatus();
       // Half of them between recording a frame and submitting it, the worst moment.
       if ((choice >> 32) % 2 == 0) {
         board_.clients()[client].freeze_in_frame = true;
@@ -88,13 +88,13 @@ absl::Status Chaos::CarryOut(Event event) {
       break;
   }
   ++counts_[kEventNames[static_cast<size_t>(event)]];
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status Chaos::ChangeBudget(double share) {
-  const absl::Status status = target_.SetBudget(target_.first_status().budget_bytes() * share);
+Status Chaos::ChangeBudget(double share) {
+  const Status status = target_.SetBudget(target_.first_status().budget_bytes() * share);
   // The daemon is right to refuse a cut that its tails and pins do not fit in.
-  return absl::IsResourceExhausted(status) ? absl::OkStatus() : status;
+  return IsResourceExhausted(status) ? OkStatus() : status;
 }
 
 void Chaos::Invalidate(uint32_t producer, uint32_t edition) {
@@ -102,7 +102,7 @@ void Chaos::Invalidate(uint32_t producer, uint32_t edition) {
   ++board_.clients()[producer].invalidations;
 }
 
-absl::Status Chaos::Revive(Clock::time_point now) {
+Status Chaos::Revive(Clock::time_point now) {
   for (uint32_t client = 0; client < fleet_.size(); ++client) {
     if (now < back_at_[client]) continue;
     board_.clients()[client].freeze_in_frame = false;
@@ -110,10 +110,10 @@ absl::Status Chaos::Revive(Clock::time_point now) {
     // Every time, because a client may be just about to stop itself.
     fleet_.Signal(client, SIGCONT);
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status Chaos::Mend() {
+Status Chaos::Mend() {
   if (std::exchange(next_event_, Clock::time_point::max()) != Clock::time_point::max()) {
     std::ranges::fill(back_at_, Clock::time_point());
     for (const uint32_t producer : producers_) Invalidate(producer, kLastEdition);

@@ -19,9 +19,9 @@ class Chaos {
   Chaos(const Workload& workload, const Board& board, Fleet& fleet, Target& target);
 
   // Carries out what is due.
-  absl::Status Tick();
+  Status Tick();
   // Brings back every client and the budget, and gives produced scenes their last edition.
-  absl::Status Mend();
+  Status Mend();
 
   const std::map<std::string, uint64_t>& counts() const { return counts_; }
 
@@ -36,10 +36,10 @@ class Chaos {
   };
 
   Event DrawEvent();
-  absl::Status CarryOut(Event event);
-  absl::Status ChangeBudget(double share);
+  Status CarryOut(Event event);
+  Status ChangeBudget(double share);
   void Invalidate(uint32_t producer, uint32_t edition);
-  absl::Status Revive(Clock::time_point now);
+  Status Revive(Clock::time_point now);
 
   const Workload& workload_;
   const Board& board_;

@@ -10,7 +10,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "common/status.h"
+#include "common/base/status.h"
 #include "tools/load/run/load_client.h"
 
 namespace tessera::load {
@@ -24,22 +24,22 @@ constexpr std::chrono::seconds kPatience(60);
 
 bool Fleet::IsMember() { return std::getenv(kNumberVariable) != nullptr; }
 
-absl::Status Fleet::RunMember(Workload workload) {
+Status Fleet::RunMember(Workload workload) {
   // A frozen client would not act on SIGTERM.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   uint32_t index = 0;
   const char* folder = std::getenv(kFolderVariable);
   if (!absl::SimpleAtoi(absl::NullSafeStringView(std::getenv(kNumberVariable)), &index) ||
       index >= workload.roles().size() || folder == nullptr)
-    return absl::InvalidArgumentError(absl::StrCat(kNumberVariable, " is not for users to set"));
+    return InvalidArgumentError(absl::StrCat(kNumberVariable, " is not for users to set"));
   ASSIGN_OR_RETURN(const Board board, Board::Map(UniqueFd(STDIN_FILENO), workload.roles().size(),
                                                  workload.page_count()));
   workload.SetFolder(folder);
-  const absl::Status status = RunClient(workload, board, index);
+  const Status status = RunClient(workload, board, index);
   // The run reports it, once.
   auto& failure = board.clients()[index].failure;
   status.message().copy(failure.data(), failure.size() - 1);
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 Fleet::Fleet(const Board& board, std::string daemon_dir, std::string folder)
@@ -52,7 +52,7 @@ Fleet::Fleet(const Board& board, std::string daemon_dir, std::string folder)
   arguments_.at(0) = std::filesystem::read_symlink("/proc/self/exe");
 }
 
-absl::Status Fleet::Start(uint32_t client) {
+Status Fleet::Start(uint32_t client) {
   ASSIGN_OR_RETURN(
       processes_[client],
       Subprocess::Start(arguments_, {.input_fd = board_.fd(),
@@ -60,32 +60,32 @@ absl::Status Fleet::Start(uint32_t client) {
                                      .environment = {absl::StrCat(kNumberVariable, "=", client),
                                                      absl::StrCat(kFolderVariable, "=", folder_),
                                                      "TESSERA_DIR=" + daemon_dir_}}));
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status Fleet::FailureOf(uint32_t client, int exit_code) const {
+Status Fleet::FailureOf(uint32_t client, int exit_code) const {
   const char* cause = board_.clients()[client].failure.data();
-  if (*cause != '\0') return absl::InternalError(absl::StrCat("client ", client, ": ", cause));
-  if (exit_code == 0 && board_.phase() == Phase::kOver) return absl::OkStatus();
-  return absl::InternalError(absl::StrCat("client ", client, " ended with exit code ", exit_code));
+  if (*cause != '\0') return InternalError(absl::StrCat("client ", client, ": ", cause));
+  if (exit_code == 0 && board_.phase() == Phase::kOver) return OkStatus();
+  return InternalError(absl::StrCat("client ", client, " ended with exit code ", exit_code));
 }
 
-absl::Status Fleet::Check() {
+Status Fleet::Check() {
   for (uint32_t client = 0; client < size(); ++client) {
     if (!running(client)) continue;
     if (const std::optional<int> exit_code = processes_[client]->WaitFor({}))
       return FailureOf(client, *exit_code);
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status Fleet::AwaitExits() {
+Status Fleet::AwaitExits() {
   for (uint32_t client = 0; client < size(); ++client) {
     const std::optional<int> exit_code = processes_[client]->WaitFor(kPatience);
-    if (!exit_code) return absl::DeadlineExceededError(absl::StrCat("client ", client, " hangs"));
+    if (!exit_code) return DeadlineExceededError(absl::StrCat("client ", client, " hangs"));
     RETURN_IF_ERROR(FailureOf(client, *exit_code));
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 }  // namespace tessera::load

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "common/subprocess.h"
+#include "common/base/subprocess.h"
 #include "tools/load/run/board.h"
 #include "tools/load/run/workload.h"
 
@@ -19,23 +19,23 @@ class Fleet {
  public:
   // Whether this process is one of them, and if so, what it does instead of starting a run.
   static bool IsMember();
-  static absl::Status RunMember(Workload workload);
+  static Status RunMember(Workload workload);
 
   Fleet(const Board& board, std::string daemon_dir, std::string folder);
 
   size_t size() const { return processes_.size(); }
   bool running(uint32_t client) const { return processes_[client].has_value(); }
-  absl::Status Start(uint32_t client);
+  Status Start(uint32_t client);
   void Kill(uint32_t client) { processes_[client].reset(); }
   void Signal(uint32_t client, int signal) const { processes_[client]->Signal(signal); }
 
   // Fails, with its cause, if a client has ended by itself.
-  absl::Status Check();
+  Status Check();
   // Once the run is over.
-  absl::Status AwaitExits();
+  Status AwaitExits();
 
  private:
-  absl::Status FailureOf(uint32_t client, int exit_code) const;
+  Status FailureOf(uint32_t client, int exit_code) const;
 
   const Board& board_;
   const std::string daemon_dir_;

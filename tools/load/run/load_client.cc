@@ -9,9 +9,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "common/status.h"
-#include "common/status_bridge.h"
-#include "common/text.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
 #include "tools/load/run/process_usage.h"
 #include "tools/load/run/verifier.h"
 
@@ -38,7 +37,7 @@ class LoadClient {
         camera_(workload.CameraOf(index)),
         log_(workload, board, index) {}
 
-  absl::Status Run() {
+  Status Run() {
     RETURN_IF_ERROR(Connect());
     record_.ready = true;
     while (board_.phase() == Phase::kPreparing) std::this_thread::sleep_for(kPollInterval);
@@ -58,7 +57,7 @@ class LoadClient {
       ServeInvalidations();
       std::this_thread::sleep_for(kLongestNap);
     }
-    return absl::OkStatus();
+    return OkStatus();
   }
 
  private:
@@ -71,7 +70,7 @@ class LoadClient {
   bool playing() const { return board_.phase() < Phase::kSettling; }
   bool starved() const { return client_->stats().mip_bias > 0; }
 
-  absl::Status Connect() {
+  Status Connect() {
     ClientOptions options{.label = absl::StrCat("load-", index_), .reload_changed_files = false};
     options.on_batch = [this](const Batch& batch) { log_.OnBatch(batch); };
     options.on_error = [this](const Status& status) {
@@ -83,14 +82,14 @@ class LoadClient {
       ASSIGN_OR_RETURN(gpu_, GpuContext::Create({}));
       options.vulkan = gpu_->vulkan_options();
     }
-    ASSIGN_OR_RETURN(client_, ToAbsl(Client::Connect(std::move(options))));
-    if (!options_.verify) return absl::OkStatus();
+    ASSIGN_OR_RETURN(client_, Client::Connect(std::move(options)));
+    if (!options_.verify) return OkStatus();
     ASSIGN_OR_RETURN(std::unique_ptr<Probe> probe,
                      Probe::Create(*gpu_, *client_, Verifier::kMaxPages));
     // Some drivers compile a pipeline when it is first used.
     RETURN_IF_ERROR(probe->Run(std::array<Probe::Sample, 1>(), Feedback::kStream).status());
     verifier_.emplace(workload_, board_, index_, *client_, log_, std::move(probe));
-    return absl::OkStatus();
+    return OkStatus();
   }
 
   Result<Texture> Open(uint32_t texture) {
@@ -106,17 +105,17 @@ class LoadClient {
         {.name = name, .take_over = true});
   }
 
-  absl::Status OpenScene() {
+  Status OpenScene() {
     for (uint32_t texture = 0; texture < workload_.texture_count(); ++texture) {
       ASSIGN_OR_RETURN(textures_.emplace_back(), log_.Open([&] { return Open(texture); }));
     }
-    RETURN_IF_ERROR(ToAbsl(client_->Sync(kPatience)));
+    RETURN_IF_ERROR(client_->Sync(kPatience));
     for (const Texture texture : textures_) {
       while (board_.phase() != Phase::kOver &&
              client_->Describe(texture).status().code() == ErrorCode::kUnavailable)
         std::this_thread::sleep_for(kPollInterval);
     }
-    return absl::OkStatus();
+    return OkStatus();
   }
 
   Clock::time_point TimeOf(uint64_t frame) const {
@@ -128,7 +127,7 @@ class LoadClient {
       std::this_thread::sleep_until(std::min(time, Clock::now() + kLongestNap));
   }
 
-  absl::Status Play() {
+  Status Play() {
     const uint64_t end = options_.frames > 0 ? options_.frames : UINT64_MAX;
     for (uint64_t frame = 0; frame < end && playing(); ++frame) {
       if (role_.fps > 0) {
@@ -146,10 +145,10 @@ class LoadClient {
     // A cut in the last moments had no fair chance.
     if (cut_ && role_.fps > 0 && Clock::now() - cut_->time > std::chrono::seconds(1))
       ++record_.measured.missed_cuts;
-    return absl::OkStatus();
+    return OkStatus();
   }
 
-  absl::Status Step() {
+  Status Step() {
     ServeInvalidations();
     Tally& tally = board_.TallyOf(index_);
     // Explicit requests have had the time between two frames.
@@ -167,7 +166,7 @@ class LoadClient {
     tally.frame_time.Add(time);
     ++tally.frames;
     if (starved()) ++tally.biased_frames;
-    return absl::OkStatus();
+    return OkStatus();
   }
 
   void NoteTeleport(Tally& tally) {
@@ -194,7 +193,7 @@ class LoadClient {
   }
 
   // Returns the time that the library's calls took.
-  absl::StatusOr<Clock::duration> MoveTo(const std::vector<PageKey>& view) {
+  Result<Clock::duration> MoveTo(const std::vector<PageKey>& view) {
     if (view == view_) return Clock::duration();
     entering_.clear();
     leaving_.clear();
@@ -215,8 +214,8 @@ class LoadClient {
       }
     }
     const Clock::time_point began = Clock::now();
-    if (!leaving_.empty()) RETURN_IF_ERROR(ToAbsl(client_->Release(ToPages(leaving_))));
-    if (!entering_.empty()) RETURN_IF_ERROR(ToAbsl(client_->Request(ToPages(entering_))));
+    if (!leaving_.empty()) RETURN_IF_ERROR(client_->Release(ToPages(leaving_)));
+    if (!entering_.empty()) RETURN_IF_ERROR(client_->Request(ToPages(entering_)));
     return Clock::now() - began;
   }
 
@@ -235,9 +234,9 @@ class LoadClient {
     return pages;
   }
 
-  absl::StatusOr<Verifier::Drawn> Draw(std::span<const PageKey> pages, Feedback feedback) {
+  Result<Verifier::Drawn> Draw(std::span<const PageKey> pages, Feedback feedback) {
     if (pages.size() > Verifier::kMaxPages) {
-      return absl::InvalidArgumentError(
+      return InvalidArgumentError(
           absl::StrCat("a rendered view has at most ", Verifier::kMaxPages, " pages"));
     }
     return verifier_->Draw(pages, textures_, feedback, [this] {
@@ -262,7 +261,7 @@ class LoadClient {
     }
   }
 
-  absl::Status Settle() {
+  Status Settle() {
     // Room takes a moment to come back, and a flooder never gets it.
     const Clock::time_point may_starve_from = Clock::now() + std::chrono::seconds(3);
     RETURN_IF_ERROR(MoveTo(camera_(frame_)).status());
@@ -274,7 +273,7 @@ class LoadClient {
       if (record_.whole || (starved() && Clock::now() >= may_starve_from)) break;
       std::this_thread::sleep_for(kLongestNap);
     }
-    return absl::OkStatus();
+    return OkStatus();
   }
 
   const Workload& workload_;
@@ -307,7 +306,7 @@ class LoadClient {
 
 }  // namespace
 
-absl::Status RunClient(const Workload& workload, const Board& board, uint32_t index) {
+Status RunClient(const Workload& workload, const Board& board, uint32_t index) {
   RETURN_IF_ERROR(LoadClient(workload, board, index).Run());
   return Instance::ValidationStatus();
 }

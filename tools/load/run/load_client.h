@@ -10,7 +10,7 @@ namespace tessera::load {
 
 // The life of one client process: it connects, waits for the start, and follows its camera through
 // the public API until the run is over.
-absl::Status RunClient(const Workload& workload, const Board& board, uint32_t index);
+Status RunClient(const Workload& workload, const Board& board, uint32_t index);
 
 }  // namespace tessera::load
 

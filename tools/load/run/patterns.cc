@@ -186,10 +186,10 @@ const char* NameOf(Pattern pattern) {
 
 std::string PatternNames() { return absl::StrJoin(kNames, ", "); }
 
-absl::StatusOr<Pattern> PatternNamed(const std::string& name) {
+Result<Pattern> PatternNamed(const std::string& name) {
   const auto* found = std::ranges::find(kNames, name);
   if (found != kNames.end()) return static_cast<Pattern>(found - kNames.begin());
-  return absl::InvalidArgumentError(
+  return InvalidArgumentError(
       absl::StrCat("there is no pattern \"", name, "\"; choose from ", PatternNames()));
 }
 

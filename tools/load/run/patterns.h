@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "absl/status/statusor.h"
-#include "common/trace.h"
+#include "common/base/status.h"
+#include "common/format/trace.h"
 
 namespace tessera::load {
 
@@ -24,7 +24,7 @@ enum class Pattern : uint8_t {
 
 const char* NameOf(Pattern pattern);
 std::string PatternNames();
-absl::StatusOr<Pattern> PatternNamed(const std::string& name);
+Result<Pattern> PatternNamed(const std::string& name);
 
 // The pages that a client sees in a frame, sorted, with the scene's texture numbers. Frames may be
 // skipped but never go back. The result is good until the next call.

@@ -5,8 +5,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "common/byte_size.h"
-#include "common/text.h"
+#include "common/base/byte_size.h"
+#include "common/base/text.h"
 #include "tools/load/run/fairness.h"
 
 namespace tessera::load {

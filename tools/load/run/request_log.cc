@@ -2,14 +2,13 @@
 
 #include <algorithm>
 
-#include "common/status.h"
-#include "common/status_bridge.h"
+#include "common/base/status.h"
 
 namespace tessera::load {
 
-absl::StatusOr<Texture> RequestLog::Open(const std::function<Result<Texture>()>& open) {
+Result<Texture> RequestLog::Open(const std::function<Result<Texture>()>& open) {
   const std::lock_guard lock(mutex_);
-  ASSIGN_OR_RETURN(const Texture texture, ToAbsl(open()));
+  ASSIGN_OR_RETURN(const Texture texture, open());
   if (texture.index >= texture_of_index_.size()) texture_of_index_.resize(texture.index + 1);
   texture_of_index_[texture.index] = texture_count_++;
   return texture;

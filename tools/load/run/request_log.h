@@ -23,7 +23,7 @@ class RequestLog {
       : workload_(workload), board_(board), client_(client) {}
 
   // Opens the scene's next texture, so that no delta can come before its handle is known.
-  absl::StatusOr<Texture> Open(const std::function<Result<Texture>()>& open);
+  Result<Texture> Open(const std::function<Result<Texture>()>& open);
 
   void Change(std::span<const PageKey> leaving, std::span<const PageKey> entering);
   void OnBatch(const Batch& batch);

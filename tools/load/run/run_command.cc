@@ -1,6 +1,6 @@
 #include "tools/load/run/run_command.h"
 
-#include "common/status.h"
+#include "common/base/status.h"
 #include "tools/load/run/fleet.h"
 #include "tools/load/run/supervisor.h"
 
@@ -85,11 +85,11 @@ void RunCommand::ApplyPresets() {
   options_.verify = options_.verify || options_.render || options_.chaos;
 }
 
-absl::Status RunCommand::Run() {
+Status RunCommand::Run() {
   if (options_.chaos && options_.frames > 0)
-    return absl::InvalidArgumentError("--chaos runs for --seconds, not for --frames");
+    return InvalidArgumentError("--chaos runs for --seconds, not for --frames");
   if (given("--budget") && options_.budget == 0)
-    return absl::InvalidArgumentError("a budget of 0 holds no page");
+    return InvalidArgumentError("a budget of 0 holds no page");
   ApplyPresets();
   ASSIGN_OR_RETURN(load::Workload workload, load::Workload::Create(options_));
   return load::Fleet::IsMember() ? load::Fleet::RunMember(std::move(workload))

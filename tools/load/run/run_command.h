@@ -4,8 +4,8 @@
 #include <map>
 #include <string>
 
-#include "absl/status/status.h"
-#include "common/command_line.h"
+#include "common/base/command_line.h"
+#include "common/base/status.h"
 #include "tools/load/run/options.h"
 
 namespace tessera {
@@ -17,7 +17,7 @@ class RunCommand {
   RunCommand(const RunCommand&) = delete;
 
   bool chosen() const { return command_.chosen(); }
-  absl::Status Run();
+  Status Run();
 
  private:
   template <typename Value>

@@ -10,7 +10,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "common/status.h"
+#include "common/base/status.h"
 #include "tools/load/run/chaos.h"
 #include "tools/load/run/report.h"
 
@@ -29,9 +29,9 @@ constexpr size_t kMaxTimelineSamples = 128;
 std::atomic<bool> interrupted = false;
 
 // Shows a line of progress on a terminal, and fails once the user has asked to stop.
-absl::Status Proceed(const std::string& progress) {
+Status Proceed(const std::string& progress) {
   if (isatty(STDERR_FILENO) != 0) absl::FPrintF(stderr, "\r\033[K%s\r", progress);
-  return interrupted ? absl::CancelledError("interrupted") : absl::OkStatus();
+  return interrupted ? CancelledError("interrupted") : OkStatus();
 }
 
 class Supervisor {
@@ -45,7 +45,7 @@ class Supervisor {
         record_{target.first_status().device(), target.first_status().policy(),
                 target.is_private()} {}
 
-  absl::StatusOr<RunRecord> Run() {
+  Result<RunRecord> Run() {
     ASSIGN_OR_RETURN(record_.before, target_.Sample());
     RETURN_IF_ERROR(StartClients());
     if (options_.chaos) chaos_.emplace(workload_, board_, fleet_, target_);
@@ -71,7 +71,7 @@ class Supervisor {
         board_.clients(), [flag](const ClientRecord& client) { return (client.*flag).load(); });
   }
 
-  absl::Status StartClients() {
+  Status StartClients() {
     for (uint32_t client = 0; client < fleet_.size(); ++client)
       RETURN_IF_ERROR(fleet_.Start(client));
     Clock::time_point end = Clock::now() + kPatience;
@@ -80,25 +80,25 @@ class Supervisor {
         end = Clock::now() + kPatience;
       RETURN_IF_ERROR(Proceed(absl::StrFormat("%d of %d clients ready", ready, fleet_.size())));
       RETURN_IF_ERROR(fleet_.Check());
-      if (Clock::now() > end) return absl::DeadlineExceededError("a client does not start");
+      if (Clock::now() > end) return DeadlineExceededError("a client does not start");
     }
     ASSIGN_OR_RETURN(sample_, target_.Sample());
     board_.Start(Clock::now() + kStartNotice,
                  options_.warm_up > 0 ? Phase::kWarmingUp : Phase::kMeasuring);
-    return absl::OkStatus();
+    return OkStatus();
   }
 
-  absl::Status Watch(Clock::time_point end) {
+  Status Watch(Clock::time_point end) {
     while (Clock::now() < end && CountOf(&ClientRecord::finished) < fleet_.size()) {
       RETURN_IF_ERROR(fleet_.Check());
       if (chaos_) RETURN_IF_ERROR(chaos_->Tick());
       std::this_thread::sleep_until(std::min(end, Clock::now() + kTick));
       RETURN_IF_ERROR(TakeSample());
     }
-    return absl::OkStatus();
+    return OkStatus();
   }
 
-  absl::Status TakeSample() {
+  Status TakeSample() {
     const uint64_t uploads_before = sample_.counters.at("uploads");
     ASSIGN_OR_RETURN(sample_, target_.Sample());
     const uint64_t uploads = sample_.counters.at("uploads");
@@ -118,7 +118,7 @@ class Supervisor {
                                    board_.Sum(&ClientRecord::samples)));
   }
 
-  absl::Status Settle() {
+  Status Settle() {
     board_.Enter(Phase::kSettling);
     record_.chaos_events = chaos_->counts();
     for (const Clock::time_point end = Clock::now() + kPatience; Clock::now() < end;) {
@@ -129,18 +129,18 @@ class Supervisor {
       if (record_.stuck_clients == 0) break;
       RETURN_IF_ERROR(Proceed(absl::StrCat(record_.stuck_clients, " clients are recovering")));
     }
-    return absl::OkStatus();
+    return OkStatus();
   }
 
   // The daemon takes a moment to notice that its clients have gone, and to close their files.
-  absl::Status AwaitDepartures() {
+  Status AwaitDepartures() {
     for (const Clock::time_point end = Clock::now() + kTimeToLetGo;;
          std::this_thread::sleep_for(kTick)) {
       ASSIGN_OR_RETURN(record_.after, target_.Sample());
       if (!chaos_ || Clock::now() > end ||
           (record_.after.clients <= record_.before.clients &&
            record_.after.busy_slots <= record_.before.busy_slots))
-        return absl::OkStatus();
+        return OkStatus();
     }
   }
 
@@ -155,7 +155,7 @@ class Supervisor {
   double timeline_step_ = 1;
 };
 
-absl::Status RunAndReport(const Workload& workload) {
+Status RunAndReport(const Workload& workload) {
   ASSIGN_OR_RETURN(const std::unique_ptr<Target> target, Target::Find(workload));
   RETURN_IF_ERROR(workload.WriteFiles([](double share) {
     return Proceed(absl::StrFormat("writing textures: %.0f%%", 100 * share));
@@ -166,15 +166,15 @@ absl::Status RunAndReport(const Workload& workload) {
   RETURN_IF_ERROR(Proceed(""));
   PrintReport(workload, board, record);
   if (const uint64_t wrong = board.Sum(&ClientRecord::wrong); wrong > 0)
-    return absl::DataLossError(absl::StrCat(wrong, " sampled pages were wrong"));
+    return DataLossError(absl::StrCat(wrong, " sampled pages were wrong"));
   if (record.stuck_clients > 0)
-    return absl::InternalError(absl::StrCat(record.stuck_clients, " clients did not recover"));
+    return InternalError(absl::StrCat(record.stuck_clients, " clients did not recover"));
   return target->Finish();
 }
 
 }  // namespace
 
-absl::Status Supervise(Workload workload) {
+Status Supervise(Workload workload) {
   for (const int signal : {SIGINT, SIGTERM, SIGHUP})
     std::signal(signal, [](int /*signal*/) { interrupted = true; });
   std::string folder = std::filesystem::temp_directory_path() / "tessera-load-XXXXXX";
@@ -184,7 +184,7 @@ absl::Status Supervise(Workload workload) {
     std::filesystem::remove_all(folder, ignored);
   };
   workload.SetFolder(folder);
-  absl::Status status = RunAndReport(workload);
+  Status status = RunAndReport(workload);
   // A terminal's interrupt also ends the clients and a private daemon, which is then no news.
   RETURN_IF_ERROR(Proceed(""));
   return status;

@@ -7,7 +7,7 @@ namespace tessera::load {
 
 // Makes the textures, finds or starts the daemon, takes the clients through the run, and prints the
 // report. It then fails if a page was wrong or a client stuck.
-absl::Status Supervise(Workload workload);
+Status Supervise(Workload workload);
 
 }  // namespace tessera::load
 

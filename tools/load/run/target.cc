@@ -1,8 +1,8 @@
 #include "tools/load/run/target.h"
 
 #include "absl/strings/str_cat.h"
+#include "common/base/status.h"
 #include "common/ipc/daemon_dir.h"
-#include "common/status.h"
 
 namespace tessera::load {
 namespace {
@@ -21,17 +21,17 @@ constexpr std::array<std::pair<const char*, Counter>, 8> kCounters = {{
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Target>> Target::Find(const Workload& workload) {
+Result<std::unique_ptr<Target>> Target::Find(const Workload& workload) {
   const RunOptions& options = workload.options();
   std::unique_ptr<Target> target(new Target);
   if (options.budget == 0 && options.daemon_options.empty()) {
-    absl::StatusOr<InspectorClient> running = InspectorClient::Connect({options.dir});
-    if (!absl::IsUnavailable(running.status()) || !options.dir.empty()) {
+    Result<InspectorClient> running = InspectorClient::Connect({options.dir});
+    if (!IsUnavailable(running.status()) || !options.dir.empty()) {
       ASSIGN_OR_RETURN(target->running_, std::move(running));
       target->dir_ = DaemonDir::Resolve(options.dir);
     }
   } else if (!options.dir.empty()) {
-    return absl::InvalidArgumentError(
+    return InvalidArgumentError(
         "--dir names a running daemon, and --budget and --daemon-option start a private one");
   }
   if (target->dir_.empty()) {
@@ -50,7 +50,7 @@ Target::~Target() {
   if (changed_budget_ && !is_private()) SetBudget(first_status_.budget_bytes()).IgnoreError();
 }
 
-absl::StatusOr<DaemonSample> Target::Sample() {
+Result<DaemonSample> Target::Sample() {
   ASSIGN_OR_RETURN(v1::DaemonStatus status, inspector().GetStatus());
   for (const auto& [name, counter] : kCounters)
     sample_.counters[name] += (status.*counter)() - (last_status_.*counter)();
@@ -68,14 +68,14 @@ absl::StatusOr<DaemonSample> Target::Sample() {
   return sample_;
 }
 
-absl::Status Target::SetBudget(uint64_t bytes) {
+Status Target::SetBudget(uint64_t bytes) {
   changed_budget_ = true;
   v1::Settings settings;
   settings.set_budget_bytes(bytes);
   return inspector().Set(settings).status();
 }
 
-absl::Status Target::KillAndRestart(std::chrono::milliseconds downtime) {
+Status Target::KillAndRestart(std::chrono::milliseconds downtime) {
   RETURN_IF_ERROR(Sample().status());
   last_status_.Clear();
   return private_->KillAndRestart(downtime);

@@ -29,7 +29,7 @@ struct DaemonSample {
 // The daemon under load: the running one, or else one for this run alone.
 class Target {
  public:
-  static absl::StatusOr<std::unique_ptr<Target>> Find(const Workload& workload);
+  static Result<std::unique_ptr<Target>> Find(const Workload& workload);
   // Puts a running daemon's budget back.
   ~Target();
 
@@ -38,12 +38,12 @@ class Target {
   // As the run found it.
   const v1::DaemonStatus& first_status() const { return first_status_; }
 
-  absl::StatusOr<DaemonSample> Sample();
-  absl::Status SetBudget(uint64_t bytes);
+  Result<DaemonSample> Sample();
+  Status SetBudget(uint64_t bytes);
   // Only if is_private().
-  absl::Status KillAndRestart(std::chrono::milliseconds downtime);
+  Status KillAndRestart(std::chrono::milliseconds downtime);
   // Fails if a private daemon does not end cleanly.
-  absl::Status Finish() { return is_private() ? private_->Stop() : absl::OkStatus(); }
+  Status Finish() { return is_private() ? private_->Stop() : OkStatus(); }
 
  private:
   Target() = default;

@@ -1,7 +1,7 @@
 #include "tools/load/run/verifier.h"
 
 #include "absl/strings/str_format.h"
-#include "common/status.h"
+#include "common/base/status.h"
 
 namespace tessera::load {
 namespace {
@@ -11,9 +11,9 @@ constexpr std::chrono::seconds kSyncPatience(5);
 
 }  // namespace
 
-absl::StatusOr<Verifier::Drawn> Verifier::Draw(std::span<const PageKey> pages,
-                                               std::span<const Texture> textures, Feedback feedback,
-                                               const std::function<void()>& before_submit) {
+Result<Verifier::Drawn> Verifier::Draw(std::span<const PageKey> pages,
+                                       std::span<const Texture> textures, Feedback feedback,
+                                       const std::function<void()>& before_submit) {
   ++frames_;
   std::vector<Probe::Sample> samples;
   samples.reserve(pages.size());

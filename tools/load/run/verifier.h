@@ -35,8 +35,8 @@ class Verifier {
         probe_(std::move(probe)) {}
 
   // `before_submit` runs when the frame has been recorded.
-  absl::StatusOr<Drawn> Draw(std::span<const PageKey> pages, std::span<const Texture> textures,
-                             Feedback feedback, const std::function<void()>& before_submit);
+  Result<Drawn> Draw(std::span<const PageKey> pages, std::span<const Texture> textures,
+                     Feedback feedback, const std::function<void()>& before_submit);
 
  private:
   struct Verdict {

@@ -8,10 +8,10 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "common/byte_size.h"
-#include "common/format.h"
-#include "common/hash.h"
-#include "common/status.h"
+#include "common/base/byte_size.h"
+#include "common/base/hash.h"
+#include "common/base/status.h"
+#include "common/format/format.h"
 
 namespace tessera::load {
 namespace {
@@ -25,7 +25,7 @@ constexpr uint64_t kMaxPages = uint64_t{1} << 36;
 constexpr uint32_t kPagesInTracedView = 1024;
 
 // NAME[:COUNT][@FPS]
-absl::Status ParseGroup(const std::string& text, double fps, std::vector<Role>& roles) {
+Status ParseGroup(const std::string& text, double fps, std::vector<Role>& roles) {
   const std::pair<std::string, std::string> paced = absl::StrSplit(text, absl::MaxSplits('@', 1));
   const std::pair<std::string, std::string> counted =
       absl::StrSplit(paced.first, absl::MaxSplits(':', 1));
@@ -34,21 +34,21 @@ absl::Status ParseGroup(const std::string& text, double fps, std::vector<Role>& 
   if ((paced.first != counted.first && !absl::SimpleAtoi(counted.second, &count)) ||
       (text != paced.first && !absl::SimpleAtod(paced.second, &fps)) || count == 0 ||
       count > kMaxClients || !(fps >= 0 && fps <= 1e6)) {
-    return absl::InvalidArgumentError(
+    return InvalidArgumentError(
         absl::StrCat("\"", text, "\" is not NAME[:COUNT][@FPS], such as loop:3@30"));
   }
   // Flat out, a view that never changes would only burn a core.
   if (pattern == Pattern::kStill && fps == 0) fps = kTraceFramesPerSecond;
   roles.insert(roles.end(), count, {pattern, fps});
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::StatusOr<std::vector<Layer>> ParseLayers(const std::string& formats) {
+Result<std::vector<Layer>> ParseLayers(const std::string& formats) {
   std::vector<Layer> layers;
   for (const absl::string_view name : absl::StrSplit(formats, ',')) {
     const std::optional<Format> format = FormatNamed(std::string(name));
     if (!format) {
-      return absl::InvalidArgumentError(absl::StrCat(
+      return InvalidArgumentError(absl::StrCat(
           "there is no format \"", name, "\"; some are bc1, bc4, bc5, bc7, rgba8 and rgba16f"));
     }
     layers.push_back({.format = *format});
@@ -86,11 +86,11 @@ void AddWithAncestors(const TextureLayout& layout, PageKey page,
 
 }  // namespace
 
-absl::StatusOr<Workload> Workload::Create(const RunOptions& options) {
+Result<Workload> Workload::Create(const RunOptions& options) {
   Workload workload(options);
   if (!options.trace.empty()) {
     if (!options.patterns.empty())
-      return absl::InvalidArgumentError("give --pattern or --trace, not both");
+      return InvalidArgumentError("give --pattern or --trace, not both");
     ASSIGN_OR_RETURN(workload.trace_, ReadTrace(options.trace));
   }
   RETURN_IF_ERROR(workload.CastRoles());
@@ -99,11 +99,11 @@ absl::StatusOr<Workload> Workload::Create(const RunOptions& options) {
   for (const SyntheticTexture& shape : workload.shapes_)
     workload.first_pages_.push_back(workload.first_pages_.back() + shape.layout().page_count());
   if (workload.page_count() > kMaxPages)
-    return absl::InvalidArgumentError("the scenes have more than 2^36 pages together");
+    return InvalidArgumentError("the scenes have more than 2^36 pages together");
   return workload;
 }
 
-absl::Status Workload::CastRoles() {
+Status Workload::CastRoles() {
   std::vector<Role> cast;
   if (trace_) cast.resize(trace_->client_count, {Pattern::kTrace, options_.fps});
   for (const std::string& list : options_.patterns) {
@@ -116,13 +116,13 @@ absl::Status Workload::CastRoles() {
                        : counted            ? cast.size()
                                             : kDefaultClients;
   if (count > kMaxClients)
-    return absl::InvalidArgumentError(absl::StrCat("a run has at most ", kMaxClients, " clients"));
+    return InvalidArgumentError(absl::StrCat("a run has at most ", kMaxClients, " clients"));
   if (cast.empty()) cast.push_back({Pattern::kLocality, options_.fps});
   for (size_t client = 0; client < count; ++client) roles_.push_back(cast[client % cast.size()]);
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status Workload::AssignScenes() {
+Status Workload::AssignScenes() {
   // A trace's clients stay together.
   const uint32_t group = trace_ ? trace_->client_count : 1;
   const uint32_t groups = (roles_.size() + group - 1) / group;
@@ -131,23 +131,23 @@ absl::Status Workload::AssignScenes() {
   } else if (options_.scenes == "shared") {
     scene_count_ = 1;
   } else if (!absl::SimpleAtoi(options_.scenes, &scene_count_) || scene_count_ == 0) {
-    return absl::InvalidArgumentError("--scenes takes shared, separate or a number from 1");
+    return InvalidArgumentError("--scenes takes shared, separate or a number from 1");
   }
   scene_count_ = std::min(scene_count_, groups);
   for (uint32_t client = 0; client < roles_.size(); ++client) {
     roles_[client].scene = client / group % scene_count_;
     roles_[client].first_in_scene = client == roles_[client].scene * group;
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
-absl::Status Workload::ShapeTextures() {
+Status Workload::ShapeTextures() {
   if (trace_ && trace_->textures[0].desc().width < kMaxTextureSize) {
     for (const TextureLayout& layout : trace_->textures) {
       ASSIGN_OR_RETURN(SyntheticTexture shape, SyntheticTexture::Create(layout.desc(), 0));
       shapes_.push_back(std::move(shape));
     }
-    return absl::OkStatus();
+    return OkStatus();
   }
   const uint32_t size = options_.texture_size > 0 ? options_.texture_size : kLargestDefaultSize;
   TextureDesc desc{.width = size, .height = size, .page_size = options_.page_size};
@@ -159,7 +159,7 @@ absl::Status Workload::ShapeTextures() {
     if (trace_ || options_.texture_size > 0 || desc.width <= desc.page_size ||
         TexelBytes(shape.layout()) * count * scene_count_ <= kDefaultDiskBytes) {
       shapes_.assign(count, shape);
-      return absl::OkStatus();
+      return OkStatus();
     }
   }
 }
@@ -203,12 +203,12 @@ std::string Workload::PathOf(uint32_t scene, uint32_t texture) const {
   return absl::StrCat(folder_, "/", scene, "-", texture, ".tsr");
 }
 
-absl::Status Workload::WriteFiles(const std::function<absl::Status(double)>& proceed) const {
+Status Workload::WriteFiles(const std::function<Status(double)>& proceed) const {
   std::vector<uint32_t> scenes;
   for (uint32_t scene = 0; scene < scene_count_; ++scene) {
     if (!is_produced(scene)) scenes.push_back(scene);
   }
-  if (scenes.empty()) return absl::OkStatus();
+  if (scenes.empty()) return OkStatus();
 
   // A trace touches few of its textures' pages, and only those are stored.
   absl::flat_hash_set<PageKey> traced;
@@ -223,12 +223,12 @@ absl::Status Workload::WriteFiles(const std::function<absl::Status(double)>& pro
   for (const SyntheticTexture& shape : shapes_) {
     const uint64_t entries = uint64_t{shape.layout().page_count()} * shape.layout().layer_count();
     if (entries > kMaxIndexEntries)
-      return absl::InvalidArgumentError("a texture this large needs --source producer");
+      return InvalidArgumentError("a texture this large needs --source producer");
     bytes += entries * sizeof(IndexEntry) + (trace_ ? 0 : TexelBytes(shape.layout()));
   }
   bytes *= scenes.size();
   if (const uint64_t room = std::filesystem::space(folder_).available; bytes > room) {
-    return absl::ResourceExhaustedError(absl::StrCat(
+    return ResourceExhaustedError(absl::StrCat(
         "the textures take ", FormatByteSize(bytes), ", and ", folder_, " has room for ",
         FormatByteSize(room), "; set TMPDIR, or use --source producer"));
   }
@@ -244,7 +244,7 @@ absl::Status Workload::WriteFiles(const std::function<absl::Status(double)>& pro
                                  page.mip() >= layout(texture).first_tail_mip();
                         }));
   }
-  return absl::OkStatus();
+  return OkStatus();
 }
 
 }  // namespace tessera::load

@@ -23,7 +23,7 @@ struct Role {
 // Scenes have textures of the same shapes, with different pages.
 class Workload {
  public:
-  static absl::StatusOr<Workload> Create(const RunOptions& options);
+  static Result<Workload> Create(const RunOptions& options);
 
   // The run's own, for its files. The texels follow from its name, so that a running daemon has
   // none of them cached from an earlier run.
@@ -55,13 +55,13 @@ class Workload {
   // Of a texture's file. A produced texture is published under this name.
   std::string PathOf(uint32_t scene, uint32_t texture) const;
   // Refuses to start if they cannot fit. Gives up when `proceed`, told of the share done, fails.
-  absl::Status WriteFiles(const std::function<absl::Status(double)>& proceed) const;
+  Status WriteFiles(const std::function<Status(double)>& proceed) const;
 
  private:
   explicit Workload(RunOptions options) : options_(std::move(options)) {}
-  absl::Status CastRoles();
-  absl::Status AssignScenes();
-  absl::Status ShapeTextures();
+  Status CastRoles();
+  Status AssignScenes();
+  Status ShapeTextures();
 
   RunOptions options_;
   std::string folder_;

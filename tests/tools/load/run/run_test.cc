@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/str_split.h"
-#include "common/trace.h"
+#include "common/format/trace.h"
 #include "tests/support/daemon.h"
 #include "tests/support/renderer.h"
 #include "tests/support/status.h"

@@ -1,8 +1,8 @@
 #include "tools/load/synthetic_texture.h"
 
 #include "absl/container/flat_hash_set.h"
-#include "common/format.h"
-#include "common/hash.h"
+#include "common/base/hash.h"
+#include "common/format/format.h"
 #include "tests/support/daemon.h"
 #include "tests/support/renderer.h"
 #include "tests/support/status.h"

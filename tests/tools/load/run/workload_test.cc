@@ -1,6 +1,7 @@
 // The patterns, and the arithmetic behind the report.
 #include "tools/load/run/workload.h"
 
+#include "tests/support/must.h"
 #include "tests/support/status.h"
 #include "tools/load/run/fairness.h"
 #include "tools/load/run/histogram.h"
@@ -11,7 +12,7 @@ namespace {
 using Views = std::vector<std::vector<PageKey>>;
 
 Views Film(const RunOptions& options, uint32_t client = 0, uint64_t frames = 60) {
-  const Workload workload = Workload::Create(options).value();
+  const Workload workload = test::Must(Workload::Create(options));
   const Camera camera = workload.CameraOf(client);
   Views views;
   for (uint64_t frame = 0; frame < frames; ++frame) views.push_back(camera(frame));
@@ -31,7 +32,7 @@ TEST(Patterns, SeeOnlyPagesThatExistWhateverTheTextures) {
       SCOPED_TRACE(testing::Message() << name << " " << size);
       const RunOptions options{
           .patterns = {name}, .period = 7, .texture_size = size, .textures = 3};
-      const Workload workload = Workload::Create(options).value();
+      const Workload workload = test::Must(Workload::Create(options));
       for (const std::vector<PageKey>& view : Film(options)) {
         ASSERT_FALSE(view.empty());
         ASSERT_EQ(std::ranges::adjacent_find(view, std::greater_equal()), view.end());
@@ -66,7 +67,7 @@ TEST(Patterns, MoveAsTheirNamesSay) {
 
 TEST(Workload, CastsGroupsInOrderAndKeepsTheirPace) {
   const Workload workload =
-      Workload::Create({.patterns = {"loop:2@30,flood", "still@0.2"}, .scenes = "2"}).value();
+      test::Must(Workload::Create({.patterns = {"loop:2@30,flood", "still@0.2"}, .scenes = "2"}));
   std::vector<std::tuple<Pattern, double, uint32_t>> roles;
   for (const Role& role : workload.roles()) roles.emplace_back(role.pattern, role.fps, role.scene);
   EXPECT_EQ(roles, (decltype(roles){{Pattern::kLoop, 30, 0},
@@ -76,7 +77,7 @@ TEST(Workload, CastsGroupsInOrderAndKeepsTheirPace) {
 }
 
 TEST(TraceCamera, SkipsFramesAndStartsAgain) {
-  const Trace trace = ParseTrace("5 0 +0/1/0\n6 1 +0/9/9\n6 0 +0/0/0\n7 0 -0/1/0\n").value();
+  const Trace trace = test::Must(ParseTrace("5 0 +0/1/0\n6 1 +0/9/9\n6 0 +0/0/0\n7 0 -0/1/0\n"));
   const Camera camera = TraceCamera(trace, 0);
   EXPECT_THAT(camera(0), testing::ElementsAre(PageKey(0, 0, 1, 0)));
   EXPECT_THAT(camera(2), testing::ElementsAre(PageKey(0, 0, 0, 0)));

@@ -1,0 +1,40 @@
+#include "common/base/byte_size.h"
+
+#include <array>
+#include <charconv>
+#include <cmath>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_format.h"
+
+namespace tessera {
+
+Result<uint64_t> ParseByteSize(const std::string& text) {
+  const std::string trimmed = absl::AsciiStrToLower(absl::StripAsciiWhitespace(text));
+  double number = 0;
+  const auto [rest, error] =
+      std::from_chars(trimmed.data(), trimmed.data() + trimmed.size(), number);
+  const absl::string_view unit = absl::StripLeadingAsciiWhitespace(rest);
+  double scale = unit.empty() || unit == "b" ? 1 : 0;
+  double power = 1;
+  for (const std::string prefix : {"k", "m", "g", "t"}) {
+    power *= 1024;
+    if (unit == prefix || unit == prefix + "b" || unit == prefix + "ib") scale = power;
+  }
+  if (error != std::errc() || scale == 0 || !(number >= 0 && number * scale < 0x1p62)) {
+    return InvalidArgumentError(
+        absl::StrFormat("'%s' is not a size; write it like 512MiB or 1.5G", text));
+  }
+  return static_cast<uint64_t>(std::llround(number * scale));
+}
+
+std::string FormatByteSize(uint64_t bytes) {
+  if (bytes < 1024) return absl::StrFormat("%d B", bytes);
+  constexpr std::array kUnits = {"KiB", "MiB", "GiB", "TiB"};
+  double value = static_cast<double>(bytes) / 1024;
+  size_t unit = 0;
+  for (; value >= 1024 && unit + 1 < kUnits.size(); ++unit) value /= 1024;
+  return absl::StrFormat("%.1f %s", value, kUnits[unit]);
+}
+
+}  // namespace tessera

@@ -1,0 +1,172 @@
+#include "server/fill/fill_pipeline.h"
+
+#include <algorithm>
+#include <array>
+
+#include "common/base/status.h"
+
+namespace tessera {
+namespace {
+
+using std::chrono_literals::operator""us;
+
+// A job is one thread's work and at best one copy region: large enough for the link's rate, small
+// enough for the CPU's cache.
+constexpr size_t kMaxJobBytes = 1280 << 10;
+constexpr size_t kMinJobBytes = 146 << 10;
+// More at a time would make the pages move as one lump, with one stage busy and the others idle.
+constexpr size_t kMaxPagesInRound = 1024;
+// A small read or upload is over sooner than a sleeping thread wakes, so the loop polls that long.
+constexpr Clock::duration kPollTime = 400us;
+// So few fills arrive sooner in two submissions than in one for each job.
+constexpr uint64_t kFewFills = 128;
+
+}  // namespace
+
+JobSink StagedJobs::sink() {
+  return [this](std::unique_ptr<FillJob> job) {
+    std::unique_lock lock(mutex_);
+    jobs_.push_back(std::move(job));
+    // The loop does not sleep while a job waits.
+    const bool may_sleep = jobs_.size() == 1 && std::this_thread::get_id() != loop_thread_;
+    lock.unlock();
+    if (may_sleep) loop_.Wake();
+  };
+}
+
+std::unique_ptr<FillJob> StagedJobs::Take() {
+  const std::lock_guard lock(mutex_);
+  if (jobs_.empty()) return nullptr;
+  std::unique_ptr<FillJob> job = std::move(jobs_.front());
+  jobs_.pop_front();
+  return job;
+}
+
+bool StagedJobs::empty() {
+  const std::lock_guard lock(mutex_);
+  return jobs_.empty();
+}
+
+Status FillPipeline::Pump() {
+  for (const AtlasId atlas : atlases_.TakeFailed()) core_.AtlasFailed(atlas);
+  RETURN_IF_ERROR(Commit());
+  Dispatch();
+  for (size_t pages = 0; pages < kMaxPagesInRound;) {
+    std::unique_ptr<FillJob> job = staged_.Take();
+    if (!job) break;
+    pages += job->fills.size();
+    Stage(std::move(job));
+  }
+  Submit();
+  return OkStatus();
+}
+
+std::optional<Clock::time_point> FillPipeline::NextDeadline(bool may_spin) {
+  const Clock::time_point now = Clock::now();
+  const bool polling = may_spin && now < poll_until_ && (being_read_ > 0 || !in_flight_.empty());
+  if (unfinished_ || polling || !staged_.empty()) return now;
+  if (ShouldSubmit()) return next_started_ + faults_.upload_delay;
+  return std::nullopt;
+}
+
+Status FillPipeline::Commit() {
+  if (in_flight_.empty()) return OkStatus();
+  ASSIGN_OR_RETURN(const uint64_t passed, uploader_.Passed());
+  if (core_.counters().uploads > faults_.lose_device_after_uploads)
+    return VulkanStatus(VK_ERROR_DEVICE_LOST, "cannot reach the GPU");
+  for (; !in_flight_.empty() && in_flight_.front().done_at <= passed; in_flight_.pop_front())
+    core_.Uploaded(in_flight_.front().fills);
+  return OkStatus();
+}
+
+void FillPipeline::Dispatch() {
+  fills_.clear();
+  core_.Schedule(fills_);
+  unfinished_ = false;
+  const bool alone = being_read_ == 0;
+  being_read_ += fills_.size();
+  for (std::span<Fill> rest = fills_; !rest.empty();) {
+    const auto other = std::ranges::find_if(rest, [&](const Fill& fill) {
+      return fill.page.texture() != rest[0].page.texture() || fill.client != rest[0].client;
+    });
+    const std::span<Fill> group(rest.begin(), other);
+    // In file order within each mip, which the pages' bits give; the mips stay as the core ranked
+    // them.
+    for (auto first = group.begin(); first != group.end();) {
+      const auto last = std::find_if(first, group.end(), [&](const Fill& fill) {
+        return fill.page.mip() != first->page.mip();
+      });
+      std::ranges::sort(first, last, {}, &Fill::page);
+      first = last;
+    }
+    StartJobs(group, alone && group.size() == fills_.size());
+    rest = rest.subspan(group.size());
+    poll_until_ = Clock::now() + kPollTime;
+  }
+}
+
+void FillPipeline::StartJobs(std::span<const Fill> fills, bool alone) {
+  Source& source = catalog_.source(fills[0].page.texture());
+  // Little work is spread thinly over the source's threads; much goes in long runs.
+  const size_t page_bytes = source.layout().PageBytes(0);
+  const size_t job_bytes = std::clamp(core_.fills_under_way() * page_bytes / source.parallelism(),
+                                      kMinJobBytes, kMaxJobBytes);
+  const size_t pages = std::max<size_t>(1, job_bytes / page_bytes);
+  for (size_t first = 0; first < fills.size(); first += pages) {
+    const std::span<const Fill> part = fills.subspan(first, std::min(pages, fills.size() - first));
+    auto job = std::make_unique<FillJob>(source.layout(), std::vector(part.begin(), part.end()));
+    job->alone = alone && part.size() == fills.size();
+    source.Start(std::move(job));
+  }
+}
+
+void FillPipeline::Stage(std::unique_ptr<FillJob> job) {
+  being_read_ -= job->fills.size();
+  const auto hashes = [&job](size_t i) {
+    return std::span(job->hashes).subspan(i * job->layers, job->layers);
+  };
+  for (size_t i = 0; i < job->fills.size(); ++i) core_.ExpectStage(job->fills[i], hashes(i));
+  std::array<SlotId, kMaxLayers> slots{};
+  for (size_t i = 0; i < job->fills.size(); ++i) {
+    const Fill& fill = job->fills[i];
+    if (!job->statuses[i].ok()) {
+      catalog_.NoteFailure(fill.page.texture(), job->statuses[i]);
+      core_.FillFailed(fill, job->statuses[i]);
+    }
+    if (!job->statuses[i].ok() || !core_.Stage(fill, hashes(i), slots)) {
+      unfinished_ = true;
+      continue;
+    }
+    for (uint32_t layer = 0; layer < job->layers; ++layer) {
+      if (slots[layer] != kNoSlot)
+        uploader_.Copy(job->staging.buffer(),
+                       job->staging.offset() + job->pieces[i * job->layers + layer].offset,
+                       slots[layer]);
+    }
+    if (faults_.publish_before_upload) {
+      core_.Uploaded(fill, true);
+    } else {
+      next_.fills.push_back(fill);
+    }
+  }
+  if (next_.jobs.empty()) next_started_ = Clock::now();
+  next_.jobs.push_back(std::move(job));
+}
+
+bool FillPipeline::ShouldSubmit() const {
+  const bool gathering =
+      !in_flight_.empty() && being_read_ > 0 && core_.fills_under_way() <= kFewFills;
+  return !next_.jobs.empty() && !gathering;
+}
+
+void FillPipeline::Submit() {
+  if (!ShouldSubmit() || Clock::now() < next_started_ + faults_.upload_delay) return;
+  const uint64_t regions_submitted = std::exchange(regions_, uploader_.regions());
+  next_.done_at = uploader_.Submit();
+  // With nothing to copy, no submission ends to wake the loop.
+  unfinished_ = unfinished_ || regions_submitted == regions_;
+  in_flight_.push_back(std::exchange(next_, {}));
+  poll_until_ = Clock::now() + kPollTime;
+}
+
+}  // namespace tessera

@@ -1,0 +1,83 @@
+// Where texels wait for the GPU.
+#ifndef TESSERA_SERVER_FILL_STAGING_H_
+#define TESSERA_SERVER_FILL_STAGING_H_
+
+#include <condition_variable>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "absl/container/btree_map.h"
+#include "common/ipc/shared_memory.h"
+#include "common/vulkan/buffer.h"
+
+namespace tessera {
+
+class Gpu;
+class StagingRange;
+
+// Shared memory that the GPU copies from: directly if the driver imports it, else through one
+// memcpy to a buffer of the driver's. Which parts are in use is kept outside it. Thread-safe.
+class StagingArea : public std::enable_shared_from_this<StagingArea> {
+ public:
+  static Result<std::shared_ptr<StagingArea>> Create(const Gpu& gpu, uint32_t bytes);
+  // What Create() takes from the staging budget.
+  static uint64_t Cost(const Gpu& gpu, uint32_t bytes);
+
+  int fd() const { return memory_.fd(); }
+  uint32_t size() const { return memory_.bytes().size(); }
+  VkBuffer buffer() const { return mirror_ ? mirror_->get() : imported_buffer_.get(); }
+
+  // Low addresses are preferred, which keeps what is in use in the CPU's cache.
+  std::optional<StagingRange> TryReserve(uint32_t bytes);
+  // Waits for room, and gives nothing after Close().
+  std::optional<StagingRange> Reserve(uint32_t bytes);
+  void Close();
+
+ private:
+  friend class StagingRange;
+
+  explicit StagingArea(SharedMemory memory);
+  Status Import(const DeviceApi& api);
+  std::optional<StagingRange> ReserveLocked(uint32_t bytes);
+  void Free(uint32_t offset, uint32_t bytes);
+
+  SharedMemory memory_;  // Outlives its import.
+  Owned<VkDeviceMemory> imported_memory_;
+  Owned<VkBuffer> imported_buffer_;
+  std::optional<Buffer> mirror_;
+
+  std::mutex mutex_;
+  std::condition_variable freed_;
+  absl::btree_map<uint32_t, uint32_t> free_;  // Offset to length.
+  bool closed_ = false;
+};
+
+// A reserved part of an area, which it keeps alive.
+class StagingRange {
+ public:
+  StagingRange() = default;
+  StagingRange(std::shared_ptr<StagingArea> area, uint32_t offset, uint32_t size)
+      : area_(std::move(area)), offset_(offset), size_(size) {}
+  StagingRange(StagingRange&&) = default;
+  StagingRange& operator=(StagingRange&& other) noexcept;
+  ~StagingRange();
+
+  VkBuffer buffer() const { return area_->buffer(); }
+  uint32_t offset() const { return offset_; }
+  std::span<std::byte> bytes() const { return area_->memory_.bytes().subspan(offset_, size_); }
+
+  // Due between writing the bytes and copying from them.
+  void Flush() const;
+
+ private:
+  std::shared_ptr<StagingArea> area_;
+  uint32_t offset_ = 0;
+  uint32_t size_ = 0;
+};
+
+}  // namespace tessera
+
+#endif  // TESSERA_SERVER_FILL_STAGING_H_

@@ -1,0 +1,139 @@
+#include "server/session/session_textures.h"
+
+#include "absl/strings/str_cat.h"
+#include "common/base/status.h"
+#include "common/ipc/wire.h"
+
+namespace tessera {
+
+SessionTextures::~SessionTextures() {
+  for (const auto& [number, handle] : handles_) Release(number, handle);
+}
+
+void SessionTextures::Release(uint32_t number, const Handle& handle) {
+  if (handle.texture && services_.recorder != nullptr) services_.recorder->Close(client_, number);
+  if (handle.producing) services_.catalog.RemoveProducer(*handle.texture);
+  if (handle.texture) services_.catalog.Release(*handle.texture);
+}
+
+Status SessionTextures::Reserve(uint64_t handle, const std::string& name) {
+  if (name.size() > kMaxNameBytes)
+    return InvalidArgumentError(absl::StrCat("a name has at most ", kMaxNameBytes, " bytes"));
+  // Up to twice the limit, textures are refused one by one and the session goes on.
+  if (handles_.size() >= size_t{2} * services_.config.max_textures)
+    return ResourceExhaustedError("too many refused textures were left open");
+  if (handle > PageKey::kMaxTexture || !handles_.try_emplace(handle).second) {
+    return InvalidArgumentError(
+        absl::StrCat("texture number ", handle, " is in use or out of range"));
+  }
+  return OkStatus();
+}
+
+bool SessionTextures::Bind(uint32_t handle, const Result<uint32_t>& texture, bool send_layout) {
+  Status status = texture.status();
+  if (handles_.size() > services_.config.max_textures) {
+    status.Update(ResourceExhaustedError(absl::StrCat(
+        "a client may have at most ", services_.config.max_textures, " textures open")));
+  }
+  if (status.ok()) status = services_.core.Open(client_, handle, *texture);
+  v1::Opened& opened = *outgoing_.add_notices()->mutable_opened();
+  opened.set_texture(handle);
+  if (status.ok()) {
+    handles_[handle].texture = *texture;
+    const TextureLayout& layout = services_.catalog.source(*texture).layout();
+    if (send_layout) *opened.mutable_layout() = ToWire(layout.desc());
+    if (services_.recorder != nullptr) services_.recorder->Open(client_, handle, *texture, layout);
+  } else {
+    if (texture.ok()) services_.catalog.Release(*texture);
+    *opened.mutable_refusal() = ToWire(refusals_[handle] = status);
+  }
+  return status.ok();
+}
+
+Status SessionTextures::OpenFile(const v1::OpenFile& command) {
+  ASSIGN_OR_RETURN(UniqueFd fd, peer_.TakeFile(command.ticket()));
+  ASSIGN_OR_RETURN(PageFileHeader header,
+                   PageFileHeader::Parse(std::as_bytes(std::span(command.header()))));
+  const size_t tiles = header.tiles().size();
+  for (size_t tile = 0; tile < tiles; ++tile)
+    RETURN_IF_ERROR(Reserve(command.first_texture() + tile, command.name()));
+  const Result<std::vector<uint32_t>> textures =
+      fd.valid()
+          ? services_.catalog.OpenFile(std::move(fd), command.offset(), std::move(header),
+                                       command.name())
+          : ResourceExhaustedError(
+                "no file descriptor arrived; the daemon may have reached its limit on open files");
+  for (size_t tile = 0; tile < tiles; ++tile) {
+    Bind(command.first_texture() + tile,
+         textures.ok() ? Result<uint32_t>((*textures)[tile]) : textures.status());
+  }
+  return OkStatus();
+}
+
+Status SessionTextures::Create(const v1::CreateTexture& command) {
+  const uint32_t handle = command.texture();
+  ASSIGN_OR_RETURN(TextureLayout layout, FromWire(command.layout()));
+  RETURN_IF_ERROR(Reserve(handle, command.name()));
+  const auto open = [&]() -> Result<uint32_t> {
+    if (!peer_.producer) {
+      ASSIGN_OR_RETURN(peer_.producer, services_.make_producer());
+    }
+    if (layout.PageBytes(0) > peer_.producer->staging().size() / 2)
+      return InvalidArgumentError(
+          "a page's layers are too large for a producer's staging memory; use smaller pages");
+    return services_.catalog.OpenProduced(std::move(layout), command.name(), command.take_over());
+  };
+  handles_[handle].created = true;
+  if (!Bind(handle, open())) return OkStatus();
+  handles_[handle].producing = true;
+  services_.catalog.SetProducer(*handles_[handle].texture, *peer_.producer, handle, [this, handle] {
+    handles_[handle].producing = false;
+    outgoing_.add_notices()->set_producer_replaced(handle);
+  });
+  return OkStatus();
+}
+
+Status SessionTextures::OpenNamed(const v1::OpenNamed& command) {
+  RETURN_IF_ERROR(Reserve(command.texture(), command.name()));
+  if (const std::optional<uint32_t> texture = services_.catalog.OpenNamed(command.name())) {
+    Bind(command.texture(), *texture, true);
+  } else {
+    awaited_names_[command.texture()] = command.name();
+  }
+  return OkStatus();
+}
+
+void SessionTextures::OpenAwaitedNames() {
+  if (publications_seen_ == services_.catalog.publications()) return;
+  publications_seen_ = services_.catalog.publications();
+  absl::erase_if(awaited_names_, [this](const auto& awaited) {
+    const std::optional<uint32_t> texture = services_.catalog.OpenNamed(awaited.second);
+    if (texture) Bind(awaited.first, *texture, true);
+    return texture.has_value();
+  });
+}
+
+Status SessionTextures::Close(uint32_t handle) {
+  const auto closing = handles_.extract(handle);
+  if (!closing) return NotFoundError(absl::StrCat("texture ", handle, " is not open"));
+  refusals_.erase(handle);
+  awaited_names_.erase(handle);
+  if (closing.mapped().texture) RETURN_IF_ERROR(services_.core.Close(client_, handle));
+  Release(handle, closing.mapped());
+  return OkStatus();
+}
+
+Status SessionTextures::Invalidate(const v1::Invalidate& command) {
+  const auto found = handles_.find(command.texture());
+  if (found == handles_.end() || !found->second.created) {
+    return PermissionDeniedError(
+        absl::StrCat("texture ", command.texture(), " is not one that this client created"));
+  }
+  // A producer that was replaced may not have heard of it yet.
+  if (found->second.producing)
+    services_.core.Invalidate(*found->second.texture, {command.mip(), command.x0(), command.y0(),
+                                                       command.x1(), command.y1()});
+  return OkStatus();
+}
+
+}  // namespace tessera

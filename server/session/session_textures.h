@@ -1,0 +1,76 @@
+#ifndef TESSERA_SERVER_SESSION_SESSION_TEXTURES_H_
+#define TESSERA_SERVER_SESSION_SESSION_TEXTURES_H_
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "server/config/config.h"
+#include "server/inspect/trace_recorder.h"
+#include "server/session/peer.h"
+#include "server/sources/catalog.h"
+
+namespace tessera {
+
+// The parts of the daemon that sessions use.
+struct SessionServices {
+  const Config& config;
+  Core& core;
+  Catalog& catalog;
+  // Within the staging budget.
+  std::function<Result<std::unique_ptr<Producer>>()> make_producer;
+  TraceRecorder* recorder = nullptr;
+};
+
+// The textures that one client has open, by its own numbers. A command that makes no sense is an
+// error, which ends the session; a texture that cannot be had is only refused, in `outgoing`.
+class SessionTextures {
+ public:
+  SessionTextures(const SessionServices& services, Peer& peer, ClientId client,
+                  v1::DaemonMessage& outgoing)
+      : services_(services), peer_(peer), client_(client), outgoing_(outgoing) {}
+  // The core must have closed the client's bindings.
+  ~SessionTextures();
+
+  Status OpenFile(const v1::OpenFile& command);
+  Status Create(const v1::CreateTexture& command);
+  Status OpenNamed(const v1::OpenNamed& command);
+  Status Close(uint32_t handle);
+  Status Invalidate(const v1::Invalidate& command);
+
+  // Opens the names that have been published since they were asked for.
+  void OpenAwaitedNames();
+
+  // Why the page's texture was refused, if it was.
+  const Status* RefusalOf(PageKey page) const {
+    const auto found = refusals_.empty() ? refusals_.end() : refusals_.find(page.texture());
+    return found == refusals_.end() ? nullptr : &found->second;
+  }
+  size_t size() const { return handles_.size(); }
+
+ private:
+  struct Handle {
+    std::optional<uint32_t> texture;
+    bool created = false;    // This client was its producer ...
+    bool producing = false;  // ... and still is.
+  };
+
+  Status Reserve(uint64_t handle, const std::string& name);
+  // Opens the texture in the core or refuses it, and tells the client. Returns whether it is open.
+  bool Bind(uint32_t handle, const Result<uint32_t>& texture, bool send_layout = false);
+  void Release(uint32_t number, const Handle& handle);
+
+  const SessionServices& services_;
+  Peer& peer_;
+  const ClientId client_;
+  v1::DaemonMessage& outgoing_;
+  absl::flat_hash_map<uint32_t, Handle> handles_;
+  absl::flat_hash_map<uint32_t, Status> refusals_;
+  absl::flat_hash_map<uint32_t, std::string> awaited_names_;
+  uint64_t publications_seen_ = 0;
+};
+
+}  // namespace tessera
+
+#endif  // TESSERA_SERVER_SESSION_SESSION_TEXTURES_H_
