@@ -11,7 +11,6 @@
 
 #include "common/base/hash.h"
 #include "server/residency/core.h"
-#include "server/residency/instant_backend.h"
 
 namespace tessera {
 namespace {
@@ -36,14 +35,15 @@ class Scene {
   Scene(const std::string& policy, uint32_t slots, uint32_t percent_in_view)
       : view_(uint64_t{slots} * percent_in_view / 100 / kClients),
         loop_(slots * kLoopInPools / kClients),
-        core_({.budget = uint64_t{slots} * kShape.bytes()}, MakeEvictionPolicy(policy), backend_) {
+        core_({.budget = uint64_t{slots} * kShape.bytes()}, MakeEvictionPolicy(policy)) {
     const TextureDesc desc{.width = kRowPages * 128,
                            .height = (loop_ / kRowPages + 1) * 128,
                            .mips = 1,
                            .layers = {{.format = kShape.format}}};
+    Check(AddShapesOf(*TextureLayout::Create(desc), UnpaddedBytes, core_));
     for (uint32_t i = 0; i < kClients; ++i) {
       clients_.push_back(core_.AddClient());
-      Check(core_.Open(clients_.back(), 0, core_.AddTexture(*TextureLayout::Create(desc), {})));
+      Check(core_.Open(clients_.back(), {}, core_.AddTexture(*TextureLayout::Create(desc), {})));
     }
   }
 
@@ -53,8 +53,8 @@ class Scene {
 
   void PlayFrame() {
     core_.SetTime(now_ += std::chrono::milliseconds(16));
-    std::vector<PageKey> entering;
-    std::vector<PageKey> leaving;
+    std::vector<WirePage> entering;
+    std::vector<WirePage> leaving;
     for (uint64_t at = position_; at < position_ + kPagesPerFrame; ++at) {
       entering.push_back(PageAt(at));
       if (at >= view_) leaving.push_back(PageAt(at - view_));
@@ -66,15 +66,14 @@ class Scene {
     }
     position_ += kPagesPerFrame;
     ExchangeBatches();
-    fills_.clear();
-    core_.Schedule(fills_);
-    for (const Fill& fill : fills_) {
+    core_.Schedule(actions_);
+    for (const Fill& fill : actions_.fills) {
       const uint64_t bits = fill.page.bits();
       const ContentHash hash = HashBytes(std::as_bytes(std::span(&bits, 1)));
       SlotId slot{};
-      sound_ &= core_.Stage(fill, {&hash, 1}, {&slot, 1});
+      sound_ &= core_.Stage(fill, {&hash, 1}, {&slot, 1}) == Outcome::kUploadQueued;
     }
-    for (const Fill& fill : fills_) sound_ &= core_.Uploaded(fill, true) == Outcome::kCommitted;
+    for (const Fill& fill : actions_.fills) sound_ &= core_.Uploaded(fill, true) == Outcome::kCommitted;
     ExchangeBatches();
   }
 
@@ -85,9 +84,9 @@ class Scene {
  private:
   static constexpr SlotShape kShape{Format::kBc7, 136};
 
-  PageKey PageAt(uint64_t position) const {
+  WirePage PageAt(uint64_t position) const {
     const uint32_t number = position % loop_;
-    return {0, 0, number % kRowPages, number / kRowPages};
+    return {{}, 0, number % kRowPages, number / kRowPages};
   }
 
   void Check(const Status& status) { sound_ &= status.ok(); }
@@ -102,10 +101,9 @@ class Scene {
 
   const uint32_t view_;
   const uint32_t loop_;
-  InstantBackend backend_;
   Core core_;
   std::vector<ClientId> clients_;
-  std::vector<Fill> fills_;
+  Actions actions_;
   DeltaBatch batch_;
   Time now_{};
   uint64_t position_ = 0;

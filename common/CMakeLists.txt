@@ -4,10 +4,12 @@ pkg_check_modules(hashing_and_compression REQUIRED IMPORTED_TARGET libxxhash lib
 find_package(fmt REQUIRED)
 add_library(tessera_base STATIC
   base/file.cc
+  base/file_lanes.cc
   base/hash.cc
   base/status.cc
   base/subprocess.cc
   base/text.cc
+  base/thread.cc
   format/format.cc
   format/page_file.cc
   format/page_file_reader.cc
@@ -20,8 +22,10 @@ target_link_libraries(tessera_base
 add_subdirectory(ipc)
 add_subdirectory(vulkan)
 
-# The rest, which only the programs use.
-find_package(absl REQUIRED)
+if(NOT TESSERA_BUILD_PROGRAMS)
+  return()
+endif()
+
 add_library(tessera_common STATIC
   base/atomic_file.cc base/byte_size.cc base/command_output.cc format/page_file_writer.cc)
 target_link_libraries(tessera_common
@@ -31,10 +35,6 @@ target_link_libraries(tessera_common
 find_package(ZLIB REQUIRED)
 add_library(tessera_trace STATIC format/trace.cc format/trace_writer.cc)
 target_link_libraries(tessera_trace PUBLIC tessera_common PRIVATE absl::flat_hash_set ZLIB::ZLIB)
-
-if(NOT TESSERA_BUILD_PROGRAMS)
-  return()
-endif()
 
 # What every program's main() shares. CLI11 is slow to compile, so it stays behind this library.
 find_package(CLI11 REQUIRED)

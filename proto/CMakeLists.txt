@@ -2,8 +2,6 @@ find_package(Protobuf REQUIRED)
 pkg_check_modules(grpc REQUIRED IMPORTED_TARGET GLOBAL grpc++ protobuf)
 find_program(GRPC_CPP_PLUGIN grpc_cpp_plugin REQUIRED)
 
-# A library for each file: protobuf refuses a file that is registered twice in one process, and
-# programs use the Inspector beside libtessera, which has Residency inside.
 # MESSAGES_ONLY leaves out the service stubs.
 function(tessera_add_proto target file)
   set(out ${PROJECT_BINARY_DIR}/generated)
@@ -30,4 +28,3 @@ endfunction()
 tessera_add_proto(tessera_residency_proto tessera/v1/residency.proto)
 tessera_add_proto(tessera_inspector_proto tessera/v1/inspector.proto)
 tessera_add_proto(tessera_health_proto grpc/health/v1/health.proto MESSAGES_ONLY)
-tessera_add_proto(tessera_reflection_proto grpc/reflection/v1/reflection.proto MESSAGES_ONLY)

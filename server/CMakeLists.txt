@@ -1,6 +1,8 @@
 find_package(nlohmann_json REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(tomlplusplus REQUIRED)
+pkg_check_modules(systemd REQUIRED IMPORTED_TARGET GLOBAL libsystemd)
+find_library(GRPC_REFLECTION grpc++_reflection REQUIRED)
 
 add_subdirectory(residency)
 
@@ -9,42 +11,52 @@ target_link_libraries(tessera_config_file
   PUBLIC tessera_residency tessera_trace tessera_command_line
   PRIVATE tomlplusplus::tomlplusplus)
 
+# tessera_health_proto generates the service's stubs, but holds only its messages.
+set(health_stubs ${PROJECT_BINARY_DIR}/generated/grpc/health/v1/health.grpc.pb.cc)
+set_source_files_properties(${health_stubs} PROPERTIES GENERATED ON COMPILE_OPTIONS -w)
+
 add_library(tessera_server STATIC
+  ${health_stubs}
+  config/options.cc
   daemon.cc
+  event_loop.cc
   fill/fill_pipeline.cc
+  fill/staging.cc
   gpu/atlas_store.cc
   gpu/gpu.cc
-  fill/staging.cc
   gpu/submitter.cc
   gpu/uploader.cc
   inspect/advice.cc
   inspect/events.cc
   inspect/explain.cc
+  inspect/health.cc
   inspect/inspector.cc
-  inspect/router.cc
   inspect/snapshots.cc
-  inspect/standard_services.cc
   inspect/status.cc
+  inspect/trace_recorder.cc
   log.cc
-  config/options.cc
-  readiness.cc
-  session/badges.cc
   session/client_table.cc
+  session/exact_wait.cc
+  session/grpc_server.cc
+  session/handshake.cc
+  session/holder_files.cc
   session/listener.cc
-  session/peer.cc
-  session/receive_meter.cc
+  session/retired_atlases.cc
   session/session.cc
   session/session_stream.cc
   session/session_textures.cc
+  session/side_connection.cc
+  session/socket_folder.cc
   sources/catalog.cc
   sources/fill_job.cc
+  sources/passed_file.cc
   sources/producer.cc
-  sources/read_pool.cc
-  inspect/trace_recorder.cc)
+  sources/read_pool.cc)
 target_compile_definitions(tessera_server PRIVATE TESSERA_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tessera_server
   PUBLIC tessera_config_file tessera_residency tessera_command_line tessera_ipc tessera_vulkan_device
-  PRIVATE tessera_inspector_proto tessera_health_proto tessera_reflection_proto spdlog::spdlog)
+  PRIVATE tessera_inspector_proto tessera_health_proto ${GRPC_REFLECTION} PkgConfig::systemd
+          absl::synchronization spdlog::spdlog)
 
 add_executable(tesserad main.cc self_test.cc)
 target_link_libraries(tesserad PRIVATE tessera_server nlohmann_json::nlohmann_json)

@@ -2,15 +2,12 @@
 #include "server/daemon.h"
 
 #include <grp.h>
-#include <grpcpp/server.h>
-#include <grpcpp/server_builder.h>
-#include <grpcpp/server_posix.h>
-#include <malloc.h>
+#include <grpcpp/completion_queue.h>
 #include <sched.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <systemd/sd-daemon.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -25,12 +22,14 @@
 #include "common/base/status.h"
 #include "common/ipc/daemon_dir.h"
 #include "common/ipc/wire.h"
+#include "server/awake_clock.h"
 #include "server/fill/fill_pipeline.h"
+#include "server/fill/staging_budget.h"
 #include "server/gpu/gpu.h"
 #include "server/inspect/inspector.h"
 #include "server/log.h"
-#include "server/readiness.h"
-#include "server/session/receive_meter.h"
+#include "server/session/grpc_server.h"
+#include "server/session/socket_folder.h"
 
 namespace tessera {
 namespace {
@@ -64,18 +63,6 @@ void RaiseOpenFileLimit() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-// The core's tables are used at random. On small pages most look-ups would miss the TLB, which in a
-// virtual machine costs a twentieth of the daemon's rate. Only what is used becomes resident.
-void PutHeapOnHugePages() {
-  constexpr int kHeapBytes = 128 << 20;
-  mallopt(M_TOP_PAD, kHeapBytes);
-  mallopt(M_MMAP_THRESHOLD, kHeapBytes / 4);
-  char* const start = static_cast<char*>(sbrk(0));
-  void* volatile grows_the_heap = std::malloc(kHeapBytes / 16);
-  madvise(start, static_cast<char*>(sbrk(0)) - start, MADV_HUGEPAGE);
-  std::free(grows_the_heap);
-}
-
 uint32_t UsableCores() {
   cpu_set_t cores;
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
@@ -90,61 +77,31 @@ Result<Gpu> OpenGpu(const Config& config) {
   return Gpu::Open(config.device, config.host_import);
 }
 
-// Staging areas, within their budget.
-class StagingBudget {
- public:
-  StagingBudget(const Gpu& gpu, uint64_t budget) : gpu_(gpu), budget_(budget) {}
-
-  Result<std::shared_ptr<StagingArea>> Create(uint32_t bytes) {
-    if (const uint64_t needed = InUse() + StagingArea::Cost(gpu_, bytes); needed > budget_) {
-      return ResourceExhaustedError(absl::StrCat("that needs a staging budget of ",
-                                                 FormatByteSize(needed), ", and it is ",
-                                                 FormatByteSize(budget_)));
-    }
-    ASSIGN_OR_RETURN(std::shared_ptr<StagingArea> area, StagingArea::Create(gpu_, bytes));
-    areas_.emplace_back(area, StagingArea::Cost(gpu_, bytes));
-    return area;
-  }
-
-  uint64_t InUse() {
-    std::erase_if(areas_, [](const auto& area) { return area.first.expired(); });
-    uint64_t bytes = 0;
-    for (const auto& [area, cost] : areas_) bytes += cost;
-    return bytes;
-  }
-
- private:
-  const Gpu& gpu_;
-  uint64_t budget_;
-  std::vector<std::pair<std::weak_ptr<StagingArea>, uint64_t>> areas_;
-};
-
-Status Serve(Config& config, const DaemonDir& dir, const Access& access, const Gpu& gpu,
-             int stop_signals, TraceRecorder* recorder) {
-  const Clock::time_point started = Clock::now();
+// `leave` is due if the process has to end without returning.
+Status Serve(Config& config, SocketFolder& folder, const Access& access, const Gpu& gpu,
+             int stop_signals, TraceRecorder* recorder,
+             const std::function<int(const Status&)>& leave) {
   std::optional<ClientTable> clients;
   ResidencyService residency([&clients](SessionStream& stream) { clients->OnStream(stream); });
   Inspector inspector;
-  grpc::ServerBuilder builder;
-  builder.RegisterService(residency.service()).RegisterAsyncGenericService(inspector.service());
-  builder.SetMaxReceiveMessageSize(kMaxClientMessageBytes);
-  // A fixed window: probing for one would wake an idle daemon, and let a client's backlog grow.
-  builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0)
-      .AddChannelArgument(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 1 << 20);
-  std::unique_ptr<grpc::ServerCompletionQueue> owned_queue = builder.AddCompletionQueue();
+  // Destroyed in the opposite order: a server's queue outlives it.
+  std::optional<EventLoop> owned_loop;
+  GrpcServer server(
+      std::array{residency.service(), inspector.service(), inspector.health_service()});
+  std::unique_ptr<grpc::ServerCompletionQueue> owned_queue = server.TakeQueue();
   grpc::ServerCompletionQueue& queue = *owned_queue;
-  EventLoop loop(std::move(owned_queue));
+  EventLoop& loop = owned_loop.emplace(std::move(owned_queue));
 
   StagingBudget staging(gpu, config.staging_budget);
   StagedJobs staged(loop);
-  AtlasStore atlases(gpu.api(), config.faults.device_memory_bytes);
-  Core core(config.core, MakeEvictionPolicy(config.policy), atlases);
+  AtlasStore atlases(gpu.api());
+  Core core(config.core, MakeEvictionPolicy(config.policy));
   ASSIGN_OR_RETURN(std::shared_ptr<StagingArea> file_staging, staging.Create(kFileStagingBytes));
   ReadPool read_pool(std::move(file_staging), config.read_threads, staged.sink());
-  Catalog catalog(core, read_pool);
+  Catalog catalog(core, atlases, read_pool);
   ASSIGN_OR_RETURN(const std::unique_ptr<Uploader> uploader,
                    Uploader::Create(gpu.device(), atlases, [&loop] { loop.Wake(); }));
-  FillPipeline pipeline(core, catalog, atlases, *uploader, staged, config.faults);
+  FillPipeline pipeline(core, catalog, atlases, *uploader, staged);
   const SessionServices services{
       config, core, catalog,
       [&]() -> Result<std::unique_ptr<Producer>> {
@@ -152,62 +109,64 @@ Status Serve(Config& config, const DaemonDir& dir, const Access& access, const G
         return std::make_unique<Producer>(std::move(area), staged.sink());
       },
       recorder};
-  ASSIGN_OR_RETURN(UniqueFd grpc_socket, dir.Listen(DaemonDir::Socket::kGrpc));
-  ASSIGN_OR_RETURN(UniqueFd side_socket, dir.Listen(DaemonDir::Socket::kSide));
-
-  const std::unique_ptr<grpc::Server> server = builder.BuildAndStart();
   clients.emplace(services, loop, access, gpu.device(), atlases, *uploader);
-  const absl::Cleanup shut_down = [&] {
-    // Copies in flight end first: clients take a closed socket to mean that nothing is rewritten.
-    uploader->Finish();
-    clients.reset();
-    server->Shutdown(gpr_inf_past(GPR_CLOCK_MONOTONIC));
-    loop.Shutdown();
-  };
   residency.Start(queue, loop);
   inspector.Start(queue, loop,
                   {config, core, catalog, *clients, *uploader, gpu.device().physical(),
-                   [&staging] { return staging.InUse(); }, started});
-  // gRPC cannot tell who a Unix peer is, so it gets only connections that have been checked here.
-  const Listener grpc_listener(loop, std::move(grpc_socket), [&](UniqueFd socket) {
-    if (!access.Check(socket.get()).ok()) return;
-    ResetReceiveMeter(socket.get());
-    grpc::AddInsecureChannelFromFd(server.get(), socket.Release());
-  });
-  const Listener side_listener(loop, std::move(side_socket), [&](UniqueFd socket) {
-    clients->OnSideConnection(std::move(socket));
-  });
-  bool stopping = false;
-  loop.Watch(stop_signals, [&stopping] { stopping = true; });
-  LogInfo(absl::StrCat(
-      "serving ", dir.path(), " on ", gpu.device().physical().name(), " with a budget of ",
-      FormatByteSize(config.core.budget),
-      gpu.imports_host_memory() ? "" : ", copying through the driver's staging memory"));
-  TellServiceManagerReady();
+                   [&staging] { return staging.InUse(); }, Clock::now()});
 
-  // On a software device, polling would take the very cores that do the copying.
-  const bool may_spin =
-      gpu.device().physical().properties.deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU;
-  const auto tell_time = [&] {
-    core.SetTime(std::chrono::duration_cast<Time>(Clock::now() - started));
+  // Unwinding from here would wait for ever in gRPC, for streams that only this loop can end.
+  const auto run = [&]() noexcept -> Status {
+    const auto on_grpc = [&](UniqueFd socket) {
+      const bool from_owner = Access::IsOwner(socket.get());
+      if (access.Check(socket.get()).ok()) server.Adopt(std::move(socket), from_owner);
+    };
+    RETURN_IF_ERROR(
+        folder.Listen(loop, on_grpc, std::bind_front(&ClientTable::OnSideConnection, &*clients)));
+    bool stopping = false;
+    loop.Watch(stop_signals, [&stopping] { stopping = true; });
+    LogInfo(absl::StrCat(
+        "serving ", folder.path(), " on ", gpu.device().physical().name(), " with a budget of ",
+        FormatByteSize(config.core.budget),
+        gpu.imports_host_memory() ? "" : ", copying through the driver's staging memory"));
+    sd_notify(0, "READY=1");
+
+    // On a software device, polling would take the very cores that do the copying.
+    const bool may_spin =
+        gpu.device().physical().properties.deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU;
+    AwakeClock clock;
+    const auto tell_time = [&] { core.SetTime(clock.Now()); };
+    constexpr Time kNever = Time::max();
+    for (Time exit_at = kNever; !stopping;) {
+      tell_time();
+      const bool unused = config.exit_when_unused.count() > 0 && clients->clients().empty();
+      exit_at = unused ? std::min(exit_at, core.now() + config.exit_when_unused) : kNever;
+      if (core.now() >= exit_at) break;
+      RETURN_IF_ERROR(folder.failure());
+      RETURN_IF_ERROR(Annotate(clients->Prepare(), "the GPU failed"));
+      RETURN_IF_ERROR(Annotate(pipeline.Pump(), "the GPU failed"));
+      const std::optional<Time> for_clients = clients->Flush();
+      const Time next =
+          std::min({exit_at, for_clients.value_or(kNever), core.NextDeadline().value_or(kNever),
+                    pipeline.HasWork(may_spin) ? core.now() : kNever,
+                    read_pool.ReplaceHungThreads() ? core.now() + ReadPool::kHungTime : kNever});
+      loop.RunOnce(clock.SleepUntil(next == kNever ? std::nullopt : std::optional(next)),
+                   tell_time);
+    }
+    LogInfo("stopping");
+    return OkStatus();
   };
-  constexpr Clock::time_point kNever = Clock::time_point::max();
-  for (Clock::time_point exit_at = kNever; !stopping;) {
-    const bool unused = config.exit_when_unused.count() > 0 && clients->clients().empty();
-    exit_at = unused ? std::min(exit_at, Clock::now() + config.exit_when_unused) : kNever;
-    if (Clock::now() >= exit_at) break;
-    tell_time();
-    RETURN_IF_ERROR(Annotate(clients->Prepare(), "the GPU failed"));
-    RETURN_IF_ERROR(Annotate(pipeline.Pump(), "the GPU failed"));
-    const std::optional<Clock::time_point> for_clients = clients->Flush();
-    const std::optional<Time> for_core = core.NextDeadline();
-    const Clock::time_point next = std::min({exit_at, for_clients.value_or(kNever),
-                                             pipeline.NextDeadline(may_spin).value_or(kNever),
-                                             for_core ? started + *for_core : kNever});
-    loop.RunOnce(next == kNever ? std::nullopt : std::optional(next), tell_time);
-  }
-  LogInfo("stopping");
-  return OkStatus();
+  const Status status = run();
+
+  // Copies in flight end first: clients take a closed socket to mean that nothing is rewritten.
+  folder.StopListening();
+  uploader->Finish();
+  clients.reset();
+  server.Shutdown();
+  loop.Shutdown();
+  // A read that hangs may still write to staging, which can therefore not be freed.
+  if (!read_pool.Stop()) std::_Exit(leave(status));
+  return status;
 }
 
 }  // namespace
@@ -215,14 +174,13 @@ Status Serve(Config& config, const DaemonDir& dir, const Access& access, const G
 Status RunDaemon(Config config) {
   const UniqueFd stop_signals = CatchStopSignals();
   RaiseOpenFileLimit();
-  PutHeapOnHugePages();
   if (config.policy.empty()) config.policy = EvictionPolicyNames()[0];
   if (config.read_threads == 0) config.read_threads = std::clamp(UsableCores() * 3 / 4, 2U, 12U);
   ASSIGN_OR_RETURN(const std::optional<gid_t> group, GroupNamed(config.group));
-  ASSIGN_OR_RETURN(const DaemonDir dir, DaemonDir::Claim(DaemonDir::Resolve(config.dir), group));
-  config.dir = dir.path();
+  ASSIGN_OR_RETURN(const std::unique_ptr<SocketFolder> folder,
+                   SocketFolder::Claim(DaemonDir::Resolve(config.dir), group));
+  config.dir = folder->path();
   if (config.detach && daemon(1, 1) != 0) return ErrnoError("cannot detach");
-  const absl::Cleanup remove_sockets = [&dir] { dir.RemoveSockets(); };
   {
     ASSIGN_OR_RETURN(const Gpu gpu, OpenGpu(config));
     if (config.core.budget == 0) config.core.budget = gpu.DefaultBudget();
@@ -231,9 +189,19 @@ Status RunDaemon(Config config) {
     if (!config.record_trace.empty()) {
       ASSIGN_OR_RETURN(recorder, TraceRecorder::Create(config.record_trace));
     }
-    Status served = Serve(config, dir, Access(group), gpu, stop_signals.get(), recorder.get());
-    if (recorder) served.Update(recorder->Finish());
-    RETURN_IF_ERROR(served);
+    const auto finish = [&recorder](Status served) {
+      if (recorder) served.Update(recorder->Finish());
+      return served;
+    };
+    const auto leave = [&](const Status& served) {
+      const Status status = finish(served);
+      LogWarning(status.ok() ? "stopped without waiting for a file that does not answer"
+                             : status.message());
+      folder->Leave();
+      return status.ok() ? EXIT_SUCCESS : EXIT_FAILURE;
+    };
+    RETURN_IF_ERROR(finish(
+        Serve(config, *folder, Access(group), gpu, stop_signals.get(), recorder.get(), leave)));
   }
   return Instance::ValidationStatus();
 }

@@ -37,4 +37,10 @@ std::string FormatByteSize(uint64_t bytes) {
   return absl::StrFormat("%.1f %s", value, kUnits[unit]);
 }
 
+uint64_t RoundUpForFormat(uint64_t bytes) {
+  uint64_t unit = 1;
+  while (bytes / unit >= 1024) unit *= 1024;
+  return unit == 1 ? bytes : ((bytes * 10 + unit - 1) / unit * unit + 9) / 10;
+}
+
 }  // namespace tessera

@@ -15,6 +15,8 @@ Result<uint64_t> ParseByteSize(const std::string& text);
 
 // "18.1 KiB".
 std::string FormatByteSize(uint64_t bytes);
+// A size that FormatByteSize() writes as no less than `bytes`.
+uint64_t RoundUpForFormat(uint64_t bytes);
 
 }  // namespace tessera
 

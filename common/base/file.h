@@ -35,6 +35,21 @@ class UniqueFd {
 Result<UniqueFd> OpenForReading(const std::string& path);
 Result<UniqueFd> Duplicate(int fd);
 
+// Tells a file from every other, and from its own earlier versions.
+struct FileVersion {
+  uint64_t device = 0;
+  uint64_t inode = 0;
+  uint64_t bytes = 0;
+  int64_t modified_ns = 0;
+
+  auto operator<=>(const FileVersion&) const = default;
+};
+
+// Both fail for anything but a regular file. The first takes what the kernel knows already; the
+// second asks the server of a network mount.
+Result<FileVersion> VersionOf(int fd);
+Result<FileVersion> VersionAt(const std::string& path);
+
 // A file that ends early is a DataLoss error.
 Status ReadAt(int fd, uint64_t offset, std::span<std::byte> into);
 Status WriteAt(int fd, uint64_t offset, std::span<const std::byte> bytes);

@@ -28,6 +28,12 @@ std::string Printable(const std::string& text) {
   return result;
 }
 
+std::string PrintableWithin(const std::string& text, size_t bytes) {
+  const std::string whole = Printable(text);
+  // A cut can split a character into up to three bytes, of which each then takes four.
+  return whole.size() <= bytes ? whole : Printable(whole.substr(0, bytes - 9));
+}
+
 std::string Counted(uint64_t count, const char* noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

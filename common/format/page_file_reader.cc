@@ -37,17 +37,15 @@ bool Decompress(Compression compression, std::span<const std::byte> stored,
 
 }  // namespace
 
-// One call of Read() or ReadIfCached().
+// One call of Read().
 class PageFileReader::Batch {
  public:
-  Batch(const PageFileReader& file, std::span<PageRead> reads, bool may_wait)
-      : file_(file), reads_(reads), may_wait_(may_wait), entries_(reads.size()) {}
+  Batch(const PageFileReader& file, std::span<PageRead> reads)
+      : file_(file), reads_(reads), entries_(reads.size()) {}
 
-  // Returns whether it never had to give up for want of waiting.
-  bool Run() {
-    for (size_t next = 0; next < reads_.size() && !gave_up_;) next = LookUpFrom(next);
-    for (size_t next = 0; next < reads_.size() && !gave_up_;) next = ReadFrom(next);
-    return !gave_up_;
+  void Run() {
+    for (size_t next = 0; next < reads_.size();) next = LookUpFrom(next);
+    for (size_t next = 0; next < reads_.size();) next = ReadFrom(next);
   }
 
  private:
@@ -56,10 +54,8 @@ class PageFileReader::Batch {
     return preadv2(file_.fd(), &vector, 1, file_.offset_ + offset, RWF_NOWAIT) == std::ssize(into);
   }
 
-  Status Fetch(uint64_t offset, std::span<std::byte> into) {
-    if (may_wait_) return ReadAt(file_.fd(), file_.offset_ + offset, into);
-    gave_up_ = gave_up_ || !FetchCached(offset, into);
-    return gave_up_ ? UnavailableError("not in the OS cache") : OkStatus();
+  Status Fetch(uint64_t offset, std::span<std::byte> into) const {
+    return ReadAt(file_.fd(), file_.offset_ + offset, into);
   }
 
   // Fills entries_ from `first` on, as far as one window reaches; returns where it stopped.
@@ -87,7 +83,7 @@ class PageFileReader::Batch {
 
   // At the first page that is not cached, has the disk start on all the rest at once.
   Status FetchPages(size_t first, std::span<std::byte> into) {
-    if (may_wait_ && !advised_ && reads_.size() > 1) {
+    if (!advised_ && reads_.size() > 1) {
       if (FetchCached(entries_[first].offset, into)) return OkStatus();
       advised_ = true;
       for (size_t i = first; i < reads_.size();) {
@@ -146,8 +142,6 @@ class PageFileReader::Batch {
 
   const PageFileReader& file_;
   std::span<PageRead> reads_;
-  const bool may_wait_;
-  bool gave_up_ = false;
   bool advised_ = false;
   std::vector<IndexEntry> entries_;
   std::vector<IndexEntry> window_;
@@ -182,11 +176,7 @@ Result<PageFileReader> PageFileReader::Open(UniqueFd fd, FileRange range) {
   return PageFileReader(std::move(fd), range.offset, std::move(header));
 }
 
-void PageFileReader::Read(std::span<PageRead> reads) const { Batch(*this, reads, true).Run(); }
-
-bool PageFileReader::ReadIfCached(std::span<PageRead> reads) const {
-  return Batch(*this, reads, false).Run();
-}
+void PageFileReader::Read(std::span<PageRead> reads) const { Batch(*this, reads).Run(); }
 
 Status PageFileReader::ReadPage(uint32_t tile, PageKey page, uint32_t layer,
                                 std::span<std::byte> into) const {

@@ -46,9 +46,6 @@ class PageFileReader {
   // calls.
   void Read(std::span<PageRead> reads) const;
 
-  // The same if everything is in the OS cache; otherwise returns false at once.
-  bool ReadIfCached(std::span<PageRead> reads) const;
-
   Status ReadPage(uint32_t tile, PageKey page, uint32_t layer, std::span<std::byte> into) const;
 
   // Consecutive entries, each checked.

@@ -14,7 +14,8 @@ using Rank = uint8_t;
 
 inline constexpr uint32_t kMaxWorth = 7;
 inline constexpr uint32_t kMaxHeight = 30;
-inline constexpr Rank kPrefetchRank = 0;
+inline constexpr Rank kLowestRank =
+    0;  // Prefetches, and pages that are kept only while there is room.
 inline constexpr Rank kGuaranteedRank = 255;  // Tails, pins and exact sets.
 
 constexpr Rank MakeRank(uint32_t height, uint32_t worth) {

@@ -65,17 +65,18 @@ class TextureLayout {
   }
   PageKey PageAt(uint32_t page_number) const;
 
-  std::optional<PageKey> Parent(PageKey page) const {
+  template <typename Number>
+  std::optional<PageOf<Number>> Parent(PageOf<Number> page) const {
     if (page.mip() + 1 >= mips()) return std::nullopt;
     const Level& above = level(page.mip() + 1);
-    return PageKey(page.texture(), page.mip() + 1, std::min(page.x() / 2, above.pages_x - 1),
-                   std::min(page.y() / 2, above.pages_y - 1));
+    return PageOf<Number>(page.texture(), page.mip() + 1, std::min(page.x() / 2, above.pages_x - 1),
+                          std::min(page.y() / 2, above.pages_y - 1));
   }
 
   // Visits each page of the next mip that shows some of the same place. At odd sizes the grids
   // slip against each other, and there are up to four.
-  template <typename Visit>
-  void ForEachPageAbove(PageKey page, Visit visit) const {
+  template <typename Number, typename Visit>
+  void ForEachPageAbove(PageOf<Number> page, Visit visit) const {
     if (page.mip() + 1 >= mips()) return;
     const Level& own = level(page.mip());
     const Level& above = level(page.mip() + 1);
@@ -86,7 +87,8 @@ class TextureLayout {
     const auto [x0, x1] = range(page.x(), own.width, above.width, above.pages_x);
     const auto [y0, y1] = range(page.y(), own.height, above.height, above.pages_y);
     for (uint32_t y = y0; y <= y1; ++y) {
-      for (uint32_t x = x0; x <= x1; ++x) visit(PageKey(page.texture(), page.mip() + 1, x, y));
+      for (uint32_t x = x0; x <= x1; ++x)
+        visit(PageOf<Number>(page.texture(), page.mip() + 1, x, y));
     }
   }
 

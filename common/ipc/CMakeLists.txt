@@ -1,9 +1,9 @@
 find_package(Boost REQUIRED)
 
-add_library(tessera_daemon_dir STATIC daemon_dir.cc)
-target_link_libraries(tessera_daemon_dir PUBLIC tessera_common)
+add_library(tessera_sockets STATIC daemon_dir.cc packet_socket.cc shared_memory.cc)
+target_link_libraries(tessera_sockets PUBLIC tessera_base PRIVATE Boost::headers)
 
-add_library(tessera_ipc STATIC event_loop.cc shared_memory.cc side_channel.cc wire.cc)
-target_link_libraries(tessera_ipc
-  PUBLIC tessera_daemon_dir tessera_common tessera_residency_proto
-  PRIVATE Boost::headers absl::synchronization)
+if(TESSERA_BUILD_PROGRAMS)
+  add_library(tessera_ipc STATIC wire.cc)
+  target_link_libraries(tessera_ipc PUBLIC tessera_sockets tessera_common tessera_residency_proto)
+endif()

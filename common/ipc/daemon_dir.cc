@@ -83,6 +83,8 @@ Result<DaemonDir> DaemonDir::Claim(const std::string& path, std::optional<gid_t>
   if (!dir.lock_.valid()) return ErrnoError("cannot write in " + path);
   if (flock(dir.lock_.get(), LOCK_EX | LOCK_NB) != 0)
     return AlreadyExistsError("another tesserad is running in " + path);
+  // systemd-tmpfiles passes over a folder that is locked.
+  flock(dir.fd_.get(), LOCK_SH | LOCK_NB);
   if ((group && fchown(dir.fd_.get(), -1, *group) != 0) ||
       fchmod(dir.fd_.get(), group ? 0750 : 0700) != 0) {
     return ErrnoError("cannot set the permissions of " + path);
@@ -114,6 +116,18 @@ Result<UniqueFd> DaemonDir::Listen(Socket socket) const {
     return ErrnoError("cannot listen in " + path_);
   }
   return fd;
+}
+
+Result<std::array<uint64_t, 3>> DaemonDir::FilesAtPath() const {
+  std::array<uint64_t, 3> inodes{};
+  const std::array names = {NameOf(Socket::kGrpc), NameOf(Socket::kSide), "lock"};
+  for (size_t i = 0; i < names.size(); ++i) {
+    struct stat facts{};
+    if (lstat((path_ + "/" + names[i]).c_str(), &facts) != 0)
+      return ErrnoError(path_ + "/" + names[i]);
+    inodes[i] = facts.st_ino;
+  }
+  return inodes;
 }
 
 void DaemonDir::RemoveSockets() const {

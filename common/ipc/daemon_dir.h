@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <array>
 #include <optional>
 #include <string>
 
@@ -33,6 +34,8 @@ class DaemonDir {
   Result<UniqueFd> Connect(Socket socket) const;
   Result<UniqueFd> Listen(Socket socket) const;
   void RemoveSockets() const;
+  // The inodes of the sockets and the lock that path() leads to now.
+  Result<std::array<uint64_t, 3>> FilesAtPath() const;
 
  private:
   std::string path_;

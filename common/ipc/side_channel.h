@@ -4,20 +4,18 @@
 #include <chrono>
 #include <optional>
 
-#include "common/base/file.h"
-#include "common/base/status.h"
+#include "common/format/limits.h"
+#include "common/ipc/packet_socket.h"
 #include "tessera/v1/residency.pb.h"
 
 namespace tessera {
 
-inline constexpr uint32_t kProtocolVersion = 1;
-
-// The socket that carries file descriptors beside the gRPC stream: one SideMessage a packet, with
-// at most one fd.
+// The side socket for programs that link Protocol Buffers: one SideMessage a packet. The results
+// are those of packet_socket.h.
 class SideChannel {
  public:
   struct Packet {
-    v1::SideMessage message;
+    v1::SideMessage message;  // Empty if it is malformed.
     UniqueFd fd;
   };
 
@@ -25,12 +23,17 @@ class SideChannel {
 
   int fd() const { return socket_.get(); }
 
-  // A peer that does not read within `patience` is DeadlineExceeded; one that is gone, Unavailable.
-  Status Send(const v1::SideMessage& message, int attached_fd = -1,
-              std::chrono::milliseconds patience = {}) const;
+  Result<bool> Send(const v1::SideMessage& message, int attached_fd = -1) const {
+    return SendPacket(fd(), message.SerializeAsString(), attached_fd);
+  }
 
-  // Nothing if no packet came within `patience`. A closed socket is Unavailable.
-  Result<std::optional<Packet>> Receive(std::chrono::milliseconds patience = {}) const;
+  Result<std::optional<Packet>> Receive(std::chrono::milliseconds patience = {}) const {
+    ASSIGN_OR_RETURN(std::optional<FdPacket> received, ReceivePacket(fd(), patience));
+    if (!received) return std::nullopt;
+    Packet packet{.fd = std::move(received->fd)};
+    if (!packet.message.ParseFromString(received->bytes)) packet.message.Clear();
+    return packet;
+  }
 
  private:
   UniqueFd socket_;

@@ -15,16 +15,10 @@ Enumeration Narrow(uint32_t number) {
 
 }  // namespace
 
-std::string ToWireName(const std::string& name) {
-  const std::string whole = Printable(name);
-  // A cut can split a character into up to three bytes, of which each then takes four.
-  return whole.size() <= kMaxNameBytes ? whole : Printable(whole.substr(0, kMaxNameBytes - 9));
-}
-
 v1::Refusal ToWire(const Status& status) {
   v1::Refusal refusal;
   refusal.set_code(static_cast<uint32_t>(status.code()));
-  refusal.set_message(ToWireName(status.message()));
+  refusal.set_message(PrintableWithin(status.message(), kMaxNameBytes));
   return refusal;
 }
 

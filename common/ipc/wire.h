@@ -3,16 +3,11 @@
 #define TESSERA_COMMON_IPC_WIRE_H_
 
 #include "common/base/status.h"
+#include "common/format/limits.h"
 #include "common/format/texture_layout.h"
 #include "tessera/v1/residency.pb.h"
 
 namespace tessera {
-
-inline constexpr int kMaxClientMessageBytes = 4 << 20;
-inline constexpr size_t kMaxNameBytes = 1024;
-
-// Printable, and short enough.
-std::string ToWireName(const std::string& name);
 
 v1::Refusal ToWire(const Status& status);
 Status FromWire(const v1::Refusal& refusal);

@@ -7,6 +7,7 @@
 
 #include "common/base/file.h"
 #include "common/format/atlas_plan.h"
+#include "common/ipc/exported_memory.h"
 #include "common/vulkan/api.h"
 
 namespace tessera {
@@ -15,12 +16,6 @@ namespace tessera {
 inline constexpr uint32_t kLeaseWords = 1024;
 
 inline constexpr VkImageSubresourceRange kWholeImage = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, 1};
-
-struct ExportedMemory {
-  UniqueFd fd;
-  uint64_t bytes = 0;
-  uint32_t type_index = 0;
-};
 
 // An image or buffer with its dedicated, shareable memory.
 template <typename Handle>

@@ -26,16 +26,6 @@ struct ClientConfig {
   GuaranteeCaps caps;
 };
 
-// Deliberate misbehaviour, with which the tests prove that their checks can fail. No option of
-// tesserad sets these.
-struct Faults {
-  std::chrono::milliseconds upload_delay{};
-  bool publish_before_upload = false;
-  bool reuse_without_unmap = false;
-  uint64_t device_memory_bytes = UINT64_MAX;  // Allocations beyond this fail.
-  uint64_t lose_device_after_uploads = UINT64_MAX;
-};
-
 struct Config {
   std::string dir;
   std::string device;
@@ -51,11 +41,9 @@ struct Config {
   bool detach = false;
   std::chrono::milliseconds exit_when_unused{};  // After so long without a client; 0 is never.
   uint32_t max_clients = 256;
-  uint32_t max_textures = 1 << 17;  // For each client.
+  uint32_t max_textures = kMaxOpenTextures;  // For each client.
   ClientConfig any_client;
   std::map<std::string, ClientConfig> clients;
-  Faults faults;
-
   const ClientConfig& For(const std::string& label) const {
     const auto found = clients.find(label);
     return found == clients.end() ? any_client : found->second;

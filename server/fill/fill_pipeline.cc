@@ -48,7 +48,7 @@ bool StagedJobs::empty() {
 }
 
 Status FillPipeline::Pump() {
-  for (const AtlasId atlas : atlases_.TakeFailed()) core_.AtlasFailed(atlas);
+  atlases_.ReportFailures(core_);
   RETURN_IF_ERROR(Commit());
   Dispatch();
   for (size_t pages = 0; pages < kMaxPagesInRound;) {
@@ -61,31 +61,26 @@ Status FillPipeline::Pump() {
   return OkStatus();
 }
 
-std::optional<Clock::time_point> FillPipeline::NextDeadline(bool may_spin) {
-  const Clock::time_point now = Clock::now();
-  const bool polling = may_spin && now < poll_until_ && (being_read_ > 0 || !in_flight_.empty());
-  if (unfinished_ || polling || !staged_.empty()) return now;
-  if (ShouldSubmit()) return next_started_ + faults_.upload_delay;
-  return std::nullopt;
+bool FillPipeline::HasWork(bool may_spin) {
+  const bool polling =
+      may_spin && Clock::now() < poll_until_ && (being_read_ > 0 || !in_flight_.empty());
+  return unfinished_ || polling || !staged_.empty() || ShouldSubmit();
 }
 
 Status FillPipeline::Commit() {
   if (in_flight_.empty()) return OkStatus();
   ASSIGN_OR_RETURN(const uint64_t passed, uploader_.Passed());
-  if (core_.counters().uploads > faults_.lose_device_after_uploads)
-    return VulkanStatus(VK_ERROR_DEVICE_LOST, "cannot reach the GPU");
   for (; !in_flight_.empty() && in_flight_.front().done_at <= passed; in_flight_.pop_front())
     core_.Uploaded(in_flight_.front().fills);
   return OkStatus();
 }
 
 void FillPipeline::Dispatch() {
-  fills_.clear();
-  core_.Schedule(fills_);
-  unfinished_ = false;
-  const bool alone = being_read_ == 0;
-  being_read_ += fills_.size();
-  for (std::span<Fill> rest = fills_; !rest.empty();) {
+  core_.Schedule(actions_);
+  unfinished_ = atlases_.CarryOut(actions_.atlases, core_);
+  being_read_ += actions_.fills.size();
+
+  for (std::span<Fill> rest = actions_.fills; !rest.empty();) {
     const auto other = std::ranges::find_if(rest, [&](const Fill& fill) {
       return fill.page.texture() != rest[0].page.texture() || fill.client != rest[0].client;
     });
@@ -99,23 +94,22 @@ void FillPipeline::Dispatch() {
       std::ranges::sort(first, last, {}, &Fill::page);
       first = last;
     }
-    StartJobs(group, alone && group.size() == fills_.size());
+    StartJobs(group);
     rest = rest.subspan(group.size());
     poll_until_ = Clock::now() + kPollTime;
   }
 }
 
-void FillPipeline::StartJobs(std::span<const Fill> fills, bool alone) {
+void FillPipeline::StartJobs(std::span<const Fill> fills) {
   Source& source = catalog_.source(fills[0].page.texture());
   // Little work is spread thinly over the source's threads; much goes in long runs.
   const size_t page_bytes = source.layout().PageBytes(0);
-  const size_t job_bytes = std::clamp(core_.fills_under_way() * page_bytes / source.parallelism(),
+  const size_t job_bytes = std::clamp(core_.fills().under_way() * page_bytes / source.parallelism(),
                                       kMinJobBytes, kMaxJobBytes);
   const size_t pages = std::max<size_t>(1, job_bytes / page_bytes);
   for (size_t first = 0; first < fills.size(); first += pages) {
     const std::span<const Fill> part = fills.subspan(first, std::min(pages, fills.size() - first));
     auto job = std::make_unique<FillJob>(source.layout(), std::vector(part.begin(), part.end()));
-    job->alone = alone && part.size() == fills.size();
     source.Start(std::move(job));
   }
 }
@@ -133,7 +127,7 @@ void FillPipeline::Stage(std::unique_ptr<FillJob> job) {
       catalog_.NoteFailure(fill.page.texture(), job->statuses[i]);
       core_.FillFailed(fill, job->statuses[i]);
     }
-    if (!job->statuses[i].ok() || !core_.Stage(fill, hashes(i), slots)) {
+    if (!job->statuses[i].ok() || core_.Stage(fill, hashes(i), slots) != Outcome::kUploadQueued) {
       unfinished_ = true;
       continue;
     }
@@ -143,24 +137,19 @@ void FillPipeline::Stage(std::unique_ptr<FillJob> job) {
                        job->staging.offset() + job->pieces[i * job->layers + layer].offset,
                        slots[layer]);
     }
-    if (faults_.publish_before_upload) {
-      core_.Uploaded(fill, true);
-    } else {
-      next_.fills.push_back(fill);
-    }
+    next_.fills.push_back(fill);
   }
-  if (next_.jobs.empty()) next_started_ = Clock::now();
   next_.jobs.push_back(std::move(job));
 }
 
 bool FillPipeline::ShouldSubmit() const {
   const bool gathering =
-      !in_flight_.empty() && being_read_ > 0 && core_.fills_under_way() <= kFewFills;
+      !in_flight_.empty() && being_read_ > 0 && core_.fills().under_way() <= kFewFills;
   return !next_.jobs.empty() && !gathering;
 }
 
 void FillPipeline::Submit() {
-  if (!ShouldSubmit() || Clock::now() < next_started_ + faults_.upload_delay) return;
+  if (!ShouldSubmit()) return;
   const uint64_t regions_submitted = std::exchange(regions_, uploader_.regions());
   next_.done_at = uploader_.Submit();
   // With nothing to copy, no submission ends to wake the loop.

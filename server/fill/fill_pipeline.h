@@ -9,8 +9,7 @@
 #include <thread>
 #include <vector>
 
-#include "common/ipc/event_loop.h"
-#include "server/config/config.h"
+#include "server/event_loop.h"
 #include "server/gpu/uploader.h"
 #include "server/sources/catalog.h"
 
@@ -37,19 +36,14 @@ class StagedJobs {
 class FillPipeline {
  public:
   FillPipeline(Core& core, Catalog& catalog, AtlasStore& atlases, Uploader& uploader,
-               StagedJobs& staged, const Faults& faults)
-      : core_(core),
-        catalog_(catalog),
-        atlases_(atlases),
-        uploader_(uploader),
-        staged_(staged),
-        faults_(faults) {}
+               StagedJobs& staged)
+      : core_(core), catalog_(catalog), atlases_(atlases), uploader_(uploader), staged_(staged) {}
 
   // Moves everything on as far as it can go now. An error means that the device is lost.
   Status Pump();
 
-  // When Pump() has more to do even if nothing wakes the loop.
-  std::optional<Clock::time_point> NextDeadline(bool may_spin);
+  // Whether Pump() has more to do even if nothing wakes the loop.
+  bool HasWork(bool may_spin);
 
  private:
   struct Upload {
@@ -61,7 +55,7 @@ class FillPipeline {
 
   Status Commit();
   void Dispatch();
-  void StartJobs(std::span<const Fill> fills, bool alone);
+  void StartJobs(std::span<const Fill> fills);
   void Stage(std::unique_ptr<FillJob> job);
   bool ShouldSubmit() const;
   void Submit();
@@ -71,12 +65,10 @@ class FillPipeline {
   AtlasStore& atlases_;
   Uploader& uploader_;
   StagedJobs& staged_;
-  const Faults& faults_;
-  std::vector<Fill> fills_;
+  Actions actions_;
   size_t being_read_ = 0;
   uint64_t regions_ = 0;  // The uploader's count at the last submission.
   Upload next_;
-  Clock::time_point next_started_;
   Clock::time_point poll_until_;
   std::deque<Upload> in_flight_;
   bool unfinished_ = false;  // The core has had events since it last scheduled.

@@ -69,14 +69,15 @@ Status StagingArea::Import(const DeviceApi& api) {
 
 std::optional<StagingRange> StagingArea::TryReserve(uint32_t bytes) {
   const std::lock_guard lock(mutex_);
-  return ReserveLocked(bytes);
+  return ReserveLocked(bytes, size());
 }
 
-std::optional<StagingRange> StagingArea::Reserve(uint32_t bytes) {
-  for (std::unique_lock lock(mutex_); !closed_; freed_.wait(lock)) {
-    if (std::optional<StagingRange> range = ReserveLocked(bytes)) return range;
-  }
-  return std::nullopt;
+std::optional<StagingRange> StagingArea::Reserve(uint32_t bytes, uint32_t end,
+                                                 Clock::time_point deadline) {
+  std::optional<StagingRange> range;
+  std::unique_lock lock(mutex_);
+  freed_.wait_until(lock, deadline, [&] { return closed_ || (range = ReserveLocked(bytes, end)); });
+  return range;
 }
 
 void StagingArea::Close() {
@@ -85,11 +86,11 @@ void StagingArea::Close() {
   freed_.notify_all();
 }
 
-std::optional<StagingRange> StagingArea::ReserveLocked(uint32_t bytes) {
+std::optional<StagingRange> StagingArea::ReserveLocked(uint32_t bytes, uint32_t end) {
   bytes = (bytes + kRangeAlignment - 1) / kRangeAlignment * kRangeAlignment;
   const auto gap = std::ranges::find_if(
       free_, [bytes](const auto& candidate) { return candidate.second >= bytes; });
-  if (gap == free_.end()) return std::nullopt;
+  if (gap == free_.end() || gap->first + bytes > end) return std::nullopt;
   const auto [offset, length] = *gap;
   free_.erase(gap);
   if (length > bytes) free_[offset + bytes] = length - bytes;

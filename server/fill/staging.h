@@ -10,6 +10,7 @@
 #include <optional>
 
 #include "absl/container/btree_map.h"
+#include "common/base/clock.h"
 #include "common/ipc/shared_memory.h"
 #include "common/vulkan/buffer.h"
 
@@ -32,8 +33,8 @@ class StagingArea : public std::enable_shared_from_this<StagingArea> {
 
   // Low addresses are preferred, which keeps what is in use in the CPU's cache.
   std::optional<StagingRange> TryReserve(uint32_t bytes);
-  // Waits for room, and gives nothing after Close().
-  std::optional<StagingRange> Reserve(uint32_t bytes);
+  // Waits for room that ends at or below `end`. Gives nothing after `deadline`, or after Close().
+  std::optional<StagingRange> Reserve(uint32_t bytes, uint32_t end, Clock::time_point deadline);
   void Close();
 
  private:
@@ -41,7 +42,7 @@ class StagingArea : public std::enable_shared_from_this<StagingArea> {
 
   explicit StagingArea(SharedMemory memory);
   Status Import(const DeviceApi& api);
-  std::optional<StagingRange> ReserveLocked(uint32_t bytes);
+  std::optional<StagingRange> ReserveLocked(uint32_t bytes, uint32_t end);
   void Free(uint32_t offset, uint32_t bytes);
 
   SharedMemory memory_;  // Outlives its import.

@@ -13,16 +13,32 @@ constexpr uint64_t kBackgroundBytes = 2 << 20;
 
 }  // namespace
 
-uint64_t AtlasStore::Measure(const AtlasPlan& plan) {
-  return MeasureAtlas(api_, plan).value_or(UINT64_MAX);
+std::optional<uint64_t> AtlasStore::Measure(const AtlasPlan& plan) const {
+  const Result<uint64_t> bytes = MeasureAtlas(api_, plan);
+  return bytes.ok() ? std::optional(*bytes) : std::nullopt;
 }
 
-bool AtlasStore::Create(AtlasId atlas, const AtlasPlan& plan) {
+bool AtlasStore::CarryOut(const AtlasOrders& orders, Core& core) {
+  bool told = false;
+  for (const AtlasOrders::Creation& order : orders.create) {
+    Create(order);
+    if (order.awaited && (*this)[order.atlas].memory.fd.valid()) core.AtlasCreated(order.atlas);
+    told = told || order.awaited;
+  }
+  retired_.insert(retired_.end(), orders.retire.begin(), orders.retire.end());
+  return ReportFailures(core) || told;
+}
+
+bool AtlasStore::ReportFailures(Core& core) {
+  for (const AtlasId atlas : failed_) core.AtlasFailed(atlas);
+  return !std::exchange(failed_, {}).empty();
+}
+
+void AtlasStore::Create(const AtlasOrders::Creation& order) {
+  const AtlasId atlas = order.atlas;
   Atlas& created = atlases_[Raw(atlas)];
-  created.plan = plan;
-  // Once the device has been full, the core hears of a failure before it counts on the slots.
-  const bool background =
-      !failing_ && uint64_t{plan.slots()} * plan.shape.bytes() >= kBackgroundBytes;
+  created.plan = order.plan;
+  const bool background = !order.awaited && *UnpaddedBytes(order.plan) >= kBackgroundBytes;
   ++allocations_;
   pending_[Raw(atlas)] = std::async(background ? std::launch::async : std::launch::deferred,
                                     [this, &created, before = latest_]() mutable {
@@ -31,14 +47,15 @@ bool AtlasStore::Create(AtlasId atlas, const AtlasPlan& plan) {
                                       --allocations_;
                                       return status;
                                     });
-  if (background) latest_ = pending_[Raw(atlas)];
-  return background || Finish(atlas);
+  if (background) {
+    latest_ = pending_[Raw(atlas)];
+  } else if (!Finish(atlas)) {
+    failed_.push_back(atlas);
+  }
 }
 
 Status AtlasStore::Allocate(Atlas& atlas) {
   ASSIGN_OR_RETURN(SharedObject<VkImage> image, MakeAtlas(api_, atlas.plan));
-  if (allocated_ + image.bytes > memory_limit_)
-    return VulkanStatus(VK_ERROR_OUT_OF_DEVICE_MEMORY, "cannot create device memory");
   ASSIGN_OR_RETURN(atlas.memory, image.Export(api_));
   allocated_ += image.bytes;
   atlas.image = std::move(image);

@@ -69,6 +69,15 @@ void AdviseOnClients(v1::DaemonStatus& status) {
   }
 }
 
+void ListExactWaits(v1::DaemonStatus& status) {
+  for (const v1::ClientStatus& client : status.clients()) {
+    if (!client.has_exact_wait()) continue;
+    status.add_advice(absl::StrFormat("The exact frame of %s (pid %d) %s, for %.1f s so far.",
+                                      client.label(), client.pid(), client.exact_wait().reason(),
+                                      client.exact_wait().seconds()));
+  }
+}
+
 void AdviseOnAtlases(v1::DaemonStatus& status) {
   std::map<std::string, uint64_t> held;
   for (const v1::AtlasStatus& atlas : status.atlases()) {
@@ -94,6 +103,7 @@ void AdviseOnAtlases(v1::DaemonStatus& status) {
 void AddAdvice(const Status& last_failure, v1::DaemonStatus& status) {
   AdviseOnOutcomes(last_failure, status);
   AdviseOnClients(status);
+  ListExactWaits(status);
   AdviseOnAtlases(status);
 }
 

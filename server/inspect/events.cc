@@ -30,7 +30,7 @@ v1::Event::Kind KindOf(const PageEvent& event) {
 void CopyEvent(Clock::time_point time, const PageEvent& event, v1::Event& to) {
   to.set_time_ns(std::chrono::nanoseconds(time.time_since_epoch()).count());
   to.set_kind(KindOf(event));
-  to.set_texture(event.page.texture());
+  to.set_texture(Raw(event.page.texture()));
   to.set_mip(event.page.mip());
   to.set_x(event.page.x());
   to.set_y(event.page.y());
@@ -44,7 +44,7 @@ void CopyEvent(Clock::time_point time, const PageEvent& event, v1::Event& to) {
 }  // namespace
 
 EventQueue::EventQueue(const v1::WatchRequest& request, Clock::time_point now)
-    : texture_(request.has_texture() ? request.texture() : kNone),
+    : texture_(request.has_texture() ? std::optional(TextureId{request.texture()}) : std::nullopt),
       sampled_(!request.unsampled()),
       debt_at_(now) {
   for (const int kind : request.kinds()) kinds_ |= v1::Event::Kind_IsValid(kind) ? 1U << kind : 0;
@@ -52,7 +52,7 @@ EventQueue::EventQueue(const v1::WatchRequest& request, Clock::time_point now)
 }
 
 bool EventQueue::Offer(const PageEvent& event) {
-  if ((kinds_ >> KindOf(event) & 1) == 0 || (texture_ != kNone && event.page.texture() != texture_))
+  if ((kinds_ >> KindOf(event) & 1) == 0 || (texture_ && event.page.texture() != texture_))
     return false;
   if (PageObserver::SampleHash(event.page) <= highest_hash_) return Keep(event);
   ++open_.skipped;
@@ -95,27 +95,31 @@ bool EventQueue::Take(v1::EventBatch& batch) {
   return true;
 }
 
-Result<v1::EventBatch> EventStreams::Add(const v1::WatchRequest& request, Router::Call& call) {
+Status EventStreams::Add(const v1::WatchRequest& request, EventSink& sink) {
   if (watchers_.size() == kMaxWatchers)
     return ResourceExhaustedError(
         absl::StrCat("the daemon has ", kMaxWatchers, " watchers already"));
   Resample();
   highest_followed = UINT64_MAX;
-  Watcher* watcher =
-      watchers_.emplace_back(std::make_unique<Watcher>(EventQueue(request, Clock::now()), call))
-          .get();
-  call.on_writable = [this, watcher] {
-    Send(*watcher);
-    if (!watcher->queue.settled()) FlushSoon();
-  };
-  call.on_closed = [this, watcher] {
-    std::erase_if(watchers_, [watcher](const auto& any) { return any.get() == watcher; });
-    if (watchers_.empty()) core_.set_observer(nullptr);
-  };
+  watchers_.push_back(std::make_unique<Watcher>(EventQueue(request, Clock::now()), sink));
   core_.set_observer(this);
   v1::EventBatch first;
   first.set_one_page_in(1);
-  return first;
+  sink.Write(first);
+  return OkStatus();
+}
+
+void EventStreams::OnWritable(EventSink& sink) {
+  for (const std::unique_ptr<Watcher>& watcher : watchers_) {
+    if (&watcher->sink != &sink) continue;
+    Send(*watcher);
+    if (!watcher->queue.settled()) FlushSoon();
+  }
+}
+
+void EventStreams::Remove(EventSink& sink) {
+  std::erase_if(watchers_, [&sink](const auto& any) { return &any->sink == &sink; });
+  if (watchers_.empty()) core_.set_observer(nullptr);
 }
 
 void EventStreams::OnPageEvent(const PageEvent& event) {
@@ -144,7 +148,7 @@ void EventStreams::Flush() {
   flush_due_ = false;
   Resample();
   for (const std::unique_ptr<Watcher>& watcher : watchers_) {
-    if (!watcher->call.can_write()) continue;
+    if (!watcher->sink.can_write()) continue;
     watcher->queue.Seal(Clock::now());
     Send(*watcher);
     if (!watcher->queue.settled()) FlushSoon();
@@ -153,7 +157,7 @@ void EventStreams::Flush() {
 }
 
 void EventStreams::Send(Watcher& watcher) {
-  if (watcher.queue.Take(batch_)) watcher.call.Write(batch_.SerializeAsString());
+  if (watcher.queue.Take(batch_)) watcher.sink.Write(batch_);
 }
 
 }  // namespace tessera

@@ -7,7 +7,7 @@
 #include <memory>
 #include <vector>
 
-#include "server/inspect/router.h"
+#include "server/event_loop.h"
 #include "server/residency/core.h"
 #include "tessera/v1/inspector.pb.h"
 
@@ -26,7 +26,7 @@ class EventQueue {
   bool Offer(const PageEvent& event);
   // The highest SampleHash() of which Offer() has to hear. The other events are only to be counted.
   uint64_t highest_needed() const {
-    return kinds_ == UINT32_MAX && texture_ == kNone ? highest_hash_ : UINT64_MAX;
+    return kinds_ == UINT32_MAX && !texture_ ? highest_hash_ : UINT64_MAX;
   }
   void CountSkipped(uint64_t events) { open_.skipped += events; }
   // Ends the batch that is being gathered.
@@ -52,7 +52,7 @@ class EventQueue {
   bool Keep(const PageEvent& event);
 
   uint32_t kinds_ = 0;  // A bit for each.
-  uint32_t texture_;    // kNone for all.
+  std::optional<TextureId> texture_;
   bool sampled_;
   uint64_t highest_hash_ = UINT64_MAX;  // Of the pages in the sample.
   Batch open_;
@@ -61,20 +61,33 @@ class EventQueue {
   Clock::time_point debt_at_;
 };
 
+// A watcher's stream. One batch is under way at a time.
+class EventSink {
+ public:
+  virtual bool can_write() const = 0;
+  virtual void Write(const v1::EventBatch& batch) = 0;
+
+ protected:
+  ~EventSink() = default;
+};
+
 // Sends the core's events to the watchers. Without one, the core has no observer; without events,
 // no timer runs.
 class EventStreams final : public PageObserver {
  public:
   EventStreams(Core& core, EventLoop& loop) : core_(core), loop_(loop) {}
 
-  // Gives the stream's first batch.
-  Result<v1::EventBatch> Add(const v1::WatchRequest& request, Router::Call& call);
+  // Writes the stream's first batch.
+  Status Add(const v1::WatchRequest& request, EventSink& sink);
+  // These two pass over a sink that has not been added.
+  void OnWritable(EventSink& sink);
+  void Remove(EventSink& sink);
   void OnPageEvent(const PageEvent& event) override;
 
  private:
   struct Watcher {
     EventQueue queue;
-    Router::Call& call;
+    EventSink& sink;
   };
 
   void Resample();

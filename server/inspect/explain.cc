@@ -1,6 +1,7 @@
 #include "server/inspect/explain.h"
 
 #include <algorithm>
+#include <map>
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
@@ -8,11 +9,12 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "server/inspect/snapshots.h"
+#include "server/session/exact_wait.h"
 
 namespace tessera {
 namespace {
 
-void DescribePage(const Inspected& daemon, uint32_t index, v1::PageStatus& status) {
+void DescribePage(const Inspected& daemon, PageId index, v1::PageStatus& status) {
   const Views& views = daemon.core.views();
   const PageRecord& page = daemon.core.ledger().page(index);
   status.set_state(StateOf(views, page));
@@ -20,11 +22,9 @@ void DescribePage(const Inspected& daemon, uint32_t index, v1::PageStatus& statu
   status.set_failures(page.failures);
   status.set_outdated(page.outdated);
   if (page.resident()) status.set_age_seconds(1e-3 * (NowMs(daemon) - page.committed_ms));
-  views.ForEachWant(index, [&](uint32_t want) {
-    const ClientId id = views.ViewOf(views.want(want)).id;
-    for (const ClientTable::Client& client : daemon.clients.clients()) {
-      if (client.id == id) status.add_wanted_by(Printable(client.peer->Describe()));
-    }
+  views.ForEachWant(index, [&](WantId want) {
+    if (page.claimed || !views.want(want).idle())
+      status.add_wanted_by(Printable(daemon.clients.NameOf(views.ViewOf(want).id)));
   });
   daemon.core.ledger().ForEachSlot(page, [&](SlotId slot) {
     v1::PageStatus::Slot& added = *status.add_slots();
@@ -55,7 +55,7 @@ std::string Obstacle(const v1::PageStatus& page, const v1::TextureStatus& textur
     default:
       return texture.source() == "absent producer"
                  ? "is queued, but the texture's producer has left."
-                 : "is queued, and waits for its turn at the source or for a slot to be retired.";
+                 : "is queued, and waits for the source or for a slot to be let go.";
   }
 }
 
@@ -86,22 +86,34 @@ std::string Answer(const v1::Explanation& explanation) {
 
 Result<v1::Explanation> Explain(const Inspected& daemon, const v1::Place& place) {
   v1::Explanation explanation;
-  ASSIGN_OR_RETURN(*explanation.mutable_texture(), DescribeTexture(daemon, place.texture()));
+  ASSIGN_OR_RETURN(*explanation.mutable_texture(),
+                   DescribeTexture(daemon, TextureId{place.texture()}));
   if (!(place.u() >= 0 && place.u() <= 1 && place.v() >= 0 && place.v() <= 1))
     return InvalidArgumentError("u and v must be from 0 to 1");
-  const TextureLayout& layout = daemon.core.ledger().texture(place.texture()).layout;
+  const TextureLayout& layout = daemon.core.ledger().texture(TextureId{place.texture()}).layout;
   const auto page_at = [&](double coordinate, uint32_t texels) {
     return std::min<uint32_t>(coordinate * texels, texels - 1) / layout.desc().page_size;
   };
+  std::map<ClientId, uint32_t> waiting;  // With the finest mip that each needs.
   for (uint32_t mip = 0; mip < layout.mips(); ++mip) {
     v1::PageStatus& page = *explanation.add_pages();
     page.set_mip(mip);
     page.set_x(page_at(place.u(), layout.level(mip).width));
     page.set_y(page_at(place.v(), layout.level(mip).height));
-    const uint32_t index = daemon.core.ledger().Find({place.texture(), mip, page.x(), page.y()});
-    if (index != kNone) DescribePage(daemon, index, page);
+    const PoolPage key(TextureId{place.texture()}, mip, page.x(), page.y());
+    if (const PageId index = daemon.core.ledger().Find(key); index != kNo<PageId>)
+      DescribePage(daemon, index, page);
+    for (const ClientId client : daemon.core.exact().WaitingFor(key))
+      waiting.try_emplace(client, mip);
   }
-  explanation.set_answer(Answer(explanation));
+  std::string answer = Answer(explanation);
+  for (const auto& [client, mip] : waiting) {
+    absl::StrAppendFormat(&answer, " The exact frame of %s needs mip %d here, and %s.",
+                          daemon.clients.NameOf(client), mip,
+                          DescribeWait(client, *daemon.core.exact().WaitOf(client), daemon.core,
+                                       daemon.catalog, daemon.clients));
+  }
+  explanation.set_answer(Printable(answer));
   return explanation;
 }
 

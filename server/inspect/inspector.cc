@@ -1,17 +1,21 @@
 #include "server/inspect/inspector.h"
 
 #include "absl/strings/str_cat.h"
+#include "server/inspect/calls.h"
 #include "server/inspect/events.h"
 #include "server/inspect/explain.h"
+#include "server/inspect/health.h"
 #include "server/inspect/snapshots.h"
-#include "server/inspect/standard_services.h"
 #include "server/inspect/status.h"
+#include "server/session/grpc_server.h"
+#include "tessera/v1/inspector.grpc.pb.h"
 
 namespace tessera {
 namespace {
 
-Status Apply(const v1::Settings& settings, int socket, const Inspected& daemon) {
-  if (!Access::IsOwner(socket)) {
+Status Apply(const v1::Settings& settings, const grpc::ServerContext& call,
+             const Inspected& daemon) {
+  if (!GrpcServer::IsFromOwner(call)) {
     return PermissionDeniedError("only the daemon's own user may change its settings");
   }
   for (const auto& [label, weight] : settings.weights()) {
@@ -27,17 +31,38 @@ Status Apply(const v1::Settings& settings, int socket, const Inspected& daemon) 
   for (const auto& [label, weight] : settings.weights())
     daemon.config.clients.try_emplace(label, daemon.config.any_client).first->second.weight =
         weight;
-  for (const ClientTable::Client& client : daemon.clients.clients()) {
-    const ClientConfig& config = daemon.config.For(client.peer->label);
-    if (client.session) daemon.core.Configure(*client.id, config.weight, config.caps);
+  for (const ConnectedClient& client : daemon.clients.clients()) {
+    const ClientConfig& config = daemon.config.For(client.side->label());
+    if (client.session) daemon.core.Configure(client.id, config.weight, config.caps);
   }
   return OkStatus();
 }
 
+class EventWatch final : public StreamCall<v1::WatchRequest, v1::EventBatch>, public EventSink {
+ public:
+  EventWatch(Calls& all, Calls::Place place, Method method, EventStreams* events)
+      : StreamCall(all, place, std::move(method)), events_(*events) {}
+
+  bool can_write() const override { return !writing(); }
+  void Write(const v1::EventBatch& batch) override { Send(batch); }
+
+ private:
+  void AwaitAnother(Calls& all, const Method& method) override {
+    all.Await<EventWatch>(method, &events_);
+  }
+  Status Start(const v1::WatchRequest& request) override { return events_.Add(request, *this); }
+  void OnWritable() override { events_.OnWritable(*this); }
+  void OnEnded() override { events_.Remove(*this); }
+
+  EventStreams& events_;
+};
+
 }  // namespace
 
 struct Inspector::Parts {
-  Router router;
+  v1::Inspector::AsyncService service;
+  grpc::health::v1::Health::AsyncService health;
+  Calls calls;
   LabelBook departed;
   std::optional<Inspected> daemon;
   std::optional<EventStreams> events;
@@ -47,45 +72,46 @@ Inspector::Inspector() : parts_(std::make_unique<Parts>()) {}
 
 Inspector::~Inspector() = default;
 
-grpc::AsyncGenericService* Inspector::service() { return parts_->router.service(); }
+grpc::Service* Inspector::service() { return &parts_->service; }
+
+grpc::Service* Inspector::health_service() { return &parts_->health; }
 
 void Inspector::Start(grpc::ServerCompletionQueue& queue, EventLoop& loop, Inspected inspected) {
   const Inspected& daemon = parts_->daemon.emplace(std::move(inspected));
   EventStreams& events = parts_->events.emplace(daemon.core, loop);
   LabelBook& departed = parts_->departed;
-  daemon.clients.on_session_ending = [&](const ClientTable::Client& client) {
-    departed.Add(client.peer->label, daemon.core.views().view(*client.id));
+  daemon.clients.on_session_ending = [&](const ConnectedClient& client) {
+    departed.Add(client.side->label(), daemon.core.views().view(client.id));
   };
 
-  Router& router = parts_->router;
-  const std::string service = "/tessera.v1.Inspector/";
-  const auto add_query = [&]<typename Request, typename Response>(
-                             const char* name,
-                             Response (*query)(const Inspected&, const Request&)) {
-    router.Add<Request>(service + name, Router::Kind::kUnary,
-                        [&daemon, query](const Request& request, Router::Call& /*call*/) {
-                          return query(daemon, request);
-                        });
+  Calls& calls = parts_->calls;
+  calls.queue = &queue;
+  calls.loop = &loop;
+  using Service = v1::Inspector::AsyncService;
+  const auto bound = [this](auto method) { return std::bind_front(method, &parts_->service); };
+  const auto serve = [&]<typename Request, typename Response>(
+                         auto method, Result<Response> (*query)(const Inspected&, const Request&)) {
+    calls.Await<UnaryCall<Request, Response>>(
+        bound(method), [&daemon, query](const Request& request, const auto& /*call*/) {
+          return query(daemon, request);
+        });
   };
-  add_query("ListTextures", ListTextures);
-  add_query("ListPages", ListPages);
-  add_query("ListSlots", ListSlots);
-  add_query("Explain", Explain);
-
-  using StatusAnswer = Result<v1::DaemonStatus>;
-  router.Add<v1::StatusRequest>(service + "GetStatus", Router::Kind::kUnary,
-                                [&](const auto& /*request*/, Router::Call& /*call*/) {
-                                  return StatusAnswer(StatusOf(daemon, departed));
-                                });
-  router.Add<v1::Settings>(service + "Set", Router::Kind::kUnary,
-                           [&](const v1::Settings& settings, Router::Call& call) -> StatusAnswer {
-                             RETURN_IF_ERROR(Apply(settings, call.socket(), daemon));
-                             return StatusOf(daemon, departed);
-                           });
-  router.Add<v1::WatchRequest>(service + "Watch", Router::Kind::kStream,
-                               std::bind_front(&EventStreams::Add, &events));
-  AddStandardServices(router);
-  router.Start(queue, loop);
+  serve(&Service::RequestListTextures, ListTextures);
+  serve(&Service::RequestListPages, ListPages);
+  serve(&Service::RequestListSlots, ListSlots);
+  serve(&Service::RequestExplain, Explain);
+  calls.Await<UnaryCall<v1::StatusRequest, v1::DaemonStatus>>(
+      bound(&Service::RequestGetStatus),
+      [&](const auto& /*request*/, const auto& /*call*/) { return StatusOf(daemon, departed); });
+  calls.Await<UnaryCall<v1::Settings, v1::DaemonStatus>>(
+      bound(&Service::RequestSet),
+      [&](const v1::Settings& settings,
+          const grpc::ServerContext& call) -> Result<v1::DaemonStatus> {
+        RETURN_IF_ERROR(Apply(settings, call, daemon));
+        return StatusOf(daemon, departed);
+      });
+  calls.Await<EventWatch>(bound(&Service::RequestWatch), &events);
+  ServeHealth(parts_->health, calls);
 }
 
 }  // namespace tessera

@@ -7,7 +7,7 @@
 #include "server/session/client_table.h"
 
 namespace grpc {
-class AsyncGenericService;
+class Service;
 class ServerCompletionQueue;
 }  // namespace grpc
 
@@ -25,14 +25,14 @@ struct Inspected {
   Clock::time_point started;
 };
 
-// The Inspector service, with gRPC's health and reflection services, on the loop's thread. It must
-// outlive the loop's Shutdown().
+// The Inspector and health services, on the loop's thread. It must outlive the loop's Shutdown().
 class Inspector {
  public:
   Inspector();
   ~Inspector();
 
-  grpc::AsyncGenericService* service();
+  grpc::Service* service();
+  grpc::Service* health_service();
   void Start(grpc::ServerCompletionQueue& queue, EventLoop& loop, Inspected inspected);
 
  private:

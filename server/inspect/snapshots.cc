@@ -15,14 +15,16 @@ constexpr uint32_t kTexturesInPart = 256;
 constexpr uint32_t kPagesInPart = 8192;
 constexpr uint32_t kSlotsInPart = 4096;
 
-// Of a page that is wanted and has no room.
-v1::PageState WhyHeldBack(const Views& views, const PageRecord& page) {
-  for (uint32_t index = page.first_want; index != kNone; index = views.want(index).of_page.next) {
-    const Want& want = views.want(index);
-    const View& client = views.ViewOf(want);
-    if (HeightOf(want.rank()) == HeightOf(client.waiting.best_rank())) return v1::OVER_BUDGET;
+// Of a page that has no room: the state by its most hopeful want, if any waits.
+std::optional<v1::PageState> WhyHeldBack(const Views& views, const PageRecord& page) {
+  std::optional<v1::PageState> state;
+  for (WantId id = page.wanters.first(); id != kNo<WantId>; id = views.want(id).of_page.next) {
+    const Want& want = views.want(id);
+    if (want.waiting && HeightOf(want.rank()) == HeightOf(views.ViewOf(id).waiting.best_rank()))
+      return v1::OVER_BUDGET;
+    if (!want.idle()) state = want.waiting ? v1::BIASED : state.value_or(v1::QUEUED);
   }
-  return v1::BIASED;
+  return state;
 }
 
 void AddSlot(const Core& core, SlotId slot, uint32_t now_ms, v1::AtlasSlots& atlas) {
@@ -31,11 +33,10 @@ void AddSlot(const Core& core, SlotId slot, uint32_t now_ms, v1::AtlasSlots& atl
   int32_t client = -1;
   uint32_t age_ms = 0;
   // Any number of pages may share a slot, so the first stands for all.
-  if (const uint32_t index = core.ledger().FirstPageIn(slot); index != kNone) {
+  if (const PageId index = core.ledger().FirstPageIn(slot); index != kNo<PageId>) {
     const PageRecord& page = core.ledger().page(index);
     age_ms = now_ms - page.committed_ms;
-    if (page.sponsor != kNone)
-      client = Raw(core.views().ViewOf(core.views().want(page.sponsor)).id);
+    if (page.claimed) client = Raw(core.views().ViewOf(page.wanters.payer()).id);
   }
   atlas.add_uses(static_cast<v1::AtlasSlots::Use>(core.pool()[slot].place));
   atlas.add_clients(client);
@@ -45,7 +46,7 @@ void AddSlot(const Core& core, SlotId slot, uint32_t now_ms, v1::AtlasSlots& atl
 }  // namespace
 
 v1::PageState StateOf(const Views& views, const PageRecord& page) {
-  if (page.first_want != kNone && !page.claimed) return WhyHeldBack(views, page);
+  if (const auto state = page.claimed ? std::nullopt : WhyHeldBack(views, page)) return *state;
   if (page.resident()) return page.claimed ? v1::RESIDENT : v1::CACHED;
   if (page.failures > 0) return v1::FAILED;
   if (page.fill == FillState::kReading) return v1::READING;
@@ -53,18 +54,16 @@ v1::PageState StateOf(const Views& views, const PageRecord& page) {
   return page.claimed ? v1::QUEUED : v1::UNREQUESTED;
 }
 
-uint32_t NowMs(const Inspected& daemon) {
-  return (Clock::now() - daemon.started) / std::chrono::milliseconds(1);
-}
+uint32_t NowMs(const Inspected& daemon) { return daemon.core.now() / std::chrono::milliseconds(1); }
 
-Result<v1::TextureStatus> DescribeTexture(const Inspected& daemon, uint32_t texture) {
+Result<v1::TextureStatus> DescribeTexture(const Inspected& daemon, TextureId texture) {
   if (!daemon.catalog.IsOpen(texture))
-    return NotFoundError(absl::StrCat("no open texture has the number ", texture));
+    return NotFoundError(absl::StrCat("no open texture has the number ", Raw(texture)));
   const Source& source = daemon.catalog.source(texture);
   const auto* produced = dynamic_cast<const ProducedSource*>(&source);
   const TextureDesc& desc = source.layout().desc();
   v1::TextureStatus status;
-  status.set_id(texture);
+  status.set_id(Raw(texture));
   status.set_name(Printable(source.name()));
   status.set_source(produced == nullptr             ? "file"
                     : produced->producer != nullptr ? "producer"
@@ -87,18 +86,18 @@ Result<v1::TextureList> ListTextures(const Inspected& daemon, const v1::Textures
       list.set_next(id);
       break;
     }
-    if (!daemon.catalog.IsOpen(id)) continue;
-    ASSIGN_OR_RETURN(*list.add_textures(), DescribeTexture(daemon, id));
+    if (!daemon.catalog.IsOpen(TextureId{id})) continue;
+    ASSIGN_OR_RETURN(*list.add_textures(), DescribeTexture(daemon, TextureId{id}));
   }
   return list;
 }
 
 Result<v1::PageList> ListPages(const Inspected& daemon, const v1::PagesRequest& request) {
   v1::PageList list;
-  ASSIGN_OR_RETURN(*list.mutable_texture(), DescribeTexture(daemon, request.texture()));
+  ASSIGN_OR_RETURN(*list.mutable_texture(), DescribeTexture(daemon, TextureId{request.texture()}));
   const Ledger& ledger = daemon.core.ledger();
   const auto add = [&](const PageRecord& page) {
-    if (page.key.texture() != request.texture()) return;
+    if (page.key.texture() != TextureId{request.texture()}) return;
     const v1::PageState state = StateOf(daemon.core.views(), page);
     if (state == v1::UNREQUESTED) return;
     list.add_mips(page.key.mip());
@@ -106,9 +105,9 @@ Result<v1::PageList> ListPages(const Inspected& daemon, const v1::PagesRequest& 
     list.add_ys(page.key.y());
     list.add_states(state);
   };
-  const PageDirectory& records = ledger.texture(request.texture()).pages;
+  const PageDirectory<PageId>& records = ledger.texture(TextureId{request.texture()}).pages;
   if (request.cursor() == 0 && records.size() <= kPagesInPart / 2) {
-    for (const uint32_t index : records.Records()) add(ledger.page(index));
+    for (const PageId index : records.Records()) add(ledger.page(index));
     return list;
   }
   // A directory cannot be walked in parts while it changes, but all textures' records can.
@@ -117,7 +116,7 @@ Result<v1::PageList> ListPages(const Inspected& daemon, const v1::PagesRequest& 
       list.set_next(index);
       break;
     }
-    add(ledger.page(index));
+    add(ledger.page(PageId{index}));
   }
   return list;
 }

@@ -13,7 +13,7 @@ Result<v1::TextureList> ListTextures(const Inspected& daemon, const v1::Textures
 Result<v1::PageList> ListPages(const Inspected& daemon, const v1::PagesRequest& request);
 Result<v1::SlotList> ListSlots(const Inspected& daemon, const v1::SlotsRequest& request);
 
-Result<v1::TextureStatus> DescribeTexture(const Inspected& daemon, uint32_t texture);
+Result<v1::TextureStatus> DescribeTexture(const Inspected& daemon, TextureId texture);
 v1::PageState StateOf(const Views& views, const PageRecord& page);
 // The core's time in milliseconds, as Page::committed_ms has it.
 uint32_t NowMs(const Inspected& daemon);

@@ -8,6 +8,7 @@
 #include "common/base/text.h"
 #include "common/format/format.h"
 #include "server/inspect/advice.h"
+#include "server/session/exact_wait.h"
 
 namespace tessera {
 namespace {
@@ -37,7 +38,7 @@ v1::Latency LatencyOf(const Latencies& latencies) {
 uint64_t SavedBytes(const Core& core) {
   uint64_t bytes = 0;
   for (const View* client : core.views().all())
-    bytes += client->wanted_bytes - client->waiting_bytes - client->waiting_prefetch_bytes;
+    bytes += client->wanted_bytes - client->waiting_bytes - client->dormant_bytes;
   for (uint32_t shape = 0; shape < core.pool().shape_count(); ++shape) {
     bytes -= uint64_t{core.ledger().claimed(ShapeId{shape})} *
              core.pool().shape(ShapeId{shape}).slot_bytes;
@@ -46,24 +47,31 @@ uint64_t SavedBytes(const Core& core) {
 }
 
 void AddClients(const Inspected& daemon, LabelBook& labels, v1::DaemonStatus& status) {
-  for (const ClientTable::Client& client : daemon.clients.clients()) {
+  for (const ConnectedClient& client : daemon.clients.clients()) {
     if (!client.session) continue;
-    const View& view = daemon.core.views().view(*client.id);
+    const View& view = daemon.core.views().view(client.id);
     v1::ClientStatus& added = *status.add_clients();
-    added.set_id(Raw(*client.id));
-    added.set_label(Printable(client.peer->label));
-    added.set_pid(client.peer->pid);
+    added.set_id(Raw(client.id));
+    added.set_label(Printable(client.side->label()));
+    added.set_pid(client.side->pid());
     added.set_weight(view.weight);
     added.set_textures(client.session->texture_count());
     added.set_wanted_pages(view.want_count);
     added.set_wanted_bytes(view.wanted_bytes);
-    added.set_charged_bytes(view.sponsored_bytes);
+    added.set_charged_bytes(view.paid_bytes);
     added.set_waiting_bytes(view.waiting_bytes);
-    added.set_mip_bias(view.Bias());
+    added.set_mip_bias(MipBiasOf(client.id, daemon.core));
     added.set_hits(view.hits);
     added.set_misses(view.misses);
     *added.mutable_latency() = LatencyOf(view.latencies);
-    labels.Add(client.peer->label, view);
+    if (const std::optional<ExactWait> wait = daemon.core.exact().WaitOf(client.id)) {
+      v1::ExactWait& described = *added.mutable_exact_wait();
+      described.set_reason(
+          Printable(DescribeWait(client.id, *wait, daemon.core, daemon.catalog, daemon.clients)));
+      for (const ClientId holder : wait->holders) described.add_holders(Raw(holder));
+      described.set_seconds(std::chrono::duration<double>(daemon.core.now() - wait->since).count());
+    }
+    labels.Add(client.side->label(), view);
   }
 }
 
@@ -82,8 +90,8 @@ void AddAtlases(const Inspected& daemon, v1::DaemonStatus& status) {
     added.set_state(kStateNames[Raw(atlas.state)]);
     added.set_busy_slots(atlas.busy);
     added.set_free_slots(atlas.free);
-    for (const ClientTable::Client& client : daemon.clients.clients()) {
-      if (client.peer->imports[id]) added.add_importers(Printable(client.peer->Describe()));
+    for (const ConnectedClient& client : daemon.clients.clients()) {
+      if (client.side->imports()[id]) added.add_importers(Printable(client.side->Describe()));
     }
   }
 }

@@ -1,6 +1,7 @@
 #include "server/inspect/trace_recorder.h"
 
 #include <algorithm>
+#include <map>
 
 #include "absl/container/flat_hash_map.h"
 #include "common/base/status.h"
@@ -34,8 +35,8 @@ class TraceRecorder::Transcriber {
       case Event::Kind::kWant:
       case Event::Kind::kDrop:
         for (const uint64_t page : event.pages)
-          Change(client, PageKey(page), event.reason, event.kind == Event::Kind::kWant);
-        if (event.reason == kInExactSet) ReplaceExactSet(client, event.pages);
+          Change(client, WirePage(page), event.reason, event.kind == Event::Kind::kWant);
+        if ((event.reason & kExactReasons) != 0) ReplaceExactSet(client, event.reason, event.pages);
         break;
     }
     if (!step_.events.empty()) writer_.Write(step_);
@@ -47,13 +48,13 @@ class TraceRecorder::Transcriber {
     uint32_t handles = 0;
   };
   struct Handle {
-    uint32_t texture = 0;
-    absl::flat_hash_map<PageKey, uint8_t> reasons;
+    TextureId texture{};
+    absl::flat_hash_map<WirePage, uint8_t> reasons;
   };
   struct Client {
-    absl::flat_hash_map<uint32_t, Handle> handles;
-    absl::flat_hash_map<PageKey, uint32_t> view;  // For each page, the handles that want it.
-    std::vector<uint64_t> exact_set;              // Sorted.
+    absl::flat_hash_map<TextureHandle, Handle> handles;
+    absl::flat_hash_map<PageKey, uint32_t> view;         // For each page, the handles that want it.
+    std::map<Reason, std::vector<uint64_t>> exact_sets;  // Sorted.
   };
 
   void Open(Client& client, const Event& event) {
@@ -62,7 +63,7 @@ class TraceRecorder::Transcriber {
     client.handles[event.handle].texture = event.texture;
   }
 
-  void Close(Client& client, uint32_t number) {
+  void Close(Client& client, TextureHandle number) {
     const auto closed = client.handles.extract(number);
     Texture& texture = textures_[closed.mapped().texture];
     for (const auto& [page, reasons] : closed.mapped().reasons)
@@ -70,7 +71,7 @@ class TraceRecorder::Transcriber {
     --texture.handles;
   }
 
-  void Change(Client& client, PageKey page, Reason reason, bool wanted) {
+  void Change(Client& client, WirePage page, Reason reason, bool wanted) {
     const auto handle = client.handles.find(page.texture());
     if (handle == client.handles.end()) return;
     uint8_t& reasons = handle->second.reasons[page];
@@ -81,13 +82,12 @@ class TraceRecorder::Transcriber {
     if (reasons == 0) handle->second.reasons.erase(page);
   }
 
-  void ReplaceExactSet(Client& client, std::vector<uint64_t> pages) {
+  void ReplaceExactSet(Client& client, Reason reason, std::vector<uint64_t> pages) {
     std::ranges::sort(pages);
-    for (const uint64_t page : client.exact_set) {
-      if (!std::ranges::binary_search(pages, page))
-        Change(client, PageKey(page), kInExactSet, false);
+    for (const uint64_t page : client.exact_sets[reason]) {
+      if (!std::ranges::binary_search(pages, page)) Change(client, WirePage(page), reason, false);
     }
-    client.exact_set = std::move(pages);
+    client.exact_sets[reason] = std::move(pages);
   }
 
   void Count(Client& client, PageKey page, bool enters) {
@@ -98,7 +98,7 @@ class TraceRecorder::Transcriber {
   }
 
   TraceWriter& writer_;
-  absl::flat_hash_map<uint32_t, Texture> textures_;  // By the core's number, which it reuses.
+  absl::flat_hash_map<TextureId, Texture> textures_;  // By the core's number, which it reuses.
   absl::flat_hash_map<uint32_t, Client> clients_;
   TraceStep step_;
 };
@@ -113,7 +113,7 @@ TraceRecorder::TraceRecorder(TraceWriter writer)
 
 TraceRecorder::~TraceRecorder() { Stop(); }
 
-void TraceRecorder::Open(ClientId client, uint32_t handle, uint32_t texture,
+void TraceRecorder::Open(ClientId client, TextureHandle handle, TextureId texture,
                          const TextureLayout& layout) {
   Queue({.kind = Event::Kind::kOpen,
          .client = client,
@@ -122,16 +122,13 @@ void TraceRecorder::Open(ClientId client, uint32_t handle, uint32_t texture,
          .layout = layout});
 }
 
-void TraceRecorder::Close(ClientId client, uint32_t handle) {
+void TraceRecorder::Close(ClientId client, TextureHandle handle) {
   Queue({.kind = Event::Kind::kClose, .client = client, .handle = handle});
 }
 
-void TraceRecorder::Want(ClientId client, Reason reason, std::span<const uint64_t> pages) {
-  Queue({Event::Kind::kWant, client, reason, {pages.begin(), pages.end()}});
-}
-
-void TraceRecorder::Drop(ClientId client, Reason reason, std::span<const uint64_t> pages) {
-  Queue({Event::Kind::kDrop, client, reason, {pages.begin(), pages.end()}});
+void TraceRecorder::Change(ClientId client, Reason reason, std::vector<uint64_t> pages,
+                           bool wanted) {
+  Queue({wanted ? Event::Kind::kWant : Event::Kind::kDrop, client, reason, std::move(pages)});
 }
 
 void TraceRecorder::Queue(Event event) {

@@ -27,12 +27,11 @@ class TraceRecorder {
   static Result<std::unique_ptr<TraceRecorder>> Create(const std::string& path);
   ~TraceRecorder();
 
-  // `texture` is the core's number.
-  void Open(ClientId client, uint32_t handle, uint32_t texture, const TextureLayout& layout);
-  void Close(ClientId client, uint32_t handle);
-  // A page is in the trace's view while it has any reason. An exact set replaces the one before.
-  void Want(ClientId client, Reason reason, std::span<const uint64_t> pages);
-  void Drop(ClientId client, Reason reason, std::span<const uint64_t> pages);
+  void Open(ClientId client, TextureHandle handle, TextureId texture, const TextureLayout& layout);
+  void Close(ClientId client, TextureHandle handle);
+  // A page is in the trace's view while it has any reason. An exact set or frame replaces the one
+  // before.
+  void Change(ClientId client, Reason reason, std::vector<uint64_t> pages, bool wanted);
 
   // Writes what is queued, and makes the file appear.
   Status Finish();
@@ -46,8 +45,8 @@ class TraceRecorder {
     ClientId client;
     Reason reason = kInView;
     std::vector<uint64_t> pages;
-    uint32_t handle = 0;
-    uint32_t texture = 0;
+    TextureHandle handle{};
+    TextureId texture{};
     std::optional<TextureLayout> layout;
     uint32_t frame = 0;
   };

@@ -1,9 +1,11 @@
 add_library(tessera_residency STATIC
   admission.cc
   atlas_budget.cc
+  atlas_sizes.cc
   core.cc
-  core_fills.cc
   eviction_policy.cc
+  exact_queue.cc
+  fills.cc
   forecast/history.cc
   forecast/race.cc
   forecast/return_model.cc
@@ -11,11 +13,13 @@ add_library(tessera_residency STATIC
   guarantees.cc
   ledger.cc
   lru_policy.cc
+  repacker.cc
   slot_pool.cc
+  victims.cc
   views.cc)
 # A page passes through all of these, in calls too short to be worth making.
 set_source_files_properties(
-  admission.cc core.cc core_fills.cc ledger.cc slot_pool.cc views.cc PROPERTIES UNITY_GROUP hot)
+  admission.cc core.cc fills.cc ledger.cc slot_pool.cc views.cc PROPERTIES UNITY_GROUP hot)
 set_target_properties(tessera_residency PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 target_compile_options(tessera_residency PRIVATE $<$<CONFIG:Release>:-O3>)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_BUILD_TYPE STREQUAL Release)
@@ -24,4 +28,4 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_BUILD_TYPE STREQUAL Release)
     --param=max-inline-insns-auto=150 --param=early-inlining-insns=40
     --param=inline-unit-growth=400 --param=large-function-growth=1000 -Wno-array-bounds)
 endif()
-target_link_libraries(tessera_residency PUBLIC tessera_common absl::flat_hash_set)
+target_link_libraries(tessera_residency PUBLIC tessera_common absl::flat_hash_set absl::node_hash_map)

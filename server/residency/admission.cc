@@ -1,6 +1,7 @@
 #include "server/residency/admission.h"
 
 #include <algorithm>
+#include <tuple>
 
 namespace tessera {
 namespace {
@@ -9,8 +10,8 @@ using std::chrono_literals::operator""ms;
 
 // A client is admitted this many pages before the loads are compared again.
 constexpr int kTurn = 32;
-// How many of a client's worst pages are looked at for one of the right shape.
-constexpr uint32_t kPatience = 64;
+// So many of a client's waiting pages are looked at to size a new atlas.
+constexpr uint32_t kLookAhead = 8192;
 // Looking for a whole atlas of victims is costly, so a client does it only so often.
 constexpr Time kAtlasSearchInterval = 100ms;
 
@@ -20,20 +21,17 @@ Rank LowestRankAtHeightOf(Rank rank) { return rank - WorthOf(rank); }
 
 void Admission::Run() {
   retry_at_.reset();
-  while (atlases_.over_budget() && FreeAtlasAtAnyCost(std::nullopt)) {
-  }
-  if (atlases_.any_leaving()) MakeRoomToMove();
   candidates_.clear();
-  for (View* client : views_.all()) {
+  for (const View* client : views_.all()) {
     if (!client->waiting.empty()) candidates_.push_back(client);
   }
   while (true) {
     // Another's admission can empty a client's list, since a page is admitted for all.
     std::erase_if(candidates_, [](const View* client) { return client->waiting.empty(); });
     if (candidates_.empty()) return;
-    View& client = *std::ranges::min(candidates_, {}, [](const View* of) {
+    const View& client = *std::ranges::min(candidates_, {}, [](const View* of) {
       const Rank best = of->waiting.best_rank();
-      return std::tuple(best != kGuaranteedRank, best == kPrefetchRank, of->Load());
+      return std::tuple(best != kGuaranteedRank, best == kLowestRank, of->Load());
     });
     const bool guaranteed = client.waiting.best_rank() == kGuaranteedRank;
     for (int turn = 0; turn < kTurn && !client.waiting.empty() &&
@@ -46,74 +44,77 @@ void Admission::Run() {
   }
 }
 
-// While atlases drain, leaves every page that stays claimed a slot to move to, guaranteed pages
-// before any other.
-void Admission::MakeRoomToMove() {
-  // Making room for one shape can take an earlier one's only atlas.
-  for (bool changed = true; std::exchange(changed, false);) {
-    for (uint32_t index = 0; index < pool_.shape_count(); ++index) {
-      const ShapeId shape{index};
-      while (atlases_.Spare(shape) < 0 && pool_.shape(shape).capacity < views_.guaranteed(shape)) {
-        const uint32_t lacking = views_.guaranteed(shape) - pool_.shape(shape).capacity;
-        if (!atlases_.Grow(shape, lacking) &&
-            (atlases_.RoomIsComing(shape) || !FreeAtlasAtAnyCost(shape)))
-          break;
-        changed = true;
-      }
-    }
-  }
-  for (uint32_t index = 0; index < pool_.shape_count(); ++index) {
-    const ShapeId shape{index};
-    while (atlases_.Spare(shape) < 0 && (atlases_.Grow(shape) || DisplaceCheapest(shape))) {
-    }
-  }
-}
-
-bool Admission::AdmitBest(View& client) {
-  const uint32_t index = client.waiting.best();
-  const Want& want = views_.want(index);
+bool Admission::AdmitBest(const View& client) {
+  const WantId id = client.waiting.best();
+  const Want& want = views_.want(id);
   const PageRecord& page = ledger_.page(want.page);
   const std::span<const ShapeId> shapes = ledger_.ShapesOf(page.key);
-  const bool plenty = std::ranges::all_of(shapes, [&](ShapeId shape) {
-    const int64_t enough = atlases_.Headroom(shape) + SlotsNeeded(page, shape);
-    while (atlases_.Spare(shape) < enough && atlases_.Grow(shape)) {
+  const auto every_shape = [&](auto test) {
+    return std::ranges::all_of(shapes, [&](ShapeId shape) { return test(shape, SlotsNeeded(page, shape)); });
+  };
+
+  const auto has_plenty = [&](ShapeId shape, int64_t slots) {
+    while (atlases_.Spare(shape) < atlases_.Headroom(shape) + slots) {
+      if (!atlases_.MayGrow(shape) || !atlases_.Grow(shape, Demand(client, shape))) return false;
     }
-    return atlases_.Spare(shape) >= enough;
-  });
-  if (!plenty) {
-    if (want.rank() == kPrefetchRank) {
-      views_.RemoveReason(want.binding, page.key, kPrefetched);
+    return true;
+  };
+
+  if (want.guaranteed()) {
+    // The repacker brings the atlases. Until it has, there is nothing to displace a page for.
+    const auto has_capacity = [&](ShapeId shape, int64_t slots) {
+      return atlases_.Spare(shape) >= slots || !atlases_.any_leaving() ||
+             pool_.shape(shape).capacity >= views_.slots(Promise::kGuaranteed)[Raw(shape)];
+    };
+    const auto force_room = [&](ShapeId shape, int64_t slots) {
+      while (slots > 0 && atlases_.Spare(shape) < slots) {
+        if (!atlases_.Grow(shape) && !victims_.DisplaceCheapest(shape)) return false;
+      }
+      return true;
+    };
+    if (!every_shape(has_capacity) || !every_shape(force_room)) return false;
+  } else if (!every_shape(has_plenty)) {
+    if (want.rank() == kLowestRank) {
+      const BoundPage prefetched{page.key, want.binding};
+      views_.RemoveReasons({&prefetched, 1}, kPrefetched);
       return true;
     }
-    Bid bid{client, want.rank(), shapes, ledger_.BytesOf(page.key),
-            want.rank() == kGuaranteedRank || client.waiting_bytes <= atlases_.SpareBytes()};
+    Bid bid{client, want.rank(), shapes, ledger_.BytesOf(page.key), client.waiting_bytes <= atlases_.SpareBytes()};
     // Nothing is displaced for one layer unless the others will find room too.
-    const auto has_prospect = [&](ShapeId shape) {
-      return HasProspect(bid, shape, SlotsNeeded(page, shape));
-    };
-    const auto make_room = [&](ShapeId shape) {
-      return MakeRoom(bid, shape, SlotsNeeded(page, shape));
-    };
-    if (!std::ranges::all_of(shapes, has_prospect) || !std::ranges::all_of(shapes, make_room))
+    if (!every_shape([&](ShapeId shape, int64_t slots) { return HasProspect(bid, shape, slots); }) ||
+        !every_shape([&](ShapeId shape, int64_t slots) { return MakeRoom(bid, shape, slots); }))
       return false;
   }
-  views_.Admit(index);
+  views_.Admit(id);
   return true;
 }
 
 uint32_t Admission::SlotsNeeded(const PageRecord& page, ShapeId shape) const {
   if (!page.resident()) return std::ranges::count(ledger_.ShapesOf(page.key), shape);
   uint32_t needed = 0;
-  ledger_.ForEachSlot(page, [&](SlotId slot) {
-    needed += pool_.ShapeOf(slot) == shape && pool_[slot].claims == 0;
-  });
+  ledger_.ForEachSlot(page, [&](SlotId slot) { needed += pool_.ShapeOf(slot) == shape && pool_[slot].claims == 0; });
   return needed;
+}
+
+// The slots that the client waits for, with their headroom, where that decides a new atlas's size.
+uint32_t Admission::Demand(const View& client, ShapeId shape) const {
+  if (atlases_.NextSize(shape).bytes >= std::min(atlases_.NextSize(shape, kLookAhead).bytes, atlases_.Room()) ||
+      atlases_.any_leaving())
+    return 1;
+  uint32_t slots = 0;
+  uint32_t seen = 0;
+  for (const auto& [rank, first] : client.waiting.lists()) {
+    for (WantId id = first; id != kNo<WantId> && ++seen < kLookAhead; id = views_.want(id).of_client.next)
+      slots += std::ranges::count(ledger_.ShapesOf(ledger_.page(views_.want(id).page).key), shape);
+  }
+  return slots + slots / 15;
 }
 
 // Where there is none, sets about getting the shape another atlas.
 bool Admission::HasProspect(const Bid& bid, ShapeId shape, int64_t slots) {
   const int64_t left = atlases_.Spare(shape) - slots;
   if (slots == 0 || left >= (bid.view_fits ? 0 : atlases_.Headroom(shape))) return true;
+
   const AtlasBudget::Need need{shape, bid.layers, !bid.view_fits};
   if (atlases_.RoomIsComing(shape) || atlases_.DrainSpare(need)) {
     // Several small atlases may have to go for one of this shape.
@@ -121,22 +122,12 @@ bool Admission::HasProspect(const Bid& bid, ShapeId shape, int64_t slots) {
     }
     return left >= 0;
   }
+
   const Victim victim = FindVictim(bid, shape);
-  if (victim.want != kNone) return true;
+  if (victim.want != kNo<WantId>) return true;
   if (victim.deserved) return left >= atlases_.Headroom(shape) / 2;
-  if (bid.rank == kGuaranteedRank) return ForceRoom(shape, slots);
   TakeAtlas(bid, shape);
   return false;
-}
-
-// For a guaranteed page. False while an atlas is on its way, or if nothing can give way.
-bool Admission::ForceRoom(ShapeId shape, int64_t slots) {
-  while (!atlases_.RoomIsComing(shape) && FreeAtlasAtAnyCost(shape)) {
-  }
-  // FindVictim() gives up behind many pages of other shapes.
-  while (!atlases_.any_leaving() && atlases_.Spare(shape) < slots && DisplaceCheapest(shape)) {
-  }
-  return atlases_.Spare(shape) >= slots;
 }
 
 bool Admission::MakeRoom(Bid& bid, ShapeId shape, int64_t slots) {
@@ -145,183 +136,125 @@ bool Admission::MakeRoom(Bid& bid, ShapeId shape, int64_t slots) {
     const bool must = atlases_.Spare(shape) < slots;
     if (!must && atlases_.RoomIsComing(shape)) break;
     Victim victim = FindVictim(bid, shape);
-    if (victim.want == kNone && must && bid.committed)
-      victim = FindVictim({bid.client, kGuaranteedRank}, shape);
+    if (victim.want == kNo<WantId> && must && bid.committed) victim.want = victims_.Cheapest(shape);
     // All that seemed to be victims were only charged to others.
     if (!victim.deserved && !bid.view_fits && !bid.committed) return false;
-    if (victim.want == kNone) break;
+    if (victim.want == kNo<WantId>) break;
     // Headroom is restored only at the cost of a view that does not fit anyway.
-    if (!must && views_.ViewOf(views_.want(victim.want)).waiting_bytes <= atlases_.SpareBytes())
+    if (!must && !views_.want(victim.want).idle() &&
+        views_.ViewOf(victim.want).waiting_bytes <= atlases_.SpareBytes())
       break;
-    if (Displace(victim.want)) bid.committed = true;
+    if (victims_.Displace(victim.want)) bid.committed = true;
   }
   return atlases_.Spare(shape) >= slots;
 }
 
-template <typename Visit>
-void Admission::ForEachBelow(const View& owner, Rank rank, std::optional<ShapeId> shape,
-                             uint32_t patience, Visit visit) const {
-  for (const auto& [list_rank, first] : owner.sponsored.lists()) {
-    if (list_rank >= rank) return;
-    uint32_t passed_over = 0;
-    for (uint32_t index = first; index != kNone && passed_over < patience;
-         index = views_.want(index).of_client.next) {
-      const PageKey key = ledger_.page(views_.want(index).page).key;
-      if (shape && std::ranges::count(ledger_.ShapesOf(key), *shape) == 0) {
-        ++passed_over;
-      } else if (!visit(index)) {
-        return;
-      }
-    }
-  }
-}
-
-Admission::Victim Admission::FindVictim(const Bid& bid, std::optional<ShapeId> shape) {
+// An idle page if there is one, else one of the client with the greatest load.
+Admission::Victim Admission::FindVictim(const Bid& bid, ShapeId shape) {
   Victim victim;
   const View* chosen = nullptr;
   for (const View* owner : views_.all()) {
-    if (chosen != nullptr && owner->Load() <= chosen->Load()) continue;
     // The pages of `owner` below this rank have to give way.
-    Rank limit = kPrefetchRank + 1;
-    if (bid.rank == kGuaranteedRank ||
-        owner->Load(-int64_t{bid.bytes}) >= bid.client.Load(bid.bytes)) {
+    Rank limit = kLowestRank + 1;
+    const bool heaviest = chosen == nullptr || owner->Load() > chosen->Load();
+    if (heaviest && owner->Load(-int64_t{bid.bytes}) >= bid.client.Load(bid.bytes)) {
       limit = kGuaranteedRank;
-    } else if (owner == &bid.client) {
+    } else if (heaviest && owner == &bid.client) {
       limit = std::max(limit, LowestRankAtHeightOf(bid.rank));
     }
     uint32_t tries = 0;
-    ForEachBelow(*owner, limit, shape, kPatience, [&](uint32_t want) {
+    victims_.ForEachBelow(*owner, limit, shape, Victims::kPatience, [&](WantId want) {
       victim.deserved = true;
-      if (InCooldown(bid, *owner, want)) return ++tries < kPatience;
+      if (InCooldown(bid, *owner, want)) return ++tries < Victims::kPatience;
       victim.want = want;
       chosen = owner;
       return false;
     });
+    if (chosen == owner && views_.want(victim.want).idle()) break;
   }
   return victim;
 }
 
-// The cooldown calms rivals. It does not hold up an exact frame, nor a client whose whole view is
-// smaller than the owner's share.
-bool Admission::InCooldown(const Bid& bid, const View& owner, uint32_t want) {
+// The cooldown calms rivals. It does not hold up a client whose whole view is smaller than the
+// owner's share.
+bool Admission::InCooldown(const Bid& bid, const View& owner, WantId want) {
   const PageRecord& page = ledger_.page(views_.want(want).page);
-  const bool modest =
-      static_cast<double>(bid.client.wanted_bytes) / bid.client.weight < owner.Load();
-  if (bid.rank == kGuaranteedRank || modest || !page.resident()) return false;
+  const bool modest = static_cast<double>(bid.client.wanted_bytes) / bid.client.weight < owner.Load();
+  if (modest || !page.resident() || views_.want(want).idle()) return false;
   const std::chrono::milliseconds age(static_cast<uint32_t>(now_ / 1ms) - page.committed_ms);
   if (age >= cooldown_) return false;
   RetryAt(now_ - now_ % 1ms + cooldown_ - age);
   return true;
 }
 
-// A page that a more modest client wants too is not unmapped, but charged to that client.
-bool Admission::Displace(uint32_t want) {
-  const uint32_t page = views_.want(want).page;
-  const int64_t bytes = ledger_.BytesOf(ledger_.page(page).key);
-  double lowest = views_.ViewOf(views_.want(want)).Load(-bytes);
-  uint32_t heir = kNone;
-  views_.ForEachWant(page, [&](uint32_t other) {
-    const double load = views_.ViewOf(views_.want(other)).Load(bytes);
-    if (load > lowest) return;
-    lowest = load;
-    heir = other;
-  });
-  if (heir != kNone) {
-    views_.Transfer(heir);
-  } else {
-    views_.Displace(page);
-  }
-  return heir == kNone;
-}
-
-// Displaces an atlas's worth of another shape's pages, all at once or none: freed slots that did
-// not add up to an atlas would only be filled again.
 void Admission::TakeAtlas(const Bid& bid, ShapeId shape) {
-  Time& next_search = next_atlas_search_[bid.client.id];
+  std::vector<ShapeId> donors;
   for (uint32_t index = 0; index < pool_.shape_count(); ++index) {
-    const ShapeId donor{index};
-    const std::optional<uint32_t> slots = atlases_.SmallestAtlas(donor);
-    if (donor == shape || !slots || pool_.shape(donor).atlases.size() < 2) continue;
-    if (now_ < next_search) return RetryAt(next_search);
-    const size_t count =
-        std::max<int64_t>(1, *slots + atlases_.Headroom(donor) - atlases_.Spare(donor));
-    const std::vector<uint32_t> victims = VictimsForAtlas(bid, shape, donor, count);
-    if (victims.size() < count) continue;
-    for (const uint32_t page : victims) views_.Displace(page);
-    atlases_.DrainSpare({.needy = shape, .urgent = true});
-    return;
+    if (ShapeId{index} != shape && pool_.shape(ShapeId{index}).capacity > 1) donors.emplace_back(ShapeId{index});
   }
-  next_search = now_ + kAtlasSearchInterval;
+  if (donors.empty()) return;
+  Time& next_search = next_atlas_search_[bid.client.id];
+  if (now_ < next_search) return RetryAt(next_search);
+  std::ranges::stable_sort(donors, std::greater(), [this](ShapeId donor) {
+    return uint64_t{pool_.shape(donor).capacity} * pool_.shape(donor).slot_bytes;
+  });
+  if (std::ranges::none_of(donors, [&](ShapeId donor) { return TakeAtlasFrom(donor, bid, shape); }))
+    next_search = now_ + kAtlasSearchInterval;
 }
 
-std::vector<uint32_t> Admission::VictimsForAtlas(const Bid& bid, ShapeId shape, ShapeId donor,
-                                                 size_t count) {
+// Displaces an atlas's worth of the donor's pages, all at once or none: freed slots that did not
+// add up to an atlas would only be filled again. A donor with no other atlas keeps half.
+bool Admission::TakeAtlasFrom(ShapeId donor, const Bid& bid, ShapeId shape) {
+  const std::vector<AtlasId> atlases = atlases_.Drainable(donor);
+  const uint64_t least_bytes = std::max(atlases_.NextSize(shape).bytes / 2, atlases_.sizes(shape).smallest().bytes);
+  const uint32_t capacity = pool_.shape(donor).capacity;
+  if (atlases.empty() || atlases_.Keeps(donor) || uint64_t{capacity} * pool_.shape(donor).slot_bytes < 2 * least_bytes) return false;
+  const auto enough = std::ranges::find_if(atlases.begin(), atlases.end() - 1,
+                                           [&](AtlasId id) { return pool_.atlas(id).bytes >= least_bytes; });
+  const uint32_t slots = std::min(pool_.atlas(*enough).plan.slots(), capacity / 2);
+  const bool whole = slots == pool_.atlas(*enough).plan.slots();
+  if (capacity - slots < views_.slots(Promise::kGuaranteed)[Raw(donor)] ||
+      (!whole && atlases_.RoomToMove() < pool_.atlas(*enough).bytes - pool_.atlas(*enough).bytes / 2))
+    return false;
+
+  const size_t count = std::max<int64_t>(0, slots + atlases_.Headroom(donor) + std::ranges::count(bid.layers, donor) - atlases_.Spare(donor));
+  const std::vector<PageId> victims = VictimsForAtlas(bid, shape, donor, count);
+  if (victims.size() < count) return false;
+  for (const PageId page : victims) views_.Displace(page);
+  if (!whole) return atlases_.Trim(donor, capacity - slots, shape);
+  atlases_.Drain(*enough, shape);
+  return true;
+}
+
+std::vector<PageId> Admission::VictimsForAtlas(const Bid& bid, ShapeId shape, ShapeId donor, size_t count) {
   // Every shape in demand gets one atlas, whatever the shares.
   const bool first_atlas = pool_.shape(shape).capacity == 0;
   const double level =
-      first_atlas ? 0
-                  : bid.client.Load(std::min(atlases_.AtlasBytes(shape), bid.client.waiting_bytes));
-  std::vector<View*> owners = views_.all();
+      first_atlas ? 0 : bid.client.Load(std::min(atlases_.NextSize(shape).bytes, bid.client.waiting_bytes));
+  std::vector<const View*> owners = views_.all();
   std::ranges::stable_sort(owners, std::greater(), [](const View* owner) { return owner->Load(); });
-  std::vector<uint32_t> victims;
+
+  std::vector<PageId> victims;
   for (const View* owner : owners) {
     const bool own = owner == &bid.client && !first_atlas;
+    const Rank limit = own ? std::max<Rank>(kLowestRank + 1, LowestRankAtHeightOf(bid.rank)) : kGuaranteedRank;
     int64_t taken = 0;
-    ForEachBelow(
-        *owner, own ? LowestRankAtHeightOf(bid.rank) : kGuaranteedRank, donor, kNone,
-        [&](uint32_t want) {
-          const uint32_t page = views_.want(want).page;
-          taken += ledger_.BytesOf(ledger_.page(page).key);
-          if (victims.size() == count || (!own && owner->Load(-taken) < level)) return false;
-          // Pages that others see too, or whose slots others share, are not the owner's to give up.
-          const bool alone = views_.want(want).of_page.previous == want || first_atlas || own;
-          bool frees_slot = true;
-          ledger_.ForEachSlot(ledger_.page(page), [&](SlotId slot) {
-            frees_slot = frees_slot && (pool_.ShapeOf(slot) != donor || pool_[slot].claims == 1);
-          });
-          if (alone && frees_slot && !InCooldown(bid, *owner, want)) victims.push_back(page);
-          return true;
-        });
+    victims_.ForEachBelow(*owner, limit, donor, UINT32_MAX, [&](WantId want) {
+      const PageId page = views_.want(want).page;
+      const bool yields = own || views_.want(want).idle();
+      taken += ledger_.BytesOf(ledger_.page(page).key);
+      if (victims.size() == count || (!yields && owner->Load(-taken) < level)) return false;
+      // Pages that others see too, or whose slots others share, are not the owner's to give up.
+      const bool alone = views_.want(want).of_page.previous == want || first_atlas || yields;
+      bool frees_slot = true;
+      ledger_.ForEachSlot(ledger_.page(page), [&](SlotId slot) {
+        frees_slot = frees_slot && (pool_.ShapeOf(slot) != donor || pool_[slot].claims == 1);
+      });
+      if (alone && frees_slot && !InCooldown(bid, *owner, want)) victims.push_back(page);
+      return true;
+    });
   }
   return victims;
-}
-
-uint32_t Admission::CheapestWant(ShapeId shape, uint32_t rival) const {
-  const auto cost = [this](uint32_t of) {
-    return std::pair(-views_.ViewOf(views_.want(of)).Load(), views_.want(of).rank());
-  };
-  for (const View* owner : views_.all()) {
-    ForEachBelow(*owner, kGuaranteedRank, shape, rival == kNone ? kNone : kPatience,
-                 [&](uint32_t want) {
-                   if (rival == kNone || cost(want) < cost(rival)) rival = want;
-                   return false;
-                 });
-  }
-  return rival;
-}
-
-bool Admission::DisplaceCheapest(ShapeId shape) {
-  const uint32_t victim = CheapestWant(shape, kNone);
-  if (victim != kNone) Displace(victim);
-  return victim != kNone;
-}
-
-// For guaranteed pages and budget cuts, which have been checked to fit.
-bool Admission::FreeAtlasAtAnyCost(std::optional<ShapeId> needy) {
-  while (!atlases_.DrainSpare({.needy = needy, .urgent = true})) {
-    uint32_t victim = kNone;
-    for (uint32_t index = 0; index < pool_.shape_count(); ++index) {
-      const ShapeId donor{index};
-      const std::optional<uint32_t> slots = atlases_.SmallestAtlas(donor);
-      if (donor == needy || !slots ||
-          pool_.shape(donor).capacity - *slots < views_.guaranteed(donor))
-        continue;
-      victim = CheapestWant(donor, victim);
-    }
-    if (victim == kNone) return atlases_.DrainOversized(needy);
-    Displace(victim);
-  }
-  return true;
 }
 
 }  // namespace tessera

@@ -1,101 +1,117 @@
-// Records that refer to each other by 32-bit index, which halves what pointers would cost.
+// Records that refer to each other by 32-bit ids, which halves what pointers would cost.
 #ifndef TESSERA_SERVER_RESIDENCY_ARENA_H_
 #define TESSERA_SERVER_RESIDENCY_ARENA_H_
 
 #include <algorithm>
 #include <cstdint>
+#include <utility>
 #include <vector>
+
+#include "common/base/huge_pages.h"
+#include "server/residency/ids.h"
 
 namespace tessera {
 
-inline constexpr uint32_t kNone = UINT32_MAX;
-
-// A removed record's index is used again. Add() may move all records.
-template <typename Record>
+// A removed record's id is used again. Add() may move all records.
+template <typename Id, typename Record>
 class Arena {
  public:
-  uint32_t Add(Record&& record) {
+  Id Add(Record&& record) {
     if (unused_.empty()) {
       records_.push_back(std::move(record));
-      return records_.size() - 1;
+      return Id(records_.size() - 1);
     }
-    const uint32_t index = unused_.back();
+    const Id id = unused_.back();
     unused_.pop_back();
-    records_[index] = std::move(record);
-    return index;
+    (*this)[id] = std::move(record);
+    return id;
   }
 
-  void Remove(uint32_t index) {
-    records_[index] = Record();
-    unused_.push_back(index);
+  void Remove(Id id) {
+    (*this)[id] = Record();
+    unused_.push_back(id);
   }
 
-  Record& operator[](uint32_t index) { return records_[index]; }
-  const Record& operator[](uint32_t index) const { return records_[index]; }
-  // A hint that the record is to be used soon. It may be kNone.
-  [[gnu::always_inline]] void Prefetch(uint32_t index) const {
-    if (index != kNone) __builtin_prefetch(&records_[index]);
+  Record& operator[](Id id) { return records_[Raw(id)]; }
+  const Record& operator[](Id id) const { return records_[Raw(id)]; }
+
+  // Starts fetching the record into the processor's cache. `id` may be kNo.
+  [[gnu::always_inline]] void Warm(Id id) const {
+    if (id != kNo<Id>) __builtin_prefetch(&(*this)[id]);
   }
 
-  // Every index ever given out is below this.
+  // Every id ever given out is below this.
   uint32_t end() const { return records_.size(); }
 
  private:
-  std::vector<Record> records_;
-  std::vector<uint32_t> unused_;
+  std::vector<Record, HugePageAllocator<Record>> records_;
+  std::vector<Id> unused_;
 };
 
+template <typename Id>
 struct Links {
-  uint32_t previous = kNone;  // The first record's is the last.
-  uint32_t next = kNone;
+  Id previous = kNo<Id>;  // The first record's is the last.
+  Id next = kNo<Id>;
 };
 
-// A doubly linked list through one Links member of an arena's records, held by its first index.
-template <typename Record, Links Record::* kLinks>
+// A doubly linked list through one Links member of an arena's records, held by its first id.
+template <typename Id, typename Record, Links<Id> Record::* kLinks>
 struct List {
-  static void Append(Arena<Record>& arena, uint32_t& first, uint32_t index) {
-    if (first == kNone) {
-      arena[index].*kLinks = {index, kNone};
-      first = index;
+  static void Append(Arena<Id, Record>& arena, Id& first, Id id) {
+    if (first == kNo<Id>) {
+      arena[id].*kLinks = {id, kNo<Id>};
+      first = id;
       return;
     }
-    uint32_t& last = (arena[first].*kLinks).previous;
-    arena[index].*kLinks = {last, kNone};
-    (arena[last].*kLinks).next = index;
-    last = index;
+    Id& last = (arena[first].*kLinks).previous;
+    arena[id].*kLinks = {last, kNo<Id>};
+    (arena[last].*kLinks).next = id;
+    last = id;
   }
 
-  static void Erase(Arena<Record>& arena, uint32_t& first, uint32_t index) {
-    const Links links = arena[index].*kLinks;
-    (arena[links.next == kNone ? first : links.next].*kLinks).previous = links.previous;
-    (index == first ? first : (arena[links.previous].*kLinks).next) = links.next;
+  static void Erase(Arena<Id, Record>& arena, Id& first, Id id) {
+    const Links<Id> links = arena[id].*kLinks;
+    (arena[links.next == kNo<Id> ? first : links.next].*kLinks).previous = links.previous;
+    (id == first ? first : (arena[links.previous].*kLinks).next) = links.next;
+  }
+
+  // Moves the records before `id` to the end.
+  static void Rotate(Arena<Id, Record>& arena, Id& first, Id id) {
+    (arena[(arena[first].*kLinks).previous].*kLinks).next = first;
+    (arena[(arena[id].*kLinks).previous].*kLinks).next = kNo<Id>;
+    first = id;
   }
 };
 
 // One List for each rank that occurs.
-template <typename Record, Links Record::* kLinks>
+template <typename Id, typename Record, Links<Id> Record::* kLinks>
 class RankedList {
  public:
   struct OfRank {
     uint32_t rank;
-    uint32_t first;
+    Id first;
   };
 
   bool empty() const { return lists_.empty(); }
   uint8_t best_rank() const { return lists_.back().rank; }
-  uint32_t best() const { return lists_.back().first; }
+  Id best() const { return lists_.back().first; }
   // Worst first.
   const std::vector<OfRank>& lists() const { return lists_; }
 
-  void Append(Arena<Record>& arena, uint8_t rank, uint32_t index) {
-    if (!Seek(rank)) lists_.insert(lists_.begin() + at_, {rank, kNone});
-    List<Record, kLinks>::Append(arena, lists_[at_].first, index);
+  void Append(Arena<Id, Record>& arena, uint8_t rank, Id id) {
+    if (!Seek(rank)) lists_.insert(lists_.begin() + at_, {rank, kNo<Id>});
+    List<Id, Record, kLinks>::Append(arena, lists_[at_].first, id);
   }
 
-  void Erase(Arena<Record>& arena, uint8_t rank, uint32_t index) {
+  void Erase(Arena<Id, Record>& arena, uint8_t rank, Id id) {
     Seek(rank);
-    List<Record, kLinks>::Erase(arena, lists_[at_].first, index);
-    if (lists_[at_].first == kNone) lists_.erase(lists_.begin() + at_);
+    List<Id, Record, kLinks>::Erase(arena, lists_[at_].first, id);
+    if (lists_[at_].first == kNo<Id>) lists_.erase(lists_.begin() + at_);
+  }
+
+  void Rotate(Arena<Id, Record>& arena, uint8_t rank, Id id) {
+    Seek(rank);
+    List<Id, Record, kLinks>::Rotate(arena, lists_[at_].first, id);
   }
 
  private:

@@ -5,149 +5,127 @@
 namespace tessera {
 namespace {
 
-using std::chrono_literals::operator""s;
+using std::chrono_literals::operator""ms;
 
-// An atlas is the unit in which memory moves between shapes.
-constexpr uint64_t kAtlasesInBudget = 16;
-constexpr uint64_t kSmallSlotAtlasesInBudget = 128;
-constexpr uint32_t kSmallSlotBytes = 8 << 10;
-constexpr uint64_t kMaxAtlasBytes = 256 << 20;
-constexpr uint64_t kMinAtlasSlots = 4;
+// A shape's next atlas has this many times the slots that it has so far. So a format that is little
+// used takes little, and a busy one has few small atlases.
+constexpr uint64_t kGrowth = 3;
+
+// Guarantees of several shapes leave a twelfth of the budget free. That covers the slack of one
+// whole atlas, and this part of the budget for the slack of all other shapes. Before they can have
+// more, the pool starts to keep an atlas's worth in reserve, so that any atlas can be cut down.
+constexpr uint64_t kMarginsInBudget = 12;
+constexpr uint64_t kSlackAllowancesInBudget = 48;
+
+// The rest of the ids are for moving pages, and for guarantees.
+constexpr uint32_t kMostOrdinaryAtlases = kMaxAtlases - 64;
+
 // How long pages may take to move out of a draining atlas before they are unmapped instead.
-constexpr Time kDrainTime = 2s;
-constexpr Time kKeepTime = std::chrono::milliseconds(100);
-constexpr Time kAllocationRetry = std::chrono::milliseconds(200);
+constexpr Time kDrainTime = 2000ms;
+constexpr Time kKeepTime = 100ms;
+constexpr Time kAllocationRetry = 200ms;
 
 }  // namespace
+
+void AtlasBudget::AddShape(ShapeId shape, AtlasSizes sizes) {
+  sizes_.resize(pool_.shape_count());
+  sizes_[Raw(shape)] = std::move(sizes);
+}
 
 void AtlasBudget::SetBudget(uint64_t budget) {
   before_cut_ = allocated_ > budget ? std::max(before_cut_, budget_) : 0;
   budget_ = budget;
-  standard_.clear();
+  Recount();
 }
 
-// Atlases are as tall as they can be, since a run of slots ends with its column.
-AtlasBudget::Sizing AtlasBudget::Largest(SlotShape shape, uint64_t slots, uint64_t byte_limit) {
-  const uint64_t most = kMaxAtlasEdge / shape.edge;
-  slots = std::min({slots, byte_limit / shape.bytes(), most * most});
-  while (slots > 0) {
-    const uint32_t columns = (slots + most - 1) / most;
-    const AtlasPlan plan{shape, columns, static_cast<uint32_t>(slots / columns)};
-    const uint64_t bytes = backend_.Measure(plan);
-    if (bytes <= byte_limit) return {plan, bytes};
-    slots = std::min<uint64_t>(plan.slots() - 1, plan.slots() * byte_limit / bytes + 1);
+uint64_t AtlasBudget::CountedAtlasBytes(const SlotCounts& slots) const {
+  uint64_t bytes = 0;
+  for (uint32_t shape = 0; shape < slots.size(); ++shape)
+    bytes += uint64_t{slots[shape]} * pool_.shape(ShapeId{shape}).slot_bytes;
+  return bytes / kAtlasesInBudget;
+}
+
+uint64_t AtlasBudget::BudgetFor(const SlotCounts& slots) const {
+  const uint64_t atlas_bytes = CountedAtlasBytes(slots);
+  uint64_t bytes = 0;
+  uint32_t atlases = 0;
+  uint32_t shapes = 0;
+  for (uint32_t shape = 0; shape < slots.size(); ++shape) {
+    if (slots[shape] == 0) continue;
+    const AtlasSizes::Cover cover = sizes(ShapeId{shape}).CoverOf(slots[shape], atlas_bytes);
+    bytes += cover.bytes;
+    atlases += cover.atlases;
+    ++shapes;
   }
-  return {};
-}
-
-// Largest() comes down in strides, which can pass a few rows that would have fitted.
-AtlasBudget::Sizing AtlasBudget::Fullest(SlotShape shape, uint64_t slots, uint64_t byte_limit) {
-  Sizing atlas = Largest(shape, slots, byte_limit);
-  while (atlas.bytes > 0) {
-    const Sizing taller = Largest(shape, atlas.plan.slots() + atlas.plan.columns, UINT32_MAX);
-    if (taller.plan.slots() <= atlas.plan.slots() || taller.bytes > byte_limit) break;
-    atlas = taller;
-  }
-  return atlas;
-}
-
-AtlasBudget::Sizing AtlasBudget::Standard(ShapeId shape, uint64_t budget) {
-  const auto [entry, is_new] = standard_.try_emplace({shape, budget});
-  if (is_new) {
-    const SlotPool::Shape& of = pool_.shape(shape);
-    const uint64_t share =
-        of.slot_bytes < kSmallSlotBytes ? kSmallSlotAtlasesInBudget : kAtlasesInBudget;
-    const uint64_t bytes = std::min(budget / share, kMaxAtlasBytes);
-    // A budget of a few slots is still split, so that a second shape finds room.
-    const uint64_t fewest = std::clamp<uint64_t>(budget / 8 / of.slot_bytes, 1, kMinAtlasSlots);
-    const Sizing first = Largest(of.shape, std::max(bytes / of.slot_bytes, fewest), budget);
-    // A driver rounds a small image up by much, and more slots may fit in the same bytes.
-    const Sizing fuller = Largest(of.shape, kMaxAtlasBytes, first.bytes);
-    entry->second = fuller.plan.slots() > first.plan.slots() ? fuller : first;
-  }
-  return entry->second;
-}
-
-AtlasBudget::Sizing AtlasBudget::OneSlot(ShapeId shape) {
-  const auto [entry, is_new] = one_slot_.try_emplace(shape);
-  if (is_new) entry->second = Largest(pool_.shape(shape).shape, 1, UINT32_MAX);
-  return entry->second;
-}
-
-uint64_t AtlasBudget::AtlasBytes(ShapeId shape) { return Standard(shape, budget_).bytes; }
-
-uint64_t AtlasBudget::LeastBytes(ShapeId shape, uint32_t slots, const Sizing& standard) {
-  uint64_t last = 0;
-  for (uint32_t rest = slots % standard.plan.slots(); rest > 0 && last < standard.bytes;) {
-    const Sizing atlas = Largest(pool_.shape(shape).shape, rest, UINT32_MAX);
-    last += atlas.bytes > 0 ? atlas.bytes : standard.bytes;
-    rest -= atlas.plan.slots();
-  }
-  return slots / standard.plan.slots() * standard.bytes + std::min(last, standard.bytes);
-}
-
-// An atlas with a guaranteed page in it cannot be cut down, so each shape may keep all but one slot
-// of an atlas more than it needs. Only the last shape to get its slots takes just what is left, and
-// that can be any which lacks some or has to leave an oversized atlas.
-uint64_t AtlasBudget::BytesFor(std::span<const uint32_t> slots, uint64_t budget) {
-  struct Unsettled {
-    ShapeId shape;
-    Sizing standard;
-    uint64_t most_bytes;
-  };
-  std::vector<Unsettled> unsettled;
-  uint64_t total = 0;
-  for (uint32_t index = 0; index < slots.size(); ++index) {
-    if (slots[index] == 0) continue;
-    const ShapeId shape{index};
-    Sizing standard = Standard(shape, budget);
-    if (standard.bytes == 0) standard = OneSlot(shape);
-    if (standard.bytes == 0) return UINT64_MAX;  // The device cannot make such an image.
-    const uint64_t most_bytes =
-        (slots[index] + standard.plan.slots() - 1) * standard.bytes / standard.plan.slots();
-    total += most_bytes;
-    const auto oversized = [&](AtlasId id) { return pool_.atlas(id).bytes > standard.bytes; };
-    if (pool_.shape(shape).capacity < slots[index] ||
-        std::ranges::any_of(pool_.shape(shape).atlases, oversized))
-      unsettled.push_back({shape, standard, most_bytes});
-  }
-  if (total <= budget) return total;
-  if (unsettled.empty()) return std::min(total, allocated_ - leaving_);
-  uint64_t needed = 0;
-  for (const auto& [shape, standard, most_bytes] : unsettled)
-    needed = std::max(needed, total - most_bytes + LeastBytes(shape, slots[Raw(shape)], standard));
-  return needed;
+  if (atlases > kMostOrdinaryAtlases) return UINT64_MAX;
+  return shapes > 1 ? bytes + bytes / (kMarginsInBudget - 1) + 1 : bytes;
 }
 
 uint64_t AtlasBudget::SpareBytes() const {
-  int64_t bytes = std::max<int64_t>(0, Limit() - (allocated_ - leaving_));
+  int64_t bytes = std::max<int64_t>(0, -Excess(1));
   for (uint32_t shape = 0; shape < pool_.shape_count(); ++shape)
     bytes += Spare(ShapeId{shape}) * pool_.shape(ShapeId{shape}).slot_bytes;
-  return std::max<int64_t>(0, bytes);
+  return std::max<int64_t>(0, bytes + 1);
 }
 
-bool AtlasBudget::AddAtlas(ShapeId shape, uint32_t most_slots) {
-  const uint64_t room = Room();
+int64_t AtlasBudget::Excess(uint64_t more_bytes) const {
+  const uint64_t limit = more_bytes == 0 ? budget_ : std::min(Limit(), budget_ - reserve_);
+  return static_cast<int64_t>(allocated_ - leaving_ + more_bytes - limit);
+}
+
+const AtlasSize& AtlasBudget::NextSize(ShapeId shape, uint32_t demand) const {
+  const AtlasSize& wanted =
+      sizes(shape).WithSlots(std::max<uint64_t>(demand, kGrowth * pool_.shape(shape).capacity));
+  return sizes(shape).Within(std::min(wanted.bytes, budget_ / kAtlasesInBudget));
+}
+
+const AtlasSize& AtlasBudget::SafeSize(ShapeId shape, const AtlasSize& wanted) const {
+  const uint64_t slack = MostSlack(shape);
+  if (reserve_ > 0 || slack == greatest_slack_ || RoomToMove() >= wanted.bytes + budget_ / kAtlasesInBudget)
+    return wanted;
+  const uint64_t allowed = budget_ / kSlackAllowancesInBudget - (others_slack_ - slack);
+  return sizes(shape).Within(std::min(wanted.bytes, sizes(shape).smallest().bytes + allowed));
+}
+
+bool AtlasBudget::AddNext(ShapeId shape, uint32_t demand) {
+  const uint64_t room = Room() - set_aside_;
   const bool promised_elsewhere = needy_ && shape != needy_ && leaving_ > 0 && Spare(shape) >= 0;
-  if (room < OneSlot(shape).bytes || promised_elsewhere) return false;
-  Sizing atlas = Standard(shape, budget_);
-  if (atlas.plan.slots() > most_slots)
-    atlas = Largest(pool_.shape(shape).shape, most_slots, atlas.bytes);
-  if (atlas.bytes > room) {
-    // What is left would make a small atlas; a whole one is better if it is only a moment away.
-    if (leaving_ > 0 && pool_.shape(shape).capacity > 0 && Spare(shape) >= 0) return false;
-    atlas = Fullest(pool_.shape(shape).shape, atlas.plan.slots(), room);
+  if (room < sizes(shape).smallest().bytes || promised_elsewhere || atlas_count_ >= kMostOrdinaryAtlases)
+    return false;
+  const AtlasSize& size = SafeSize(shape, NextSize(shape, demand));
+  // What is left would make a small atlas; a whole one is better if it is only a moment away.
+  if (size.bytes > room && leaving_ > 0 && pool_.shape(shape).capacity > 0 && Spare(shape) >= 0)
+    return false;
+  return Add(sizes(shape).Within(std::min(size.bytes, room)));
+}
+
+bool AtlasBudget::Add(const AtlasSize& size) {
+  if (trial_ || atlas_count_ == kMaxAtlases) return false;
+  AtlasId id{0};
+  while (pool_.atlas(id).state != SlotPool::AtlasState::kAbsent) id = AtlasId{Raw(id) + 1};
+  orders_.create.push_back({id, size.plan, device_was_full_});
+  if (device_was_full_) {
+    trial_ = {id, size};
+    return false;
   }
-  uint32_t id = 0;
-  while (id < kMaxAtlases && pool_.atlas(AtlasId{id}).state != SlotPool::AtlasState::kAbsent) ++id;
-  if (atlas.bytes == 0 || id == kMaxAtlases) return false;
-  if (!backend_.Create(AtlasId{id}, atlas.plan)) {
-    LowerCeiling(allocated_ + atlas.bytes / 4);
-    return Grow(shape, most_slots);
-  }
-  pool_.AddAtlas(AtlasId{id}, atlas.plan, atlas.bytes);
-  allocated_ += atlas.bytes;
+  pool_.AddAtlas(id, size.plan, size.bytes);
+  Recount();
   return true;
+}
+
+void AtlasBudget::AtlasCreated(AtlasId atlas) {
+  if (!trial_ || trial_->atlas != atlas) return;
+  pool_.AddAtlas(atlas, trial_->size.plan, trial_->size.bytes);
+  trial_.reset();
+  Recount();
+}
+
+void AtlasBudget::AtlasFailed(AtlasId atlas) {
+  device_was_full_ = true;
+  uint64_t bytes = pool_.atlas(atlas).bytes;
+  if (trial_ && trial_->atlas == atlas) bytes = std::exchange(trial_, std::nullopt)->size.bytes;
+  if (pool_.atlas(atlas).state == SlotPool::AtlasState::kLive) Drain(atlas, std::nullopt);
+  LowerCeiling(allocated_ - leaving_ + bytes / 4);
 }
 
 void AtlasBudget::LowerCeiling(uint64_t bytes) {
@@ -156,53 +134,48 @@ void AtlasBudget::LowerCeiling(uint64_t bytes) {
   ceiling_ends_ = now_ + kAllocationRetry;
 }
 
-void AtlasBudget::AtlasFailed(AtlasId atlas) {
-  if (pool_.atlas(atlas).state == SlotPool::AtlasState::kLive) Drain(atlas, std::nullopt);
-  LowerCeiling(allocated_ - leaving_ + pool_.atlas(atlas).bytes / 4);
+bool AtlasBudget::RoomIsComing(ShapeId shape) const {
+  const uint64_t least = std::max(NextSize(shape).bytes / 2, sizes(shape).smallest().bytes);
+  return trial_ || (leaving_ > 0 && Excess(least + set_aside_) <= 0);
 }
 
-bool AtlasBudget::RoomIsComing(ShapeId shape) {
-  const uint64_t least = std::max(AtlasBytes(shape) / 2, OneSlot(shape).bytes);
-  return leaving_ > 0 && allocated_ - leaving_ + least <= Limit();
+std::vector<AtlasId> AtlasBudget::Drainable(ShapeId shape) const {
+  std::vector<AtlasId> atlases = pool_.shape(shape).atlases;
+  std::erase_if(atlases, [this](AtlasId id) { return stuck_[Raw(id)]; });
+  std::ranges::stable_sort(atlases, {}, [this](AtlasId id) { return pool_.atlas(id).bytes; });
+  return atlases;
 }
 
-std::optional<AtlasId> AtlasBudget::SparableAtlas(ShapeId shape, int64_t spare,
-                                                  uint64_t least_bytes) const {
-  spare = std::min(spare, int64_t{pool_.shape(shape).capacity} - views_.guaranteed(shape));
-  std::optional<AtlasId> emptiest;
+// The emptiest of those that have about the wanted bytes or more, else the largest.
+std::optional<AtlasId> AtlasBudget::SparableAtlas(ShapeId shape, int64_t spare, uint64_t wanted_bytes) const {
+  spare = std::min(spare, int64_t{pool_.shape(shape).capacity} - views_.slots(Promise::kGuaranteed)[Raw(shape)]);
+  const auto merit = [&](AtlasId id) {
+    return std::pair(std::min(pool_.atlas(id).bytes, wanted_bytes), -int64_t{pool_.atlas(id).busy});
+  };
+  std::optional<AtlasId> best;
   for (const AtlasId id : pool_.shape(shape).atlases) {
-    if (stuck_[Raw(id)] || pool_.atlas(id).plan.slots() > spare ||
-        pool_.atlas(id).bytes < least_bytes)
-      continue;
-    if (!emptiest || pool_.atlas(id).busy < pool_.atlas(*emptiest).busy) emptiest = id;
+    if (stuck_[Raw(id)] || pool_.atlas(id).plan.slots() > spare) continue;
+    if (!best || merit(id) > merit(*best)) best = id;
   }
-  return emptiest;
-}
-
-std::optional<uint32_t> AtlasBudget::SmallestAtlas(ShapeId shape) const {
-  std::optional<uint32_t> smallest;
-  for (const AtlasId id : pool_.shape(shape).atlases) {
-    if (!stuck_[Raw(id)])
-      smallest = std::min(smallest.value_or(kNone), pool_.atlas(id).plan.slots());
-  }
-  return smallest;
+  return best;
 }
 
 bool AtlasBudget::DrainSpare(const Need& need) {
+  const uint64_t wanted_bytes = need.needy ? NextSize(*need.needy).bytes / 2 : budget_ / kAtlasesInBudget / 2;
+  // Room that is too small for one slot would only go back to where it came from.
+  const uint64_t least_bytes = need.urgent ? 0 : sizes(*need.needy).smallest().bytes;
   std::optional<AtlasId> best;
   int64_t most_spare_bytes = 0;
-  // Room that is too small for one slot would only go back to where it came from.
-  const uint64_t least_bytes = need.urgent ? 0 : OneSlot(*need.needy).bytes;
   for (uint32_t index = 0; index < pool_.shape_count(); ++index) {
     const ShapeId shape{index};
-    const int64_t headroom =
-        need.keep_headroom && ledger_.claimed(shape) > 0 ? Headroom(shape) + 1 : 0;
+    const int64_t headroom = need.keep_headroom && ledger_.claimed(shape) > 0 ? Headroom(shape) + 1 : 0;
     const int64_t spare = Spare(shape) - headroom - std::ranges::count(need.page_layers, shape);
     const int64_t spare_bytes = spare * pool_.shape(shape).slot_bytes;
-    if (shape == need.needy || spare_bytes <= most_spare_bytes ||
-        (!need.urgent && now_ < keeps_until_[shape]))
+    if (shape == need.needy || spare_bytes <= most_spare_bytes || (!need.urgent && Keeps(shape)))
       continue;
-    if (const std::optional<AtlasId> atlas = SparableAtlas(shape, spare, least_bytes)) {
+    const std::optional<AtlasId> atlas = SparableAtlas(shape, spare, std::max(wanted_bytes, least_bytes));
+    // A shape that is not in use at all gives up its crumbs too.
+    if (atlas && (pool_.atlas(*atlas).bytes >= least_bytes || ledger_.claimed(shape) == 0)) {
       best = atlas;
       most_spare_bytes = spare_bytes;
     }
@@ -211,27 +184,47 @@ bool AtlasBudget::DrainSpare(const Need& need) {
   return best.has_value();
 }
 
-bool AtlasBudget::DrainOversized(std::optional<ShapeId> needy) {
-  // Tails and pins may be waiting for an exact set to end. Moving it would lose its pages.
-  if (BytesFor(views_.guaranteed(), budget_) > budget_) return false;
-  std::optional<AtlasId> largest;
-  for (uint32_t index = 0; index < pool_.shape_count(); ++index) {
-    for (const AtlasId id : pool_.shape(ShapeId{index}).atlases) {
-      const uint64_t bytes = pool_.atlas(id).bytes;
-      if (ShapeId{index} == needy || stuck_[Raw(id)] || bytes <= AtlasBytes(ShapeId{index}))
-        continue;
-      if (!largest || bytes > pool_.atlas(*largest).bytes) largest = id;
-    }
+bool AtlasBudget::Trim(ShapeId shape, uint32_t keep, std::optional<ShapeId> needy) {
+  const uint64_t atlas_bytes = budget_ / kAtlasesInBudget;
+  const std::vector<AtlasId> atlases = Drainable(shape);
+  // The smallest go together, so that trimming never leaves a shape with more atlases.
+  int64_t moving = int64_t{keep} - pool_.shape(shape).capacity;
+  int64_t bytes = 0;
+  int64_t best_gain = 0;
+  size_t best_count = 0;
+  int64_t best_moving = 0;
+  for (size_t count = 1; count <= atlases.size(); ++count) {
+    moving += pool_.atlas(atlases[count - 1]).plan.slots();
+    bytes += pool_.atlas(atlases[count - 1]).bytes;
+    const AtlasSizes::Cover cover = sizes(shape).CoverOf(std::max<int64_t>(moving, 0), atlas_bytes);
+    const int64_t gain = bytes - static_cast<int64_t>(cover.bytes);
+    if (cover.bytes > RoomToMove() || atlas_count_ + cover.atlases > kMaxAtlases ||
+        (cover.atlases > 1 && best_gain > 0))
+      break;
+    if (gain < best_gain || gain == 0) continue;
+    best_gain = gain;
+    best_count = count;
+    best_moving = moving;
   }
-  if (largest) Drain(*largest, needy);
-  return largest.has_value();
+  while (best_moving > 0) {
+    const AtlasSize size = sizes(shape).CoverOf(best_moving, atlas_bytes).first;
+    if (!Add(size)) return false;
+    best_moving -= size.slots();
+  }
+  for (const AtlasId atlas : std::span(atlases).first(best_count)) Drain(atlas, needy);
+  return best_count > 0;
 }
 
 void AtlasBudget::Drain(AtlasId atlas, std::optional<ShapeId> needy) {
   if (needy) needy_ = needy;
-  for (const uint32_t page : ledger_.Evacuate(atlas)) views_.QueueFill(page);
+  for (const PageId page : ledger_.Evacuate(atlas)) views_.QueueFill(page);
   draining_.push_back({atlas, now_ + kDrainTime});
-  CountLeaving();
+  Recount();
+}
+
+void AtlasBudget::DrainAtOnce(AtlasId atlas) {
+  Drain(atlas, std::nullopt);
+  draining_.back().deadline = now_;
 }
 
 void AtlasBudget::Rebalance() {
@@ -245,26 +238,24 @@ void AtlasBudget::Rebalance() {
   for (uint32_t busy = 0; busy < pool_.shape_count(); ++busy) {
     // Waits for enough evictions to tell a trend from a burst.
     if (evicted(busy) < 64 || turnover(busy) < 0.5) continue;
+    const uint64_t least = std::max(NextSize(ShapeId{busy}).bytes / 2, sizes(ShapeId{busy}).smallest().bytes);
     for (uint32_t resting = 0; resting < pool_.shape_count() && leaving_ == 0; ++resting) {
       const ShapeId shape{resting};
       if (turnover(resting) * 8 > turnover(busy)) continue;
       // It keeps a cache as large as what its views need.
-      const std::optional<AtlasId> atlas =
-          SparableAtlas(shape, Spare(shape) - ledger_.claimed(shape),
-                        std::max(AtlasBytes(ShapeId{busy}) / 2, OneSlot(ShapeId{busy}).bytes));
-      if (atlas) Drain(*atlas, ShapeId{busy});
+      const std::optional<AtlasId> atlas = SparableAtlas(shape, Spare(shape) - ledger_.claimed(shape), least);
+      if (atlas && pool_.atlas(*atlas).bytes >= least) Drain(*atlas, ShapeId{busy});
     }
-    for (uint32_t shape = 0; shape < pool_.shape_count(); ++shape)
-      evictions_seen_[shape] += evicted(shape);
+    for (uint32_t shape = 0; shape < pool_.shape_count(); ++shape) evictions_seen_[shape] += evicted(shape);
   }
 }
 
 void AtlasBudget::DrainUnused() {
   for (uint32_t id = 0; id < kMaxAtlases; ++id) {
     const SlotPool::Atlas& atlas = pool_.atlas(AtlasId{id});
-    if (atlas.state == SlotPool::AtlasState::kLive && atlas.busy == 0 && !stuck_[id] &&
-        atlas.plan.slots() <= Spare(atlas.shape))
-      Drain(AtlasId{id}, std::nullopt);
+    if (atlas.state != SlotPool::AtlasState::kLive || atlas.busy > 0 || stuck_[id]) continue;
+    const uint32_t kept = std::max(ledger_.claimed(atlas.shape), views_.slots(Promise::kGuaranteed)[Raw(atlas.shape)]);
+    if (kept + atlas.plan.slots() <= pool_.shape(atlas.shape).capacity) Drain(AtlasId{id}, std::nullopt);
   }
 }
 
@@ -274,41 +265,56 @@ void AtlasBudget::FinishDraining() {
     if (now_ >= draining.deadline) {
       draining.deadline = Time::max();
       for (uint32_t index = 0; index < atlas.slots.size(); ++index) {
-        while (atlas.slots[index].claims > 0) {
-          uint32_t any_page = kNone;
-          ledger_.ForEachPageIn(MakeSlotId(draining.atlas, index),
-                                [&](uint32_t page) { any_page = page; });
-          views_.Displace(any_page);
-        }
+        while (atlas.slots[index].claims > 0)
+          views_.Displace(ledger_.FirstPageIn(MakeSlotId(draining.atlas, index)));
       }
     }
     if (atlas.busy > 0) return false;
     pool_.Retire(draining.atlas);
-    backend_.Retire(draining.atlas);
+    orders_.retire.push_back(draining.atlas);
     return true;
   });
+  if (!std::exchange(room_has_come_, false) || !needy_) return;
+  // It takes all the room, or the shape that gave it would take the rest back.
+  if (Grow(*needy_, Room() / pool_.shape(*needy_).slot_bytes)) keeps_until_[*needy_] = now_ + kKeepTime;
+  if (leaving_ == 0) needy_.reset();
 }
 
 void AtlasBudget::AtlasDestroyed(AtlasId atlas) {
-  allocated_ -= pool_.atlas(atlas).bytes;
-  if (allocated_ <= budget_) before_cut_ = 0;
   pool_.RemoveAtlas(atlas);
+  room_has_come_ = true;
+  if (now_ >= ceiling_ends_ + kAllocationRetry) device_was_full_ = false;
   SetStuck(atlas, false);
-  if (needy_ && Grow(*needy_)) keeps_until_[*needy_] = now_ + kKeepTime;
-  if (leaving_ == 0) needy_.reset();
+  if (allocated_ <= budget_) before_cut_ = 0;
 }
 
 void AtlasBudget::SetStuck(AtlasId atlas, bool stuck) {
   stuck_[Raw(atlas)] = stuck;
-  CountLeaving();
+  Recount();
 }
 
-void AtlasBudget::CountLeaving() {
-  leaving_ = 0;
+uint64_t AtlasBudget::MostSlack(ShapeId shape) const {
+  uint64_t slack = 0;
+  for (const AtlasId id : pool_.shape(shape).atlases)
+    slack = std::max(slack, pool_.atlas(id).bytes - sizes(shape).smallest().bytes);
+  return slack;
+}
+
+void AtlasBudget::Recount() {
+  allocated_ = leaving_ = atlas_count_ = 0;
   for (uint32_t id = 0; id < kMaxAtlases; ++id) {
     const SlotPool::Atlas& atlas = pool_.atlas(AtlasId{id});
+    allocated_ += atlas.bytes;
+    atlas_count_ += atlas.state != SlotPool::AtlasState::kAbsent;
     if (atlas.state > SlotPool::AtlasState::kLive && !stuck_[id]) leaving_ += atlas.bytes;
   }
+  greatest_slack_ = others_slack_ = 0;
+  for (uint32_t shape = 0; shape < pool_.shape_count(); ++shape) {
+    const uint64_t slack = MostSlack(ShapeId{shape});
+    others_slack_ += std::min(slack, greatest_slack_);
+    greatest_slack_ = std::max(slack, greatest_slack_);
+  }
+  reserve_ = others_slack_ > budget_ / kSlackAllowancesInBudget / 2 ? budget_ / kAtlasesInBudget : 0;
 }
 
 std::optional<Time> AtlasBudget::NextDeadline(bool anyone_waits) const {

@@ -1,50 +1,61 @@
 #ifndef TESSERA_SERVER_RESIDENCY_ATLAS_BUDGET_H_
 #define TESSERA_SERVER_RESIDENCY_ATLAS_BUDGET_H_
 
-#include <algorithm>
+#include <bitset>
 #include <cstdint>
 #include <optional>
 #include <span>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
+#include "server/residency/atlas_sizes.h"
 #include "server/residency/views.h"
 
 namespace tessera {
 
-// The memory behind the atlases.
-class AtlasBackend {
- public:
-  virtual ~AtlasBackend() = default;
-  virtual uint64_t Measure(const AtlasPlan& plan) = 0;
-  // False if the device has no room. If that shows only later, Core::AtlasFailed() is due before
-  // any upload into the atlas completes.
-  virtual bool Create(AtlasId atlas, const AtlasPlan& plan) = 0;
-  // No page is in it and no frame can sample it. Core::AtlasDestroyed() is due once its last
-  // importer has let go, and not from within this call.
-  virtual void Retire(AtlasId atlas) = 0;
+// What the owner of the device is to do.
+struct AtlasOrders {
+  struct Creation {
+    AtlasId atlas;
+    AtlasPlan plan;
+    // The device has been full, so the core counts on no slot of this one before AtlasCreated().
+    bool awaited = false;
+  };
+
+  // A failure is due by Core::AtlasFailed() before any upload into the atlas completes.
+  std::vector<Creation> create;
+  // No page is in these and no frame can sample them. Core::AtlasDestroyed() is due once the last
+  // importer has let go.
+  std::vector<AtlasId> retire;
 };
 
-// Shares one byte budget among the shapes, an atlas at a time. An atlas counts from its creation
-// until it is destroyed, and none is created beyond the budget; but while the pool shrinks to a
-// lower one, it may still grow within the old one, to give pages somewhere to move.
+// Shares one byte budget among the shapes, an atlas at a time. docs/architecture.md explains the
+// sizes. An atlas counts from its creation until it is destroyed, and none is created beyond the
+// budget; but while the pool shrinks to a lower one, it may still grow within the old one, to give
+// pages somewhere to move.
 class AtlasBudget {
  public:
-  AtlasBudget(AtlasBackend& backend, SlotPool& pool, Ledger& ledger, Views& views, const Time& now,
-              uint64_t budget)
-      : backend_(backend),
-        pool_(pool),
-        ledger_(ledger),
-        views_(views),
-        now_(now),
-        budget_(budget) {}
+  // No atlas is larger than this part of the budget, unless it is of the smallest size.
+  static constexpr uint64_t kAtlasesInBudget = 16;
+
+  AtlasBudget(SlotPool& pool, Ledger& ledger, Views& views, const Time& now, uint64_t budget)
+      : pool_(pool), ledger_(ledger), views_(views), now_(now), budget_(budget) {}
+
+  void AddShape(ShapeId shape, AtlasSizes sizes);
+  const AtlasSizes& sizes(ShapeId shape) const { return sizes_[Raw(shape)]; }
 
   uint64_t budget() const { return budget_; }
   uint64_t allocated() const { return allocated_; }
-  // What cannot be freed at once goes as Admission displaces pages.
+  // What cannot be freed at once goes as pages are displaced or moved.
   void SetBudget(uint64_t budget);
+  // The least budget in which so many slots can be guaranteed, whatever atlases there are now.
+  // Every larger one is enough too. UINT64_MAX if none is.
+  uint64_t BudgetFor(const SlotCounts& slots) const;
+  bool Fits(const SlotCounts& slots) const { return BudgetFor(slots) <= budget_; }
+  // The size of the atlases that BudgetFor() counts with.
+  uint64_t CountedAtlasBytes(const SlotCounts& slots) const;
 
-  // The budget that so many slots of each shape need, were the budget `budget`.
-  uint64_t BytesFor(std::span<const uint32_t> slots, uint64_t budget);
+  // ---- Growing ----
 
   // Slots that no admitted view claims; below 0 while an atlas drains that could not be spared.
   int64_t Spare(ShapeId shape) const {
@@ -54,93 +65,131 @@ class AtlasBudget {
   // The spare slots that clients who ask for too much must leave, so that others need not wait for
   // an unmap.
   int64_t Headroom(ShapeId shape) const { return pool_.shape(shape).capacity / 16; }
-  uint64_t AtlasBytes(ShapeId shape);
 
-  // Adds an atlas if the budget has room for one.
-  bool Grow(ShapeId shape, uint32_t most_slots = kNone) {
-    return Room() >= pool_.shape(shape).slot_bytes && AddAtlas(shape, most_slots);
+  // The bytes that may be allocated now. To move pages, the reserve and the budget before a cut may
+  // be used too.
+  uint64_t Room() const {
+    const uint64_t limit = std::min(Limit(), budget_ - reserve_);
+    return std::min(Left(limit, allocated_ - leaving_), Left(std::max(limit, before_cut_), allocated_));
   }
-  // Whether atlases are on their way out that will make room for one of this shape.
-  bool RoomIsComing(ShapeId shape);
-  // Drains an atlas that another shape can spare. The room goes to `needy` first.
+  uint64_t RoomToMove() const { return Left(std::max(Limit(), before_cut_), allocated_); }
+  // Keeps so many of them from Grow(), for guaranteed pages.
+  void SetAside(uint64_t bytes) { set_aside_ = bytes; }
+  // By how much the pool would pass its limit with so many bytes more, once all that is leaving has
+  // left.
+  int64_t Excess(uint64_t more_bytes) const;
+
+  // The size of a shape's next atlas, for at least `demand` more slots.
+  const AtlasSize& NextSize(ShapeId shape, uint32_t demand = 1) const;
+  bool MayGrow(ShapeId shape) const { return Room() >= set_aside_ + pool_.shape(shape).slot_bytes; }
+  // Adds an atlas if the budget has room for one.
+  bool Grow(ShapeId shape, uint32_t demand = 1) { return MayGrow(shape) && AddNext(shape, demand); }
+  // The largest size up to `wanted` that leaves the pool able to cut any atlas down.
+  const AtlasSize& SafeSize(ShapeId shape, const AtlasSize& wanted) const;
+  // The caller has checked the room. False while the device is being tried, or if ids are short.
+  bool Add(const AtlasSize& size);
+  uint32_t atlas_count() const { return atlas_count_; }
+
+  // ---- Shrinking ----
+
+  // Whom an atlas is to make room for.
   struct Need {
     std::optional<ShapeId> needy;
     std::span<const ShapeId> page_layers;  // Each keeps a slot: the page needs them all at once.
     bool keep_headroom = false;
     bool urgent = false;  // Takes even an atlas that has only just been moved.
   };
+  // Whether atlases are on their way out that will make room for one of this shape.
+  bool RoomIsComing(ShapeId shape) const;
+  // Whether the shape has only just been given room.
+  bool Keeps(ShapeId shape) const {
+    const auto found = keeps_until_.find(shape);
+    return found != keeps_until_.end() && now_ < found->second;
+  }
+  // Drains an atlas that another shape can spare. The room goes to `needy` first.
   bool DrainSpare(const Need& need);
-  // Drains an atlas from the time of a larger budget, whose pages then move into smaller ones.
-  bool DrainOversized(std::optional<ShapeId> needy);
-  // The slots that `shape` must spare before DrainSpare() can take one of its atlases.
-  std::optional<uint32_t> SmallestAtlas(ShapeId shape) const;
+  // Replaces some of a shape's atlases by smaller ones, so that it has little more than `keep`
+  // slots. False if that would free nothing, or if there is no room to move.
+  bool Trim(ShapeId shape, uint32_t keep, std::optional<ShapeId> needy);
+  // Its wanted pages stay mapped until they have moved, or for a while.
+  void Drain(AtlasId atlas, std::optional<ShapeId> needy);
+  // Unmaps them instead.
+  void DrainAtOnce(AtlasId atlas);
+  // The shape's atlases that can be drained, smallest first.
+  std::vector<AtlasId> Drainable(ShapeId shape) const;
+
   bool any_leaving() const { return leaving_ > 0; }
   // Whether waiting can bring no room: no atlas is leaving or stuck, and the device is not full.
-  bool at_rest() const {
-    return leaving_ == 0 && Limit() == budget_ && std::ranges::count(stuck_, true) == 0;
-  }
-  bool over_budget() const { return allocated_ - leaving_ > budget_; }
+  bool at_rest() const { return leaving_ == 0 && Limit() == budget_ && stuck_.none() && !trial_; }
 
   // Moves an atlas from a shape whose cache rests to one whose cache turns over.
   void Rebalance();
   // Drains every atlas that no view uses.
   void DrainUnused();
-  // Retires the atlases that have drained.
+  // Retires the atlases that have drained, and hands on the room of those destroyed.
   void FinishDraining();
-  void AtlasDestroyed(AtlasId atlas);
+
+  // ---- The device ----
+
+  void TakeOrders(AtlasOrders& orders) { orders = std::exchange(orders_, {}); }
+  void AtlasCreated(AtlasId atlas);
   void AtlasFailed(AtlasId atlas);
+  void AtlasDestroyed(AtlasId atlas);
   // While an importer that does not answer has an atlas, draining it would free nothing.
   void SetStuck(AtlasId atlas, bool stuck);
 
   std::optional<Time> NextDeadline(bool anyone_waits) const;
 
  private:
-  struct Sizing {
-    AtlasPlan plan;
-    uint64_t bytes = 0;
-  };
   struct Draining {
     AtlasId atlas;
     Time deadline;
   };
+  struct Trial {
+    AtlasId atlas;
+    AtlasSize size;
+  };
 
-  Sizing Largest(SlotShape shape, uint64_t slots, uint64_t byte_limit);
-  Sizing Fullest(SlotShape shape, uint64_t slots, uint64_t byte_limit);
-  Sizing Standard(ShapeId shape, uint64_t budget);
-  Sizing OneSlot(ShapeId shape);
-  // Of standard atlases, and smaller ones for the rest of the slots.
-  uint64_t LeastBytes(ShapeId shape, uint32_t slots, const Sizing& standard);
   uint64_t Limit() const { return now_ < ceiling_ends_ ? std::min(budget_, ceiling_) : budget_; }
-  uint64_t Room() const {
-    const auto left = [](uint64_t limit, uint64_t used) { return limit - std::min(limit, used); };
-    return std::min(left(Limit(), allocated_ - leaving_),
-                    left(std::max(Limit(), before_cut_), allocated_));
-  }
-  bool AddAtlas(ShapeId shape, uint32_t most_slots);
-  std::optional<AtlasId> SparableAtlas(ShapeId shape, int64_t spare, uint64_t least_bytes) const;
-  void Drain(AtlasId atlas, std::optional<ShapeId> needy);
-  void CountLeaving();
+  static uint64_t Left(uint64_t most, uint64_t used) { return most - std::min(most, used); }
+  bool AddNext(ShapeId shape, uint32_t demand);
+  uint64_t MostSlack(ShapeId shape) const;
+  std::optional<AtlasId> SparableAtlas(ShapeId shape, int64_t spare, uint64_t wanted_bytes) const;
+  void Recount();
   void LowerCeiling(uint64_t bytes);
 
-  AtlasBackend& backend_;
   SlotPool& pool_;
   Ledger& ledger_;
   Views& views_;
   const Time& now_;
+  std::vector<AtlasSizes> sizes_;
+  AtlasOrders orders_;
+
   uint64_t budget_;
   uint64_t allocated_ = 0;
   uint64_t leaving_ = 0;     // In atlases that are draining or retired, and not stuck.
   uint64_t before_cut_ = 0;  // The budget before it fell below what was allocated.
-  uint64_t ceiling_ = 0;     // After a failed allocation, the limit for a while.
+  uint64_t set_aside_ = 0;
+  uint32_t atlas_count_ = 0;
+
+  // A shape's slack is what cutting its largest atlas down could free at most.
+  uint64_t greatest_slack_ = 0;
+  uint64_t others_slack_ = 0;  // Of all shapes but that one.
+  uint64_t reserve_ = 0;       // Left unallocated, for pages to move through.
+
+  // After a failed allocation, the limit for a while; and new atlases are tried one at a time.
+  uint64_t ceiling_ = 0;
   Time ceiling_ends_{};
+  bool device_was_full_ = false;
+  std::optional<Trial> trial_;
+
   std::vector<Draining> draining_;
   std::optional<ShapeId> needy_;  // Whom the atlases that are leaving make room for.
+  bool room_has_come_ = false;
   // A shape that has been given room keeps it for a while, even if it cannot use it yet. Otherwise
   // two clients could pass an empty atlas back and forth for good.
   absl::flat_hash_map<ShapeId, Time> keeps_until_;
-  std::vector<bool> stuck_ = std::vector<bool>(kMaxAtlases);
-  absl::flat_hash_map<std::pair<ShapeId, uint64_t>, Sizing> standard_;
-  absl::flat_hash_map<ShapeId, Sizing> one_slot_;
+  std::bitset<kMaxAtlases> stuck_;
   std::vector<uint64_t> evictions_seen_;
 };
 

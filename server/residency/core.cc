@@ -1,50 +1,76 @@
-// The core's events from clients and operators. The way of a fill is in core_fills.cc.
 #include "server/residency/core.h"
 
 #include <algorithm>
 
 #include "absl/strings/str_format.h"
-#include "common/base/status.h"
+#include "common/format/format.h"
 
 namespace tessera {
+namespace {
 
-Core::Core(const CoreOptions& options, std::unique_ptr<EvictionPolicy> policy,
-           AtlasBackend& backend)
-    : options_(options),
-      policy_(std::move(policy)),
-      pool_(*policy_),
-      ledger_(pool_),
-      views_(ledger_, pool_, now_),
-      atlases_(backend, pool_, ledger_, views_, now_, options.budget),
-      admission_(pool_, ledger_, views_, atlases_, now_, options.cooldown),
-      guarantees_(ledger_, views_, atlases_) {}
+// A file that is being written in place looks damaged for a moment. An exact frame fails once one
+// of its pages has been, so many times in a row: for about two seconds.
+constexpr int kAttemptsAtDamage = 16;
 
-uint32_t Core::AddTexture(TextureLayout layout, SourceOptions source) {
-  const uint32_t texture = ledger_.AddTexture(std::move(layout), source.shareable);
-  if (texture >= sources_.size()) sources_.resize(texture + 1);
-  sources_[texture] = {};
-  being_read_.resize(pool_.shape_count());
-  SetSourceWindow(texture, source.window_bytes);
+Status NotOpen(TextureHandle handle) {
+  return NotFoundError(absl::StrFormat("texture %d is not open", Raw(handle)));
+}
+
+}  // namespace
+
+Core::Core(const CoreOptions& options, std::unique_ptr<EvictionPolicy> policy)
+    : options_(options), policy_(std::move(policy)) {}
+
+std::vector<SlotShape> Core::UnknownShapes(const TextureLayout& layout) const {
+  std::vector<SlotShape> unknown;
+  for (uint32_t mip = 0; mip < layout.mips(); ++mip) {
+    for (uint32_t layer = 0; layer < layout.layer_count(); ++layer) {
+      const SlotShape shape = layout.ShapeOf(mip, layer);
+      if (!pool_.Knows(shape) && std::ranges::count(unknown, shape) == 0) unknown.push_back(shape);
+    }
+  }
+  return unknown;
+}
+
+void Core::AddShape(SlotShape shape, AtlasSizes sizes) {
+  atlases_.AddShape(pool_.ShapeFor(shape), std::move(sizes));
+  views_.CountShapes();
+}
+
+Status AddShapesOf(const TextureLayout& layout, AtlasSizes::Measure measure, Core& core) {
+  for (const SlotShape shape : core.UnknownShapes(layout)) {
+    AtlasSizes sizes(shape, measure);
+    if (sizes.empty())
+      return UnimplementedError(absl::StrFormat("the GPU cannot share an image of %s", InfoOf(shape.format).name));
+    core.AddShape(shape, std::move(sizes));
+  }
+  return OkStatus();
+}
+
+TextureId Core::AddTexture(TextureLayout layout, SourceOptions source) {
+  const TextureId texture = ledger_.AddTexture(std::move(layout), source.shareable);
+  released_.resize(ledger_.texture_end());
+  released_[Raw(texture)] = false;
+  fills_.AddTexture(texture);
+  fills_.SetWindow(texture, source.window_bytes);
   return texture;
 }
 
-void Core::ReleaseTexture(uint32_t texture) {
-  sources_[texture].released = true;
+void Core::ReleaseTexture(TextureId texture) {
+  released_[Raw(texture)] = true;
   RemoveIfUnused(texture);
 }
 
-void Core::RemoveIfUnused(uint32_t texture) {
-  const Source& source = sources_[texture];
-  if (!source.released || !source.bindings.empty() || source.filling_bytes > 0) return;
-  ledger_.RemoveTexture(texture);
+void Core::RemoveIfUnused(TextureId texture) {
+  if (released_[Raw(texture)] && !fills_.InUse(texture)) ledger_.RemoveTexture(texture);
 }
 
-void Core::SetSourceWindow(uint32_t texture, uint64_t window_bytes) {
-  sources_[texture].window_bytes = window_bytes;
-  UpdatePause(texture);
+void Core::ReplaceSource(TextureId texture) {
+  for (uint32_t mip = 0; mip < ledger_.texture(texture).layout.mips(); ++mip)
+    Invalidate(texture, {mip, 0, 0, UINT32_MAX, UINT32_MAX}, false);
 }
 
-void Core::Invalidate(uint32_t texture, PageRect rect) {
+void Core::Invalidate(TextureId texture, PageRect rect, bool may_finish) {
   const Ledger::Texture& of = ledger_.texture(texture);
   if (rect.mip >= of.layout.mips()) return;
   rect.x1 = std::min(rect.x1, of.layout.level(rect.mip).pages_x);
@@ -52,178 +78,145 @@ void Core::Invalidate(uint32_t texture, PageRect rect) {
   if (rect.x0 >= rect.x1 || rect.y0 >= rect.y1) return;
 
   // Walks whichever is smaller: the rectangle, or the pages that have a record.
-  std::vector<uint32_t> pages;
+  std::vector<PageId> pages;
   if (uint64_t{rect.x1 - rect.x0} * (rect.y1 - rect.y0) <= of.pages.size()) {
     for (uint32_t y = rect.y0; y < rect.y1; ++y) {
-      for (uint32_t x = rect.x0; x < rect.x1; ++x)
-        pages.push_back(ledger_.Find({texture, rect.mip, x, y}));
+      for (uint32_t x = rect.x0; x < rect.x1; ++x) pages.push_back(ledger_.Find({texture, rect.mip, x, y}));
     }
-    std::erase(pages, kNone);
+    std::erase(pages, kNo<PageId>);
   } else {
-    for (const uint32_t index : of.pages.Records()) {
-      const PageKey key = ledger_.page(index).key;
-      if (key.mip() == rect.mip && key.x() >= rect.x0 && key.x() < rect.x1 && key.y() >= rect.y0 &&
-          key.y() < rect.y1)
-        pages.push_back(index);
+    for (const PageId page : of.pages.Records()) {
+      const PoolPage key = ledger_.page(page).key;
+      if (key.mip() == rect.mip && key.x() >= rect.x0 && key.x() < rect.x1 && key.y() >= rect.y0 && key.y() < rect.y1)
+        pages.push_back(page);
     }
   }
-  for (const uint32_t index : pages) {
-    ledger_.Invalidate(index);
-    ledger_.page(index).failures = 0;
-    views_.QueueFill(index);
-    ledger_.Tidy(index);
+  for (const PageId page : pages) {
+    ledger_.Invalidate(page, may_finish);
+    views_.QueueFill(page);
+    ledger_.Tidy(page);
   }
 }
 
-ClientId Core::AddClient() { return views_.AddClient(); }
+ClientId Core::AddClient() {
+  const ClientId client = views_.AddClient();
+  fills_.AddClient(client);
+  return client;
+}
 
 void Core::Configure(ClientId client, double weight, GuaranteeCaps caps) {
-  views_.view(client).weight = weight;
+  views_.SetWeight(client, weight);
   guarantees_.SetCaps(client, caps);
 }
 
 void Core::Disconnect(ClientId client) {
-  std::vector<uint32_t> bindings;
+  std::vector<BindingId> bindings;
   for (const auto& [handle, binding] : views_.view(client).bindings) bindings.push_back(binding);
   std::ranges::sort(bindings);
+  exact_.Forget(client);
   guarantees_.Forget(client);
-  for (const uint32_t binding : bindings) Unbind(binding);
+  for (const BindingId binding : bindings) Unbind(binding);
 }
 
 void Core::RemoveClient(ClientId client) {
   Disconnect(client);
-  guarantees_.Forget(client);
   views_.RemoveClient(client);
   NoteRequest();
 }
 
-Status Core::Open(ClientId client, uint32_t handle, uint32_t texture) {
-  if (handle > PageKey::kMaxTexture || views_.view(client).bindings.contains(handle)) {
-    return InvalidArgumentError(
-        absl::StrFormat("texture number %d is in use or out of range", handle));
-  }
-  const uint32_t binding = views_.Bind(client, handle, texture);
-  views_.SetPaused(binding, sources_[texture].paused);
-  sources_[texture].bindings.push_back(binding);
-
-  const TextureLayout& layout = ledger_.texture(texture).layout;
-  std::vector<BoundPage> tail;
-  for (uint32_t mip = layout.first_tail_mip(); mip < layout.mips(); ++mip)
-    tail.push_back({binding, {texture, mip, 0, 0}});
-  const Status status = guarantees_.Keep(client, std::move(tail), kInTail);
-  if (!status.ok()) Unbind(binding);
+Status Core::Open(ClientId client, TextureHandle handle, TextureId texture) {
+  if (Raw(handle) > WirePage::kMaxTexture || views_.view(client).bindings.contains(handle))
+    return InvalidArgumentError(absl::StrFormat("texture number %d is in use or out of range", Raw(handle)));
   NoteRequest();
+  const BindingId binding = views_.Bind(client, handle, texture);
+  fills_.Bind(binding);
+  Status status = guarantees_.KeepTail(binding);
+  if (!status.ok()) Unbind(binding);
   return status;
 }
 
-Status Core::Close(ClientId client, uint32_t handle) {
-  const PageKey any_page(handle & PageKey::kMaxTexture, 0, 0, 0);
-  const std::optional<BoundPage> bound = Resolve(views_.view(client), any_page);
-  if (!bound) return Refusal(views_.view(client), any_page);
-  Unbind(bound->binding);
+Status Core::Close(ClientId client, TextureHandle handle) {
+  const auto found = views_.view(client).bindings.find(handle);
+  if (found == views_.view(client).bindings.end()) return NotOpen(handle);
+  Unbind(found->second);
   NoteRequest();
   return OkStatus();
 }
 
-void Core::Unbind(uint32_t binding) {
-  const uint32_t texture = views_.binding(binding).texture;
+void Core::Unbind(BindingId binding) {
+  const TextureId texture = views_.binding(binding).texture;
+  exact_.ForgetBinding(binding);
   guarantees_.ForgetBinding(binding);
+  fills_.Unbind(binding);
   views_.Unbind(binding);
-  std::erase(sources_[texture].bindings, binding);
   RemoveIfUnused(texture);
 }
 
-std::optional<BoundPage> Core::Resolve(const View& client, PageKey page) const {
-  if (client.last_bound.first != page.texture()) {
-    const auto found = client.bindings.find(page.texture());
-    if (found == client.bindings.end()) return std::nullopt;
-    client.last_bound = *found;
-  }
-  const PageKey key = page.In(views_.binding(client.last_bound.second).texture);
-  if (!ledger_.IsValid(key)) return std::nullopt;
-  return BoundPage{client.last_bound.second, key};
-}
-
-Status Core::Refusal(const View& client, PageKey page) {
-  if (!client.bindings.contains(page.texture()))
-    return NotFoundError(absl::StrFormat("texture %d is not open", page.texture()));
-  return OutOfRangeError(absl::StrFormat("InvalidPage: texture %d has no page %d, %d at mip %d",
-                                         page.texture(), page.x(), page.y(), page.mip()));
-}
-
-Result<std::vector<BoundPage>> Core::Resolve(ClientId client,
-                                             std::span<const PageKey> pages) const {
+Result<std::vector<BoundPage>> Core::Resolve(ClientId client, std::span<const WirePage> pages) {
+  NoteRequest();
+  const View& view = views_.view(client);
   std::vector<BoundPage> resolved;
   resolved.reserve(pages.size());
-  for (const PageKey page : pages) {
-    const std::optional<BoundPage> bound = Resolve(views_.view(client), page);
-    if (!bound) return Refusal(views_.view(client), page);
-    resolved.push_back(*bound);
+  auto bound = view.bindings.end();
+  for (const WirePage page : pages) {
+    if (bound == view.bindings.end() || bound->first != page.texture()) bound = view.bindings.find(page.texture());
+    if (bound == view.bindings.end()) return NotOpen(page.texture());
+    const PoolPage key = page.In(views_.binding(bound->second).texture);
+    if (!ledger_.IsValid(key)) {
+      return OutOfRangeError(absl::StrFormat("InvalidPage: texture %d has no page %d, %d at mip %d",
+                                             Raw(page.texture()), page.x(), page.y(), page.mip()));
+    }
+    resolved.push_back({key, bound->second});
   }
   return resolved;
 }
 
-Status Core::CheckWantCount(ClientId client, size_t more) const {
-  if (views_.view(client).want_count + more <= options_.max_wants) return OkStatus();
-  return ResourceExhaustedError(
-      absl::StrFormat("a client may want at most %d pages at a time", options_.max_wants));
-}
-
-void Core::NoteRequest() { idle_at_ = now_ + options_.idle_time; }
-
-Status Core::Want(ClientId client, std::span<const PageKey> pages, std::span<const Rank> ranks) {
+Status Core::Want(ClientId client, std::span<const WirePage> pages, std::span<const Rank> ranks) {
   ASSIGN_OR_RETURN(const std::vector<BoundPage> bound, Resolve(client, pages));
   constexpr size_t kAtOnce = 32;
   for (size_t i = 0; i < bound.size(); ++i) {
-    if (i % kAtOnce == 0)
-      views_.ExpectReasons(std::span(bound).subspan(i, std::min(kAtOnce, bound.size() - i)));
-    RETURN_IF_ERROR(CheckWantCount(client, 1));
-    views_.AddReason(bound[i].binding, bound[i].key, kInView,
-                     MakeRank(HeightOf(ranks[i]), WorthOf(ranks[i])));
+    if (i % kAtOnce == 0) views_.ExpectReasons(std::span(bound).subspan(i, std::min(kAtOnce, bound.size() - i)));
+    if (views_.view(client).in_view_count == options_.max_wants && (views_.ReasonsFor(bound[i]) & kInView) == 0)
+      return ResourceExhaustedError(absl::StrFormat("a client may want at most %d pages at a time", options_.max_wants));
+    views_.AddReasons(bound[i], kInView, MakeRank(HeightOf(ranks[i]), WorthOf(ranks[i])));
   }
-  NoteRequest();
   return OkStatus();
 }
 
-Status Core::Drop(ClientId client, std::span<const PageKey> pages) {
+Status Core::Drop(ClientId client, std::span<const WirePage> pages) {
   ASSIGN_OR_RETURN(const std::vector<BoundPage> bound, Resolve(client, pages));
-  views_.RemoveReason(bound, kInView);
-  NoteRequest();
+  views_.RemoveReasons(bound, kInView);
   return OkStatus();
 }
 
-Status Core::Prefetch(ClientId client, PageKey page) {
-  const std::optional<BoundPage> bound = Resolve(views_.view(client), page);
-  if (!bound) return Refusal(views_.view(client), page);
-  const uint32_t index = ledger_.Find(bound->key);
-  // A prefetch is a hint, so one too many is passed over.
-  if ((index != kNone && ledger_.page(index).resident()) ||
-      !CheckWantCount(client, options_.max_wants / 2).ok())
-    return OkStatus();
-  views_.AddReason(bound->binding, bound->key, kPrefetched);
-  NoteRequest();
-  return OkStatus();
-}
-
-Status Core::Pin(ClientId client, std::span<const PageKey> pages) {
-  ASSIGN_OR_RETURN(std::vector<BoundPage> bound, Resolve(client, pages));
-  RETURN_IF_ERROR(CheckWantCount(client, bound.size()));
-  NoteRequest();
-  return guarantees_.Keep(client, std::move(bound), kPinned);
-}
-
-Status Core::Unpin(ClientId client, std::span<const PageKey> pages) {
+Status Core::Prefetch(ClientId client, std::span<const WirePage> pages) {
   ASSIGN_OR_RETURN(const std::vector<BoundPage> bound, Resolve(client, pages));
-  views_.RemoveReason(bound, kPinned);
-  NoteRequest();
+  for (const BoundPage& page : bound) {
+    // A prefetch is a hint, so one too many is passed over.
+    if (views_.view(client).want_count >= options_.max_wants / 2) break;
+    const PageId record = ledger_.Find(page.key);
+    if (record == kNo<PageId> || !ledger_.page(record).resident()) views_.AddReasons(page, kPrefetched);
+  }
   return OkStatus();
 }
 
-Status Core::RequestExact(ClientId client, uint64_t id, std::span<const PageKey> pages) {
+Status Core::Pin(ClientId client, std::span<const WirePage> pages) {
   ASSIGN_OR_RETURN(std::vector<BoundPage> bound, Resolve(client, pages));
-  RETURN_IF_ERROR(CheckWantCount(client, bound.size()));
-  guarantees_.RequestExact(client, id, std::move(bound));
-  NoteRequest();
+  SortUnique(bound);
+  exact_.OnPin();
+  return guarantees_.Pin(client, std::move(bound));
+}
+
+Status Core::Unpin(ClientId client, std::span<const WirePage> pages) {
+  ASSIGN_OR_RETURN(const std::vector<BoundPage> bound, Resolve(client, pages));
+  views_.RemoveReasons(bound, kPinned);
+  return OkStatus();
+}
+
+Status Core::RequestExact(ClientId client, ExactKind kind, uint64_t id, std::span<const WirePage> pages) {
+  ASSIGN_OR_RETURN(std::vector<BoundPage> bound, Resolve(client, pages));
+  SortUnique(bound);
+  exact_.Request(client, kind, id, std::move(bound));
   return OkStatus();
 }
 
@@ -235,21 +228,81 @@ Status Core::Acknowledge(ClientId client, uint64_t batch) {
 Status Core::SetBudget(uint64_t budget) {
   RETURN_IF_ERROR(guarantees_.CheckBudget(budget));
   atlases_.SetBudget(budget);
+  exact_.OnBudgetChanged();
   return OkStatus();
 }
-
-void Core::AtlasDestroyed(AtlasId atlas) { atlases_.AtlasDestroyed(atlas); }
 
 void Core::SetAtlasStuck(AtlasId atlas, bool stuck) {
   atlases_.SetStuck(atlas, stuck);
   NoteRequest();
 }
 
+Outcome Core::Stage(const Fill& fill, std::span<const ContentHash> hashes, std::span<SlotId> copy_to) {
+  const Outcome outcome = fills_.Stage(fill, hashes, copy_to);
+  RemoveIfUnused(fill.page.texture());
+  return outcome;
+}
+
+Outcome Core::FillFailed(const Fill& fill, const Status& cause) {
+  const Outcome outcome = fills_.Fail(fill);
+  const PageId page = ledger_.FindRequested(fill.page, fill.request);
+  if (cause.code() == ErrorCode::kDataLoss && page != kNo<PageId> && ledger_.page(page).failures >= kAttemptsAtDamage)
+    exact_.FailWith(page, cause);
+  RemoveIfUnused(fill.page.texture());
+  return outcome;
+}
+
+Outcome Core::Uploaded(const Fill& fill, bool succeeded) {
+  const Outcome outcome = fills_.Uploaded(fill, succeeded);
+  RemoveIfUnused(fill.page.texture());
+  return outcome;
+}
+
+void Core::Uploaded(std::span<const Fill> fills) {
+  for (size_t i = 0; i < fills.size(); ++i) {
+    if (i + 8 < fills.size()) __builtin_prefetch(&ledger_.page(fills[i + 8].record));
+    if (i + 4 < fills.size()) views_.Warm(ledger_.page(fills[i + 4].record).wanters.first());
+    Uploaded(fills[i], true);
+  }
+}
+
+void Core::Schedule(Actions& actions) {
+  actions.fills.clear();
+  fills_.Review(anyone_waits(), actions.fills);
+  if (idle_at_ && now_ >= *idle_at_) {
+    idle_at_.reset();
+    atlases_.DrainUnused();
+  }
+  atlases_.Rebalance();
+  exact_.Run([this](ClientId client) { return under_pressure(client); });
+  repacker_.Run();
+  atlases_.FinishDraining();
+  do {
+    admission_.Run();
+  } while (!fills_.Start(actions.fills));
+  atlases_.FinishDraining();
+  atlases_.TakeOrders(actions.atlases);
+}
+
+void Core::TakeBatch(ClientId client, DeltaBatch& batch) { views_.TakeBatch(client, batch); }
+
+std::optional<Time> Core::NextDeadline() const {
+  const bool waiting = anyone_waits();
+  std::optional<Time> next;
+  for (const std::optional<Time> time :
+       {atlases_.NextDeadline(waiting), admission_.NextDeadline(), fills_.NextDeadline(waiting),
+        exact_.NextDeadline(waiting), guarantees_.NextDeadline(),
+        atlases_.allocated() > 0 ? idle_at_ : std::nullopt}) {
+    if (time && (!next || *time < *next)) next = time;
+  }
+  return next;
+}
+
 bool Core::under_pressure(std::optional<ClientId> except) const {
-  return atlases_.allocated() > atlases_.budget() ||
+  return atlases_.allocated() > atlases_.budget() || guarantees_.any_pin_deferred() ||
          std::ranges::any_of(views_.all(), [&](const View* client) {
-           return client->id != except && (client->waiting_bytes > 0 || client->short_of_slots ||
-                                           guarantees_.IsQueued(client->id));
+           return client->id != except &&
+                  (client->waiting_bytes > 0 || fills_.short_of_slots(client->id) || exact_.IsQueued(client->id));
          });
 }
 

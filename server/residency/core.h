@@ -4,13 +4,16 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <queue>
 #include <span>
 #include <vector>
 
 #include "common/base/status.h"
+#include "common/format/limits.h"
 #include "server/residency/admission.h"
-#include "server/residency/guarantees.h"
+#include "server/residency/eviction_policy.h"
+#include "server/residency/exact_queue.h"
+#include "server/residency/fills.h"
+#include "server/residency/repacker.h"
 
 namespace tessera {
 
@@ -22,7 +25,7 @@ struct CoreOptions {
   Time idle_time = std::chrono::seconds(30);
   // How far the reads for one client may run ahead. What waits behind can still be cancelled.
   uint64_t client_window_bytes = 48 << 20;
-  uint32_t max_wants = 1 << 21;  // For each client.
+  uint32_t max_wants = kMaxPagesInView;  // For each client.
 };
 
 struct SourceOptions {
@@ -30,36 +33,43 @@ struct SourceOptions {
   uint64_t window_bytes = 32 << 20;  // Of fills under way at once; 0 while there is no source.
 };
 
-// An order to a source: deliver this page's layers.
-struct Fill {
-  PageKey page;
-  RequestNumber request{};
-  ClientId client{};        // On whose turn it was started.
-  uint32_t record = kNone;  // The page's when it was, which saves looking for it.
+// What Schedule() asks for, in this order.
+struct Actions {
+  AtlasOrders atlases;
+  std::vector<Fill> fills;
 };
 
-// The residency state machine. One thread gives it events, calls Schedule(), and carries out the
-// fills and batches that result. It knows nothing of Vulkan, gRPC, threads or the clock.
+// The residency state machine: events in, actions out. One thread gives it events, calls
+// Schedule(), and carries out the actions and batches that result. It calls nothing but its policy
+// and its observer, and knows nothing of Vulkan, gRPC, threads or the clock.
 //
 //   Want -> Schedule -> Fill -> (source) -> Stage -> (copy) -> Uploaded -> TakeBatch
-//   Drop -> TakeBatch -> (frames retire) -> Acknowledge -> the slot may be evicted
+//   Drop -> TakeBatch -> (frames end) -> Acknowledge -> the slot may be evicted
 //
 // Each Fill must come back exactly once, by FillFailed() or by Stage(); and one that Stage()
-// queued, once more by Uploaded(). Client events are safe on untrusted input, and name pages by the
-// client's own texture handles.
+// queued, once more by Uploaded(). Client events are safe on untrusted input.
 class Core {
  public:
-  Core(const CoreOptions& options, std::unique_ptr<EvictionPolicy> policy, AtlasBackend& backend);
+  Core(const CoreOptions& options, std::unique_ptr<EvictionPolicy> policy);
   Core(const Core&) = delete;
 
   void SetTime(Time now) { now_ = now; }
 
-  // A texture lives until it is released, its last binding is closed and its last fill is back.
-  uint32_t AddTexture(TextureLayout layout, SourceOptions source);
-  void ReleaseTexture(uint32_t texture);
-  void SetSourceWindow(uint32_t texture, uint64_t window_bytes);
+  // ---- Textures ----
+
+  // A texture can be added once the core has been told of all its shapes.
+  std::vector<SlotShape> UnknownShapes(const TextureLayout& layout) const;
+  void AddShape(SlotShape shape, AtlasSizes sizes);
+  // It lives until it is released, its last binding is closed and its last fill is back.
+  TextureId AddTexture(TextureLayout layout, SourceOptions source);
+  void ReleaseTexture(TextureId texture);
+  void SetSourceWindow(TextureId texture, uint64_t window_bytes) { fills_.SetWindow(texture, window_bytes); }
   // Resident pages stay mapped until their replacements commit.
-  void Invalidate(uint32_t texture, PageRect rect);
+  void Invalidate(TextureId texture, PageRect rect) { Invalidate(texture, rect, true); }
+  // The same for all pages; and no fill under way is waited for, since it may never end.
+  void ReplaceSource(TextureId texture);
+
+  // ---- Clients ----
 
   ClientId AddClient();
   void Configure(ClientId client, double weight, GuaranteeCaps caps);
@@ -68,107 +78,94 @@ class Core {
   void Disconnect(ClientId client);
   void RemoveClient(ClientId client);
 
-  Status Open(ClientId client, uint32_t handle, uint32_t texture);
-  Status Close(ClientId client, uint32_t handle);
+  Status Open(ClientId client, TextureHandle handle, TextureId texture);
+  Status Close(ClientId client, TextureHandle handle);
   // For a page that is wanted already, changes the rank.
-  Status Want(ClientId client, std::span<const PageKey> pages, std::span<const Rank> ranks);
-  Status Want(ClientId client, PageKey page, Rank rank) {
-    return Want(client, {&page, 1}, {&rank, 1});
-  }
-  Status Drop(ClientId client, std::span<const PageKey> pages);
-  Status Drop(ClientId client, PageKey page) { return Drop(client, {&page, 1}); }
-  Status Prefetch(ClientId client, PageKey page);
-  Status Pin(ClientId client, std::span<const PageKey> pages);
-  Status Unpin(ClientId client, std::span<const PageKey> pages);
+  Status Want(ClientId client, std::span<const WirePage> pages, std::span<const Rank> ranks);
+  Status Want(ClientId client, WirePage page, Rank rank) { return Want(client, {&page, 1}, {&rank, 1}); }
+  Status Drop(ClientId client, std::span<const WirePage> pages);
+  Status Drop(ClientId client, WirePage page) { return Drop(client, {&page, 1}); }
+  Status Prefetch(ClientId client, std::span<const WirePage> pages);
+  Status Pin(ClientId client, std::span<const WirePage> pages);
+  Status Unpin(ClientId client, std::span<const WirePage> pages);
   // Fails only for invalid pages. Refusals come through TakeExactAnswer().
-  Status RequestExact(ClientId client, uint64_t id, std::span<const PageKey> pages);
+  Status RequestExact(ClientId client, ExactKind kind, uint64_t id, std::span<const WirePage> pages);
   Status Acknowledge(ClientId client, uint64_t batch);
 
+  // ---- The device ----
+
   Status SetBudget(uint64_t budget);
-  void AtlasDestroyed(AtlasId atlas);
+  void AtlasCreated(AtlasId atlas) { atlases_.AtlasCreated(atlas); }
   void AtlasFailed(AtlasId atlas) { atlases_.AtlasFailed(atlas); }
+  void AtlasDestroyed(AtlasId atlas) { atlases_.AtlasDestroyed(atlas); }
   void SetAtlasStuck(AtlasId atlas, bool stuck);
 
-  // Acts on the events so far, and appends the fills to start. Call it again by NextDeadline().
-  void Schedule(std::vector<Fill>& fills);
-  std::optional<Time> NextDeadline() const;
+  // ---- Fills ----
 
-  // The source delivered layers with these hashes. If true, copy each to its slot in `copy_to`
-  // (those with kNoSlot are there already), and call Uploaded() in the order of these calls.
-  bool Stage(const Fill& fill, std::span<const ContentHash> hashes, std::span<SlotId> copy_to);
+  // The source delivered layers with these hashes. If the upload is queued, copy each to its slot
+  // in `copy_to` (those with kNoSlot are there already), and call Uploaded() in the order of these
+  // calls.
+  Outcome Stage(const Fill& fill, std::span<const ContentHash> hashes, std::span<SlotId> copy_to);
   // A hint that Stage() is to follow soon, so that it does not wait for memory.
-  void ExpectStage(const Fill& fill, std::span<const ContentHash> hashes) const;
-  void FillFailed(const Fill& fill, const Status& cause);
+  void ExpectStage(const Fill& fill, std::span<const ContentHash> hashes) const { fills_.ExpectStage(fill, hashes); }
+  Outcome FillFailed(const Fill& fill, const Status& cause);
   Outcome Uploaded(const Fill& fill, bool succeeded);
   // The same for many that succeeded.
   void Uploaded(std::span<const Fill> fills);
 
+  // ---- What comes out ----
+
+  // Acts on the events so far, and replaces `actions`. Call it again by NextDeadline().
+  void Schedule(Actions& actions);
+  std::optional<Time> NextDeadline() const;
+
   bool HasBatch(ClientId client) const { return Views::HasBatch(views_.view(client)); }
-  void TakeBatch(ClientId client, DeltaBatch& batch) { views_.TakeBatch(client, batch); }
+  void TakeBatch(ClientId client, DeltaBatch& batch);
   // To be sent no earlier than the batch that is due.
-  std::optional<ExactAnswer> TakeExactAnswer(ClientId client) {
-    return guarantees_.TakeAnswer(client);
-  }
+  std::optional<ExactAnswer> TakeExactAnswer(ClientId client) { return exact_.TakeAnswer(client); }
 
   // Whether the budget is exceeded, or some client but `except` waits for room or for a slot.
   bool under_pressure(std::optional<ClientId> except = std::nullopt) const;
 
-  uint64_t fills_under_way() const { return fills_under_way_; }
+  Time now() const { return now_; }
   const SlotPool& pool() const { return pool_; }
   const Ledger& ledger() const { return ledger_; }
   const Views& views() const { return views_; }
   const AtlasBudget& atlases() const { return atlases_; }
+  const Repacker& repacker() const { return repacker_; }
+  const ExactQueue& exact() const { return exact_; }
+  const Fills& fills() const { return fills_; }
   const Counters& counters() const { return ledger_.counters(); }
   void set_observer(PageObserver* observer) { ledger_.set_observer(observer); }
 
  private:
-  struct Source {
-    uint64_t window_bytes = 0;
-    uint64_t filling_bytes = 0;
-    bool released = false;
-    bool paused = false;
-    std::vector<uint32_t> bindings;
-  };
-  struct Retry {
-    Time when;
-    Fill fill;
-    bool operator<(const Retry& other) const { return when > other.when; }
-  };
-
-  // Nothing if the client has no such page, and then Refusal() says why.
-  std::optional<BoundPage> Resolve(const View& client, PageKey page) const;
-  static Status Refusal(const View& client, PageKey page);
-  Result<std::vector<BoundPage>> Resolve(ClientId client, std::span<const PageKey> pages) const;
-  Status CheckWantCount(ClientId client, size_t more) const;
-  void Unbind(uint32_t binding);
-  void RemoveIfUnused(uint32_t texture);
-  void NoteRequest();
-
-  void StartFills(std::vector<Fill>& fills);
-  bool StartBestFill(View& client, std::vector<Fill>& fills);
-  bool HasSlotsFor(const PageRecord& page);
-  uint64_t WindowBytes(PageKey page) const;
-  void UpdatePause(uint32_t texture);
-  void EndRead(const Fill& fill);
-  void EndFill(const Fill& fill, Outcome outcome, const Status& cause);
+  Result<std::vector<BoundPage>> Resolve(ClientId client, std::span<const WirePage> pages);
+  void Invalidate(TextureId texture, PageRect rect, bool may_finish);
+  void Unbind(BindingId binding);
+  void RemoveIfUnused(TextureId texture);
+  void NoteRequest() { idle_at_ = now_ + options_.idle_time; }
+  bool anyone_waits() const { return fills_.any_window_full() || under_pressure(); }
 
   const CoreOptions options_;
   Time now_{};
   std::unique_ptr<EvictionPolicy> policy_;
-  SlotPool pool_;
-  Ledger ledger_;
-  Views views_;
-  AtlasBudget atlases_;
-  Admission admission_;
-  Guarantees guarantees_;
+  SlotPool pool_{*policy_};
+  Ledger ledger_{pool_, now_};
+  Views views_{ledger_, pool_, now_};
+  AtlasBudget atlases_{pool_, ledger_, views_, now_, options_.budget};
+  Victims victims_{ledger_, views_};
+  Repacker repacker_{pool_, views_, atlases_, victims_};
+  Admission admission_{pool_, ledger_, views_, atlases_, victims_, now_, options_.cooldown};
+  Guarantees guarantees_{ledger_, views_, atlases_, now_};
+  ExactQueue exact_{ledger_, views_, atlases_, guarantees_, now_};
+  Fills fills_{pool_, ledger_, views_, atlases_, now_, options_.client_window_bytes};
 
-  std::vector<Source> sources_;       // By texture.
-  std::vector<uint32_t> being_read_;  // By shape: the slots that fills under way will need.
-  std::priority_queue<Retry> retries_;
+  std::vector<bool> released_;  // By texture.
   std::optional<Time> idle_at_;
-  uint64_t fills_under_way_ = 0;
-  size_t next_turn_ = 0;
 };
+
+// Tells the core of the shapes that are new to it. Fails if the device cannot make one.
+Status AddShapesOf(const TextureLayout& layout, AtlasSizes::Measure measure, Core& core);
 
 }  // namespace tessera
 

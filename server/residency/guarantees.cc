@@ -1,190 +1,196 @@
 #include "server/residency/guarantees.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "absl/strings/str_format.h"
 #include "common/base/byte_size.h"
-#include "common/base/status.h"
 
 namespace tessera {
 namespace {
+
+// Tails that have given way stay so for this long, since the next exact frame is likely to need
+// their room too.
+constexpr Time kYieldTime = std::chrono::seconds(1);
+
+// Both figures are enough for a budget, since the second is rounded up.
+std::string Exactly(uint64_t bytes) {
+  return absl::StrFormat("%d bytes (%s)", bytes, FormatByteSize(RoundUpForFormat(bytes)));
+}
+
+}  // namespace
 
 void SortUnique(std::vector<BoundPage>& pages) {
   std::ranges::sort(pages);
   pages.erase(std::unique(pages.begin(), pages.end()), pages.end());
 }
 
-std::string Exactly(uint64_t bytes) {
-  return absl::StrFormat("%d bytes (%s)", bytes, FormatByteSize(bytes));
+void Guarantees::ForgetBinding(BindingId binding) {
+  deferred_pins_.erase(binding);
+  deferred_tails_.erase(binding);
 }
 
-}  // namespace
-
-void Guarantees::Forget(ClientId client) {
-  std::erase(queue_, client);
-  clients_.erase(client);
+GuaranteeCaps Guarantees::CapsOf(ClientId client) const {
+  const auto found = caps_.find(client);
+  return found == caps_.end() ? GuaranteeCaps() : found->second;
 }
 
-void Guarantees::ForgetBinding(uint32_t binding) {
-  Client& client = clients_[views_.binding(binding).view->id];
-  for (std::vector<BoundPage>* pages : {&client.admitted, &client.queued}) {
-    const auto of_binding = std::ranges::equal_range(*pages, binding, {}, &BoundPage::binding);
-    pages->erase(of_binding.begin(), of_binding.end());
-  }
+std::vector<BoundPage> Guarantees::TailOf(BindingId binding) const {
+  const TextureId texture = views_.binding(binding).texture;
+  const TextureLayout& layout = ledger_.texture(texture).layout;
+  std::vector<BoundPage> tail;
+  for (uint32_t mip = layout.first_tail_mip(); mip < layout.mips(); ++mip)
+    tail.push_back({{texture, mip, 0, 0}, binding});
+  return tail;
 }
 
-uint64_t Guarantees::BytesOf(std::span<const BoundPage> pages) const {
-  uint64_t bytes = 0;
-  for (const BoundPage& page : pages) bytes += ledger_.BytesOf(page.key);
-  return bytes;
-}
-
-uint64_t Guarantees::BudgetWith(std::span<const BoundPage> pages, bool beside_exact_sets) {
-  std::vector<uint32_t> slots = beside_exact_sets ? views_.guaranteed() : views_.permanent();
-  for (const BoundPage& page : pages) {
-    const uint32_t index = ledger_.Find(page.key);
-    if (index != kNone &&
-        (beside_exact_sets ? ledger_.page(index).guarantees : ledger_.page(index).permanents) > 0)
-      continue;
-    for (const ShapeId shape : ledger_.ShapesOf(page.key)) ++slots[Raw(shape)];
-  }
-  return atlases_.BytesFor(slots, atlases_.budget());
-}
-
+// `needed` is the least budget that accepts the pages, and `advised` one in which they do not wait.
 Status Guarantees::CheckFit(const char* what, std::span<const BoundPage> pages, uint64_t own_bytes,
-                            double cap) {
+                            double cap, uint64_t needed, uint64_t advised) const {
+  for (const BoundPage& page : pages) own_bytes += ledger_.BytesOf(page.key);
   const uint64_t budget = atlases_.budget();
-  if (const uint64_t needed = BudgetWith(pages, false); needed > budget) {
-    return ResourceExhaustedError(absl::StrFormat(
-        "%s cannot fit: with all tails and pins that needs a budget of %s, and the budget is %s",
-        what, Exactly(needed), Exactly(budget)));
+  const auto limit = static_cast<uint64_t>(cap * static_cast<double>(budget));
+  if (needed <= budget && own_bytes <= limit) return OkStatus();
+
+  std::string text = absl::StrFormat("%s cannot fit: ", what);
+  if (own_bytes > limit && cap < 1) {
+    absl::StrAppendFormat(&text, "this client would have %s of them, and its cap is %g of the budget; ",
+                          Exactly(own_bytes), cap);
   }
-  const uint64_t needed = own_bytes + BytesOf(pages);
-  if (const auto limit = static_cast<uint64_t>(cap * static_cast<double>(budget)); needed > limit) {
-    return ResourceExhaustedError(
-        absl::StrFormat("%s cannot fit: this client would have %s of them, and its cap is %s", what,
-                        Exactly(needed), Exactly(limit)));
-  }
-  return OkStatus();
+  if (cap == 0 || needed == UINT64_MAX) return ResourceExhaustedError(text + "no budget is enough");
+  const auto for_cap = static_cast<uint64_t>(std::ceil(static_cast<double>(own_bytes) / cap)) + (cap < 1);
+  return ResourceExhaustedError(absl::StrFormat("%sthat needs a budget of %s, and the budget is %s", text,
+                                                Exactly(std::max({needed, advised, for_cap})),
+                                                FormatByteSize(budget)));
 }
 
-Status Guarantees::Keep(ClientId client, std::vector<BoundPage> pages, Reason reason) {
-  SortUnique(pages);
-  std::erase_if(pages, [&](const BoundPage& page) {
-    return (views_.ReasonsFor(page.binding, page.key) & reason) != 0;
-  });
+Status Guarantees::KeepTail(BindingId binding) {
+  const std::vector<BoundPage> pages = TailOf(binding);
   if (pages.empty()) return OkStatus();
-  // Otherwise they wait for exact sets to end. A cut under way could not end before that either.
-  if (atlases_.allocated() > atlases_.budget()) {
-    if (const uint64_t needed = BudgetWith(pages, true); needed > atlases_.budget()) {
-      return ResourceExhaustedError(absl::StrFormat(
-          "beside the exact frames under way, that needs a budget of %s, and it has been cut to %s",
-          Exactly(needed), Exactly(atlases_.budget())));
-    }
-  }
-  const View& view = views_.view(client);
-  const GuaranteeCaps& caps = clients_[client].caps;
-  RETURN_IF_ERROR(reason == kInTail
-                      ? CheckFit("the mip tail's pages", pages, view.tail_bytes, caps.tails)
-                      : CheckFit("the pinned pages", pages, view.pinned_bytes, caps.pins));
-  // Coarse before fine.
-  std::ranges::reverse(pages);
-  for (const BoundPage& page : pages) views_.AddReason(page.binding, page.key, reason);
+  const View& client = *views_.binding(binding).view;
+  const uint64_t needed = atlases_.BudgetFor(views_.SlotsWith(pages, Promise::kPermanent));
+  RETURN_IF_ERROR(CheckFit("the mip tail's pages", pages, client.tail_bytes, CapsOf(client.id).tails, needed, needed));
+  if (!Keep(pages, kInTail).empty()) Defer(binding);
   return OkStatus();
 }
 
-Status Guarantees::CheckBudget(uint64_t budget) {
-  const uint64_t needed = atlases_.BytesFor(views_.guaranteed(), budget);
-  if (needed <= budget) return OkStatus();
-  return ResourceExhaustedError(
-      absl::StrFormat("a budget of %s is too small: tails, pins and exact sets need %s",
-                      Exactly(budget), Exactly(needed)));
+Status Guarantees::Pin(ClientId client, std::vector<BoundPage> pages) {
+  std::erase_if(pages, [&](const BoundPage& page) { return (views_.ReasonsFor(page) & kPinned) != 0; });
+  if (pages.empty()) return OkStatus();
+  // An exact set may be held for good, and an accepted pin must not wait for that.
+  const uint64_t needed = std::max(atlases_.BudgetFor(views_.SlotsWith(pages, Promise::kPermanent)),
+                                   atlases_.BudgetFor(views_.SlotsWith(pages, Promise::kHeld)));
+  RETURN_IF_ERROR(CheckFit("the pinned pages", pages, views_.view(client).pinned_bytes, CapsOf(client).pins, needed, needed));
+  for (const BoundPage& page : Keep(pages, kPinned)) deferred_pins_[page.binding].push_back(page);
+  return OkStatus();
 }
 
-void Guarantees::RequestExact(ClientId client, uint64_t id, std::vector<BoundPage> pages) {
-  SortUnique(pages);
-  Client& asking = clients_[client];
-  if (Status status = CheckFit("the exact frame's pages", pages, 0, asking.caps.exact);
-      !status.ok() && !pages.empty()) {
-    asking.refusal = {id, std::move(status)};
-    return;
-  }
-  // Pages in both sets stay mapped, unless the new set has to wait.
-  ReleaseAllBut(asking, pages);
-  asking.queued = std::move(pages);
-  asking.unanswered = id;
-  std::erase(queue_, client);
-  if (asking.queued.empty()) return;
-  queue_.push_back(client);
-  AdmitExactSets();
-  if (!asking.queued.empty()) ReleaseAllBut(asking, {});
-}
-
-void Guarantees::ReleaseAllBut(Client& client, std::span<const BoundPage> kept) {
-  std::erase_if(client.admitted, [&](const BoundPage& page) {
-    if (std::ranges::binary_search(kept, page)) return false;
-    views_.RemoveReason(page.binding, page.key, kInExactSet);
-    return true;
-  });
-}
-
-void Guarantees::AdmitExactSets() {
-  for (; !queue_.empty(); queue_.pop_front()) {
-    Client& next = clients_[queue_.front()];
-    if (BudgetWith(next.queued, true) <= atlases_.budget()) {
-      for (const BoundPage& page : next.queued)
-        views_.AddReason(page.binding, page.key, kInExactSet);
-      next.admitted = std::exchange(next.queued, {});
-      continue;
+std::vector<BoundPage> Guarantees::Keep(std::span<const BoundPage> pages, Reason reason) {
+  const bool fits = atlases_.Fits(views_.SlotsWith(pages, Promise::kGuaranteed));
+  std::vector<BoundPage> deferred;
+  // Coarse before fine.
+  for (size_t i = pages.size(); i-- > 0;) {
+    const bool waits = !fits && !views_.Has(pages[i].key, Promise::kGuaranteed);
+    views_.AddReasons(pages[i], waits ? reason | kDeferred : reason);
+    if (waits) {
+      deferred.push_back(pages[i]);
+    } else {
+      views_.RemoveReasons(pages.subspan(i, 1), kDeferred);
     }
-    // Tails, pins or a budget cut may have made it impossible since it was asked for.
-    Status status = CheckFit("the exact frame's pages", next.queued, 0, next.caps.exact);
-    if (status.ok()) return;
-    next.refusal = {*std::exchange(next.unanswered, std::nullopt), std::move(status)};
-    next.queued.clear();
+  }
+  return deferred;
+}
+
+Status Guarantees::CheckExact(ClientId client, std::span<const BoundPage> pages) const {
+  SlotCounts own = views_.view(client).pinned_slots;
+  own.resize(views_.slots(Promise::kHeld).size());
+  const bool has_pins = views_.view(client).pinned_bytes > 0;
+  for (size_t i = 0; i < pages.size(); ++i) {
+    if ((i > 0 && pages[i - 1].key == pages[i].key) || (has_pins && (views_.ReasonsFor(pages[i]) & kPinned) != 0))
+      continue;
+    for (const ShapeId shape : ledger_.ShapesOf(pages[i].key)) ++own[Raw(shape)];
+  }
+  const auto check = [&](uint64_t advised) {
+    return CheckFit("the exact frame's pages", pages, 0, CapsOf(client).exact, atlases_.BudgetFor(own), advised);
+  };
+  return check(0).ok() ? OkStatus() : check(atlases_.BudgetFor(views_.SlotsWith(pages, Promise::kPermanent)));
+}
+
+Status Guarantees::CheckBudget(uint64_t budget) const {
+  uint64_t needed = 0;
+  for (const Promise promise : {Promise::kGuaranteed, Promise::kHeld, Promise::kPermanent})
+    needed = std::max(needed, atlases_.BudgetFor(views_.slots(promise)));
+  if (needed <= budget) return OkStatus();
+  return ResourceExhaustedError(absl::StrFormat("a budget of %s is too small: tails, pins and exact sets need %s",
+                                                FormatByteSize(budget), Exactly(needed)));
+}
+
+std::vector<BoundPage> Guarantees::DeferredPins() {
+  constexpr uint8_t kDeferredPin = kPinned | kDeferred;
+  std::vector<BoundPage> all;
+  for (auto& [binding, pages] : deferred_pins_) {
+    std::erase_if(pages, [this](const BoundPage& page) { return (views_.ReasonsFor(page) & kDeferredPin) != kDeferredPin; });
+    all.insert(all.end(), pages.begin(), pages.end());
+  }
+  SortUnique(all);
+  return all;
+}
+
+void Guarantees::EnforcePins(std::span<const BoundPage> pages) {
+  views_.RemoveReasons(pages, kDeferred);
+  deferred_pins_.clear();
+}
+
+void Guarantees::Defer(BindingId tail) {
+  deferred_tails_.insert(tail);
+  restore_at_ = now_ + kYieldTime;
+}
+
+bool Guarantees::MakeTailsYield(std::span<const BoundPage> pages) {
+  struct Candidate {
+    bool sampled;
+    int64_t thrift;  // Less for a client with more tails.
+    BindingId binding;
+    auto operator<=>(const Candidate&) const = default;
+  };
+  std::vector<Candidate> candidates;
+  for (const View* client : views_.all()) {
+    for (const auto& [handle, binding] : client->bindings) {
+      const std::vector<BoundPage> tail = TailOf(binding);
+      const auto sampled = [this](const BoundPage& page) { return (views_.ReasonsFor(page) & (kInView | kLeftOver)) != 0; };
+      if (!tail.empty())
+        candidates.push_back({std::ranges::any_of(tail, sampled), -static_cast<int64_t>(client->tail_bytes), binding});
+    }
+  }
+  std::ranges::sort(candidates);
+
+  SlotCounts slots = views_.SlotsWith(pages, Promise::kGuaranteed);
+  for (const Candidate& candidate : candidates) {
+    if (atlases_.Fits(slots)) return true;
+    Defer(candidate.binding);
+    for (const BoundPage& page : TailOf(candidate.binding)) {
+      if ((views_.ReasonsFor(page) & (kPinned | kDeferred)) != 0) continue;
+      views_.AddReasons(page, kDeferred);
+      if (views_.Has(page.key, Promise::kGuaranteed) || std::ranges::binary_search(pages, page.key, {}, &BoundPage::key))
+        continue;
+      for (const ShapeId shape : ledger_.ShapesOf(page.key)) --slots[Raw(shape)];
+    }
+  }
+  return atlases_.Fits(slots);
+}
+
+void Guarantees::RestoreTails() {
+  if (deferred_tails_.empty() || now_ < restore_at_) return;
+  restore_at_ = now_ + kYieldTime;
+  for (; !deferred_tails_.empty(); deferred_tails_.erase(deferred_tails_.begin())) {
+    const std::vector<BoundPage> tail = TailOf(*deferred_tails_.begin());
+    if (!atlases_.Fits(views_.SlotsWith(tail, Promise::kGuaranteed))) return;
+    views_.RemoveReasons(tail, kDeferred);
   }
 }
 
-bool Guarantees::RefuseBlockedSet() {
-  const auto waits = [](const View* view) {
-    return !view->waiting.empty() && view->waiting.best_rank() == kGuaranteedRank;
-  };
-  const auto lacks_room = [this](const BoundPage& page) {
-    return ledger_.page(ledger_.Find(page.key)).sponsor == kNone;
-  };
-  if (std::ranges::none_of(views_.all(), waits) || !atlases_.at_rest()) return false;
-  Client* blocked = nullptr;
-  for (const View* view : views_.all()) {
-    Client& client = clients_[view->id];
-    if (client.admitted.empty()) continue;
-    if (!client.unanswered || std::ranges::none_of(client.admitted, lacks_room)) return false;
-    blocked = &client;
-  }
-  if (blocked == nullptr) return false;
-  blocked->refusal = {
-      *std::exchange(blocked->unanswered, std::nullopt),
-      ResourceExhaustedError(absl::StrFormat(
-          "the exact frame's pages cannot fit: the atlases that a budget of %s holds have no room "
-          "for %s of them beside all tails, pins and other exact frames",
-          Exactly(atlases_.budget()), Exactly(BytesOf(blocked->admitted))))};
-  ReleaseAllBut(*blocked, {});
-  return true;
-}
-
-void Guarantees::FailExactSetsWith(uint32_t page, const Status& cause) {
-  views_.ForEachWant(page, [&](uint32_t index) {
-    Client& client = clients_[views_.ViewOf(views_.want(index)).id];
-    if (views_.want(index).awaited && client.unanswered)
-      client.refusal = {*std::exchange(client.unanswered, std::nullopt), cause};
-  });
-}
-
-std::optional<ExactAnswer> Guarantees::TakeAnswer(ClientId client) {
-  Client& asking = clients_[client];
-  if (asking.refusal) return std::exchange(asking.refusal, std::nullopt);
-  if (!asking.unanswered || !asking.queued.empty() || views_.view(client).awaited > 0)
-    return std::nullopt;
-  return ExactAnswer{*std::exchange(asking.unanswered, std::nullopt), OkStatus()};
+std::optional<Time> Guarantees::NextDeadline() const {
+  return deferred_tails_.empty() ? std::nullopt : std::optional(restore_at_);
 }
 
 }  // namespace tessera

@@ -1,15 +1,17 @@
 #ifndef TESSERA_SERVER_RESIDENCY_GUARANTEES_H_
 #define TESSERA_SERVER_RESIDENCY_GUARANTEES_H_
 
-#include <algorithm>
 #include <cstdint>
-#include <deque>
 #include <optional>
 #include <span>
 #include <vector>
 
+#include "absl/container/btree_map.h"
+#include "absl/container/btree_set.h"
+#include "absl/container/flat_hash_map.h"
 #include "common/base/status.h"
 #include "server/residency/atlas_budget.h"
+#include "server/residency/views.h"
 
 namespace tessera {
 
@@ -20,59 +22,59 @@ struct GuaranteeCaps {
   double exact = 1;
 };
 
-struct ExactAnswer {
-  uint64_t id;
-  Status status;
-};
-
-// Pages that pressure cannot take: mip tails, pins and exact sets. Each request fits whole or is
-// refused with the bytes that it needs, and then has changed nothing. Exact sets wait their turn
-// holding nothing, so two of them cannot deadlock.
+// Mip tails and pins, and the check by which any guarantee is accepted. A request fits whole, or is
+// refused with a budget that would be enough, and then has changed nothing.
+//
+// All guaranteed pages fit the budget at all times. So a new tail or pin is deferred while exact
+// frames have its room; and tails give way to pins and to exact sets and frames, and come back.
 class Guarantees {
  public:
-  Guarantees(Ledger& ledger, Views& views, AtlasBudget& atlases)
-      : ledger_(ledger), views_(views), atlases_(atlases) {}
+  Guarantees(const Ledger& ledger, Views& views, const AtlasBudget& atlases, const Time& now)
+      : ledger_(ledger), views_(views), atlases_(atlases), now_(now) {}
 
-  void SetCaps(ClientId client, GuaranteeCaps caps) { clients_[client].caps = caps; }
-  void Forget(ClientId client);
-  void ForgetBinding(uint32_t binding);
+  void SetCaps(ClientId client, GuaranteeCaps caps) { caps_[client] = caps; }
+  void Forget(ClientId client) { caps_.erase(client); }
+  void ForgetBinding(BindingId binding);
 
-  // `reason` is kInTail or kPinned.
-  Status Keep(ClientId client, std::vector<BoundPage> pages, Reason reason);
-  Status CheckBudget(uint64_t budget);
+  // All `pages` here are sorted, and unique.
+  Status KeepTail(BindingId binding);
+  Status Pin(ClientId client, std::vector<BoundPage> pages);
+  // Whether an exact set or frame could be had once others have let go of theirs.
+  Status CheckExact(ClientId client, std::span<const BoundPage> pages) const;
+  Status CheckBudget(uint64_t budget) const;
 
-  // Replaces the client's exact set. The answer comes when all of it is resident, or cannot be.
-  void RequestExact(ClientId client, uint64_t id, std::vector<BoundPage> pages);
-  void AdmitExactSets();
-  // Due after admission. Pins that came since, or the driver's padding of small atlases, can leave
-  // an admitted set without room. If no other set is to end either, this refuses and releases one.
-  bool RefuseBlockedSet();
-  bool IsQueued(ClientId client) const { return std::ranges::count(queue_, client) > 0; }
-  // The page's source keeps failing.
-  void FailExactSetsWith(uint32_t page, const Status& cause);
-  std::optional<ExactAnswer> TakeAnswer(ClientId client);
+  bool any_pin_deferred() const { return !deferred_pins_.empty(); }
+  std::vector<BoundPage> DeferredPins();
+  // They must fit.
+  void EnforcePins(std::span<const BoundPage> pages);
+
+  // Defers tails until `pages` fit beside all that is guaranteed, first those that nobody samples.
+  // False if even that is not enough.
+  bool MakeTailsYield(std::span<const BoundPage> pages);
+  // Has deferred tails back in force as far as they fit, some time after they gave way.
+  void RestoreTails();
+  std::optional<Time> NextDeadline() const;
 
  private:
-  struct Client {
-    GuaranteeCaps caps;
-    std::vector<BoundPage> admitted;  // Sorted.
-    std::vector<BoundPage> queued;
-    std::optional<uint64_t> unanswered;
-    std::optional<ExactAnswer> refusal;
-  };
+  std::vector<BoundPage> TailOf(BindingId binding) const;
+  GuaranteeCaps CapsOf(ClientId client) const;
+  Status CheckFit(const char* what, std::span<const BoundPage> pages, uint64_t own_bytes, double cap,
+                  uint64_t needed, uint64_t advised) const;
+  // Returns the pages that had to be deferred.
+  std::vector<BoundPage> Keep(std::span<const BoundPage> pages, Reason reason);
+  void Defer(BindingId tail);
 
-  uint64_t BytesOf(std::span<const BoundPage> pages) const;
-  uint64_t BudgetWith(std::span<const BoundPage> pages, bool beside_exact_sets);
-  Status CheckFit(const char* what, std::span<const BoundPage> pages, uint64_t own_bytes,
-                  double cap);
-  void ReleaseAllBut(Client& client, std::span<const BoundPage> kept);
-
-  Ledger& ledger_;
+  const Ledger& ledger_;
   Views& views_;
-  AtlasBudget& atlases_;
-  absl::flat_hash_map<ClientId, Client> clients_;
-  std::deque<ClientId> queue_;
+  const AtlasBudget& atlases_;
+  const Time& now_;
+  absl::flat_hash_map<ClientId, GuaranteeCaps> caps_;
+  absl::btree_map<BindingId, std::vector<BoundPage>> deferred_pins_;  // Some may have ended.
+  absl::btree_set<BindingId> deferred_tails_;
+  Time restore_at_{};
 };
+
+void SortUnique(std::vector<BoundPage>& pages);
 
 }  // namespace tessera
 

@@ -13,8 +13,24 @@ using Time = std::chrono::microseconds;
 // Small numbers, reused after their owner is gone.
 enum class ClientId : uint32_t {};
 enum class AtlasId : uint32_t {};
+// The daemon's number for a texture, which all of its clients share.
+enum class TextureId : uint32_t {};
+// The record of a page; of one client's interest in it; of a texture as one client has opened it.
+enum class PageId : uint32_t {};
+enum class WantId : uint32_t {};
+enum class BindingId : uint32_t {};
+
+// Stands for no such thing.
+template <typename Id>
+inline constexpr Id kNo{UINT32_MAX};
+
+using PoolPage = PageOf<TextureId>;
+
 // One for each SlotShape in use. A slot serves only its own shape.
 enum class ShapeId : uint32_t {};
+
+// A number of slots for each ShapeId.
+using SlotCounts = std::vector<uint32_t>;
 
 // Rises each time that a slot is given to other content.
 enum class Generation : uint32_t {};
@@ -27,10 +43,6 @@ enum class SlotId : uint32_t {};
 inline constexpr uint32_t kSlotIndexBits = 22;
 inline constexpr SlotId kNoSlot{UINT32_MAX};
 
-template <typename Id>
-constexpr auto Raw(Id id) {
-  return static_cast<std::underlying_type_t<Id>>(id);
-}
 
 constexpr SlotId MakeSlotId(AtlasId atlas, uint32_t index) {
   return SlotId{Raw(atlas) << kSlotIndexBits | index};

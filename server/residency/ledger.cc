@@ -5,7 +5,7 @@
 
 namespace tessera {
 
-uint32_t Ledger::AddTexture(TextureLayout layout, bool shareable) {
+TextureId Ledger::AddTexture(TextureLayout layout, bool shareable) {
   std::vector<Level> levels(layout.mips());
   for (uint32_t mip = 0; mip < layout.mips(); ++mip) {
     levels[mip] = {layout.level(mip).pages_x, layout.level(mip).pages_y, layout.PageBytes(mip),
@@ -17,148 +17,130 @@ uint32_t Ledger::AddTexture(TextureLayout layout, bool shareable) {
   return textures_.Add(std::make_unique<Texture>(std::move(layout), shareable, std::move(levels)));
 }
 
-void Ledger::RemoveTexture(uint32_t texture) {
-  for (const uint32_t index : textures_[texture]->pages.Records()) {
-    Vacate(index);
-    pages_.Remove(index);
+void Ledger::RemoveTexture(TextureId texture) {
+  for (const PageId id : textures_[texture]->pages.Records()) {
+    Vacate(id);
+    pages_.Remove(id);
   }
   textures_.Remove(texture);
 }
 
-uint32_t Ledger::FindOrAdd(PageKey key) {
+PageId Ledger::FindOrAdd(PoolPage key) {
   return textures_[key.texture()]->pages.FindOrAdd(key, [&] { return pages_.Add({.key = key}); });
 }
 
-uint32_t Ledger::FindRequested(PageKey key, RequestNumber request, uint32_t likely) const {
-  if (likely != kNone && pages_[likely].newest == request && pages_[likely].key == key)
+PageId Ledger::FindRequested(PoolPage key, RequestNumber request, PageId likely) const {
+  if (likely != kNo<PageId> && pages_[likely].newest == request && pages_[likely].key == key)
     return likely;
-  const uint32_t index = IsValid(key) ? Find(key) : kNone;
-  return index != kNone && pages_[index].newest == request ? index : kNone;
+  const PageId id = IsValid(key) ? Find(key) : kNo<PageId>;
+  return id != kNo<PageId> && pages_[id].newest == request ? id : kNo<PageId>;
 }
 
-void Ledger::Tidy(uint32_t index) {
-  const PageRecord& record = pages_[index];
-  const bool in_flight = record.fill == FillState::kReading || record.fill == FillState::kUploading;
-  if (record.resident() || record.claimed || record.first_want != kNone || in_flight) return;
+void Ledger::Tidy(PageId id) {
+  const PageRecord& record = pages_[id];
+  if (record.resident() || record.claimed || record.wanters.first() != kNo<WantId> || record.filling()) return;
   textures_[record.key.texture()]->pages.Erase(record.key);
-  pages_.Remove(index);
+  pages_.Remove(id);
 }
 
-RequestNumber Ledger::Request(uint32_t index) {
-  pages_[index].fill = FillState::kReading;
-  return pages_[index].newest = RequestNumber{++last_request_};
+RequestNumber Ledger::Request(PageId id) {
+  pages_[id].fill = FillState::kReading;
+  pages_[id].overtaken = false;
+  return pages_[id].newest = RequestNumber{++last_request_};
 }
 
-void Ledger::Invalidate(uint32_t index) {
-  PageRecord& record = pages_[index];
+void Ledger::Invalidate(PageId id, bool may_finish) {
+  PageRecord& record = pages_[id];
+  record.failures = 0;
+  record.outdated = record.resident();
+  record.overtaken = may_finish && record.filling() && record.restless && record.claimed;
+  if (record.overtaken) return;
+  if (record.filling()) record.restless = true;
   record.newest = RequestNumber{++last_request_};
   record.fill = FillState::kIdle;
-  record.outdated = record.resident();
-  if (!record.claimed) Vacate(index);
+  if (!record.claimed) Vacate(id);
 }
 
-Outcome Ledger::CheckRequest(PageKey key, RequestNumber request, uint32_t& index) const {
-  index = FindRequested(key, request, index);
-  if (index == kNone && !IsValid(key)) return Outcome::kInvalidPage;
-  return index != kNone && pages_[index].fill == FillState::kReading ? Outcome::kUploadQueued
+void Ledger::BackOff(PageId id) {
+  pages_[id].fill = FillState::kBackingOff;
+  pages_[id].failures += pages_[id].failures < UINT8_MAX;
+}
+
+void Ledger::EndBackOff(PageId id) {
+  if (pages_[id].fill == FillState::kBackingOff) pages_[id].fill = FillState::kIdle;
+}
+
+Outcome Ledger::CheckRequest(PoolPage key, RequestNumber request, PageId& id) const {
+  id = FindRequested(key, request, id);
+  if (id == kNo<PageId> && !IsValid(key)) return Outcome::kInvalidPage;
+  return id != kNo<PageId> && pages_[id].fill == FillState::kReading ? Outcome::kUploadQueued
                                                                      : Outcome::kStaleRequest;
 }
 
-bool Ledger::IsWritable(PageKey key, std::span<const Placement> layers) const {
-  const std::span<const ShapeId> shapes = ShapesOf(key);
-  if (layers.size() != shapes.size()) return false;
-  for (size_t i = 0; i < layers.size(); ++i) {
-    const Placement& layer = layers[i];
-    if (!pool_.IsLive(layer.slot) || pool_.ShapeOf(layer.slot) != shapes[i]) return false;
-    const Slot& slot = pool_[layer.slot];
-    const bool shared = slot.indexed && slot.hash == layer.hash && texture(key.texture()).shareable;
-    const bool blank = !slot.assigned && slot.holds == 0 && slot.first_use == kNone;
-    const bool contested = std::ranges::any_of(layers.first(i), [&](const Placement& other) {
-      return other.slot == layer.slot && other != layer;
-    });
-    if (slot.generation != layer.generation || !(shared || blank) || contested) return false;
-  }
-  return true;
-}
-
-Outcome Ledger::QueueUpload(PageKey key, RequestNumber request, std::span<const Placement> layers) {
-  uint32_t index = kNone;
-  Outcome outcome = CheckRequest(key, request, index);
-  if (outcome == Outcome::kUploadQueued && !IsWritable(key, layers))
-    outcome = Outcome::kInvalidPhysicalPage;
-  return outcome == Outcome::kUploadQueued ? Queue(index, layers) : Record(outcome, key, request);
-}
-
-std::optional<Outcome> Ledger::PlaceUpload(PageKey key, RequestNumber request,
-                                           std::span<const ContentHash> hashes,
-                                           std::span<SlotId> copy_to, uint32_t likely_record) {
-  uint32_t index = likely_record;
-  if (const Outcome outcome = CheckRequest(key, request, index); outcome != Outcome::kUploadQueued)
+Outcome Ledger::QueueUpload(PoolPage key, RequestNumber request, std::span<const ContentHash> hashes,
+                            std::span<SlotId> copy_to, PageId likely_record) {
+  PageId id = likely_record;
+  if (const Outcome outcome = CheckRequest(key, request, id); outcome != Outcome::kUploadQueued)
     return Record(outcome, key, request);
   const std::span<const ShapeId> shapes = ShapesOf(key);
   const bool shareable = texture(key.texture()).shareable;
   const size_t count = shapes.size();
 
-  // Slots that are to be shared become busy first, so that no other layer evicts them.
-  absl::InlinedVector<Placement, kMaxLayers> layers(count);
-  uint32_t found = 0;  // A bit for each layer.
+  // Slots that are to be shared are held first, so that no other layer evicts them.
+  std::array<SlotId, kMaxLayers> slots;
   for (size_t i = 0; i < count; ++i) {
-    layers[i] = {.slot = shareable ? pool_.FindContent(shapes[i], hashes[i]) : kNoSlot,
-                 .hash = hashes[i]};
-    if (layers[i].slot == kNoSlot) continue;
-    found |= 1U << i;
-    Hold(layers[i].slot);
+    slots[i] = shareable ? pool_.FindContent(shapes[i], hashes[i]) : kNoSlot;
+    if (slots[i] != kNoSlot) pool_.Hold(slots[i]);
   }
-  bool enough = true;
   for (size_t i = 0; i < count; ++i) {
     uint32_t needed = 0;
-    for (size_t j = 0; j <= i; ++j) needed += layers[j].slot == kNoSlot && shapes[j] == shapes[i];
-    enough = enough && pool_.Available(shapes[i]) >= needed;
-  }
-  for (size_t i = 0; i < count && enough; ++i) {
-    copy_to[i] = kNoSlot;
-    for (size_t j = 0; j < i && shareable; ++j) {
-      if (shapes[j] == shapes[i] && hashes[j] == hashes[i]) layers[i].slot = layers[j].slot;
+    for (size_t j = 0; j <= i; ++j) needed += slots[j] == kNoSlot && shapes[j] == shapes[i];
+    if (pool_.Available(shapes[i]) >= needed) continue;
+    // Hits have taken the cached slots that this fill had counted on.
+    for (const SlotId slot : std::span(slots).first(count)) {
+      if (slot != kNoSlot) pool_.Release(slot);
     }
-    if (layers[i].slot == kNoSlot) copy_to[i] = layers[i].slot = TakeSlot(shapes[i], key, i);
-    layers[i].generation = pool_[layers[i].slot].generation;
+    pages_[id].fill = FillState::kIdle;
+    return Record(Outcome::kInvalidPhysicalPage, key, request);
   }
-  const std::optional<Outcome> outcome =
-      enough ? std::optional(Queue(index, layers)) : std::nullopt;
-  for (; found != 0; found &= found - 1) Release(layers[std::countr_zero(found)].slot);
-  return outcome;
+
+  for (size_t i = 0; i < count; ++i) {
+    copy_to[i] = kNoSlot;
+    for (size_t j = 0; j < i && shareable && slots[i] == kNoSlot; ++j) {
+      if (shapes[j] == shapes[i] && hashes[j] == hashes[i]) pool_.Hold(slots[i] = slots[j]);
+    }
+    if (slots[i] == kNoSlot) copy_to[i] = slots[i] = TakeSlot(shapes[i], key, i);
+  }
+  return Queue(id, std::span(slots).first(count), hashes);
 }
 
-SlotId Ledger::TakeSlot(ShapeId shape, PageKey key, uint32_t layer) {
+SlotId Ledger::TakeSlot(ShapeId shape, PoolPage key, uint32_t layer) {
   const SlotId id = pool_.Take(shape, key, layer);
-  Slot& slot = pool_[id];
   // The next victims are most likely the next slots.
   if (IndexOf(id) + 2 < pool_.atlas(AtlasOf(id)).slots.size()) {
-    uses_.Prefetch(pool_[SlotId{Raw(id) + 2}].first_use);
-    pages_.Prefetch(FirstPageIn(SlotId{Raw(id) + 1}));
+    uses_.Warm(pool_[SlotId{Raw(id) + 2}].first_use);
+    pages_.Warm(FirstPageIn(SlotId{Raw(id) + 1}));
   }
-  ++slot.holds;
-  while (slot.first_use != kNone) Evict(uses_[slot.first_use].page);
-  --slot.holds;
+  while (pool_[id].first_use != kNo<UseId>) Evict(FirstPageIn(id));
   pool_.Recycle(id);
   return id;
 }
 
-Outcome Ledger::Queue(uint32_t index, std::span<const Placement> layers) {
-  PageRecord& record = pages_[index];
+// Each slot comes with a hold, which the upload keeps.
+Outcome Ledger::Queue(PageId id, std::span<const SlotId> slots, std::span<const ContentHash> hashes) {
+  PageRecord& record = pages_[id];
   record.fill = FillState::kUploading;
-  Upload& upload = uploads_.emplace_back(record.key, record.newest, index);
-  for (const Placement& layer : layers) {
-    const uint32_t bytes = pool_.shape(pool_.ShapeOf(layer.slot)).slot_bytes;
-    if (pool_[layer.slot].assigned) {
+  Upload& upload = uploads_.emplace_back(record.key, record.newest, id);
+  for (const SlotId slot : slots) {
+    const uint32_t bytes = pool_.shape(pool_.ShapeOf(slot)).slot_bytes;
+    if (pool_[slot].assigned) {
       counters_.merged_bytes += bytes;
     } else {
-      pool_.Assign(layer.slot, layer.hash, texture(record.key.texture()).shareable);
+      pool_.Assign(slot, hashes[upload.layers.size()], texture(record.key.texture()).shareable);
       upload.copied_layers |= 1U << upload.layers.size();
       counters_.uploaded_bytes += bytes;
     }
-    Hold(layer.slot);
-    upload.layers.push_back({layer.slot, layer.generation});
+    upload.layers.push_back({slot, pool_[slot].generation});
   }
   counters_.uploads += upload.copied_layers != 0;
   counters_.reuploads += upload.copied_layers != 0 && !record.resident() &&
@@ -166,16 +148,16 @@ Outcome Ledger::Queue(uint32_t index, std::span<const Placement> layers) {
   return Record(Outcome::kUploadQueued, record.key, record.newest, upload.layers[0]);
 }
 
-Outcome Ledger::FailFill(PageKey key, RequestNumber request) {
-  uint32_t index = kNone;
-  const Outcome outcome = CheckRequest(key, request, index);
+Outcome Ledger::FailFill(PoolPage key, RequestNumber request) {
+  PageId id = kNo<PageId>;
+  const Outcome outcome = CheckRequest(key, request, id);
   if (outcome != Outcome::kUploadQueued) return Record(outcome, key, request);
-  pages_[index].fill = FillState::kIdle;
+  BackOff(id);
   return Record(Outcome::kUploadFailed, key, request);
 }
 
-Outcome Ledger::Complete(PageKey key, RequestNumber request, bool succeeded,
-                         absl::FunctionRef<void(uint32_t)> before_commit) {
+Outcome Ledger::Complete(PoolPage key, RequestNumber request, bool succeeded,
+                         absl::FunctionRef<void(PageId)> before_commit) {
   const auto is_it = [&](const Upload& any) { return any.request == request && any.page == key; };
   if (uploads_.empty() || !is_it(uploads_.front())) {
     const auto found = std::ranges::find_if(uploads_, is_it);
@@ -185,32 +167,33 @@ Outcome Ledger::Complete(PageKey key, RequestNumber request, bool succeeded,
   }
   const Upload& upload = uploads_.front();
 
-  const uint32_t index = pages_[upload.record].newest == request ? upload.record : kNone;
-  const Outcome outcome = Judge(upload, index, succeeded);
-  if (index != kNone) pages_[index].fill = FillState::kIdle;
+  const PageId id = pages_[upload.record].newest == request ? upload.record : kNo<PageId>;
+  const Outcome outcome = Judge(upload, id, succeeded);
+  if (id != kNo<PageId>) pages_[id].fill = FillState::kIdle;
+  if (id != kNo<PageId> && outcome == Outcome::kUploadFailed) BackOff(id);
   if (outcome == Outcome::kCommitted) {
-    before_commit(index);
-    Commit(index, upload);
+    before_commit(id);
+    Commit(id, upload);
   }
-  for (const Upload::Layer& layer : upload.layers) Release(layer.slot);
+  for (const Upload::Layer& layer : upload.layers) pool_.Release(layer.slot);
   Record(outcome, key, request, upload.layers[0]);
   uploads_.pop_front();
   return outcome;
 }
 
 // Also notes in the slots what the upload did to them, which holds whether or not it commits.
-Outcome Ledger::Judge(const Upload& upload, uint32_t index, bool succeeded) {
+Outcome Ledger::Judge(const Upload& upload, PageId id, bool succeeded) {
   bool reused = false;
   bool written = true;
   for (size_t i = 0; i < upload.layers.size(); ++i) {
     const Upload::Layer& layer = upload.layers[i];
-    Slot& slot = pool_[layer.slot];
+    const Slot& slot = pool_[layer.slot];
     if (slot.generation != layer.generation || !pool_.IsLive(layer.slot)) {
       reused = true;
     } else if ((upload.copied_layers >> i & 1) == 0) {
       written = written && slot.written;
     } else if (succeeded) {
-      slot.written = 1;
+      pool_.SetWritten(layer.slot);
     } else {
       pool_.Recycle(layer.slot);
     }
@@ -218,123 +201,99 @@ Outcome Ledger::Judge(const Upload& upload, uint32_t index, bool succeeded) {
   if (!succeeded) return Outcome::kUploadFailed;
   if (reused) return Outcome::kReusedPhysicalPage;
   if (!IsValid(upload.page)) return Outcome::kInvalidPage;
-  if (index == kNone) return Outcome::kStaleRequest;
+  if (id == kNo<PageId>) return Outcome::kStaleRequest;
   return written ? Outcome::kCommitted : Outcome::kMissingUpload;
 }
 
-void Ledger::Commit(uint32_t index, const Upload& upload) {
-  PageRecord& record = pages_[index];
+void Ledger::Commit(PageId id, const Upload& upload) {
+  PageRecord& record = pages_[id];
   if (record.claimed) CountClaim(record, -1);
-  Vacate(index);
+  Vacate(id);
   for (size_t layer = upload.layers.size(); layer-- > 0;) {
     const SlotId slot = upload.layers[layer].slot;
-    record.first_use = uses_.Add({.slot = slot, .page = index, .next_layer = record.first_use});
-    UsesOfSlot::Append(uses_, pool_[slot].first_use, record.first_use);
+    record.first_use = uses_.Add({.slot = slot, .page = id, .next_layer = record.first_use});
+    UseId first = pool_[slot].first_use;
+    UsesOfSlot::Append(uses_, first, record.first_use);
+    pool_.SetFirstUse(slot, first);
   }
   record.committed = record.newest;
+  record.committed_ms = now_ / std::chrono::milliseconds(1);
+  record.failures = 0;
+  record.outdated = record.restless = record.overtaken;
+  record.overtaken = false;
   ++resident_pages_;
   ++textures_[record.key.texture()]->resident_pages;
-  if (record.claimed) CountClaim(record, +1);
-}
-
-std::optional<Mapping> Ledger::Lookup(PageKey key) const {
-  if (!IsValid(key)) return std::nullopt;
-  for (std::optional<PageKey> at = key; at; at = texture(key.texture()).layout.Parent(*at)) {
-    const uint32_t index = Find(*at);
-    if (index == kNone || !pages_[index].resident()) continue;
-    Mapping mapping{*at, pages_[index].committed};
-    ForEachSlot(pages_[index], [&](SlotId slot) {
-      mapping.layers.push_back({slot, pool_[slot].generation, pool_[slot].hash});
-    });
-    return mapping;
+  if (record.claimed) {
+    CountClaim(record, +1);
+  } else if (record.outdated) {
+    Vacate(id);
   }
-  return std::nullopt;
 }
 
-void Ledger::Claim(uint32_t index) {
-  pages_[index].claimed = true;
-  CountClaim(pages_[index], +1);
+void Ledger::Claim(PageId id) {
+  pages_[id].claimed = true;
+  CountClaim(pages_[id], +1);
 }
 
-void Ledger::Unclaim(uint32_t index) {
-  PageRecord& record = pages_[index];
+void Ledger::Unclaim(PageId id, bool displaced) {
+  PageRecord& record = pages_[id];
+  if (displaced && record.resident()) {
+    ++counters_.displacements;
+    Report(PageEvent::Kind::kDisplaced, record);
+  }
   record.claimed = false;
   CountClaim(record, -1);
-  if (record.outdated) Vacate(index);
+  if (record.outdated) Vacate(id);
 }
 
 void Ledger::CountClaim(const PageRecord& of, int change) {
   if (!of.resident()) {
     for (const ShapeId shape : ShapesOf(of.key)) claimed_[Raw(shape)] += change;
   }
-  ForEachSlot(of, [&](SlotId id) {
-    Slot& slot = pool_[id];
-    const bool was_claimed = slot.claims > 0;
-    slot.claims += change;
-    if (was_claimed == (slot.claims > 0)) return;
-    claimed_[Raw(pool_.ShapeOf(id))] += change;
-    Settle(id);
+  ForEachSlot(of, [&](SlotId slot) {
+    if (pool_.ChangeClaims(slot, change)) claimed_[Raw(pool_.ShapeOf(slot))] += change;
   });
 }
 
-void Ledger::Hold(SlotId slot) {
-  if (pool_[slot].holds++ == 0) Settle(slot);
-}
-
-void Ledger::Release(SlotId slot) {
-  if (--pool_[slot].holds == 0) Settle(slot);
-}
-
-void Ledger::Settle(SlotId id) {
-  const Slot& slot = pool_[id];
-  if (slot.holds > 0 || slot.claims > 0) {
-    pool_.Move(id, SlotPlace::kBusy);
-  } else if (slot.first_use != kNone) {
-    pool_.Move(id, SlotPlace::kCached);
-  } else {
-    pool_.Move(id, SlotPlace::kFree);
-  }
-}
-
-void Ledger::Vacate(uint32_t index) {
-  PageRecord& record = pages_[index];
+void Ledger::Vacate(PageId id) {
+  PageRecord& record = pages_[id];
   resident_pages_ -= record.resident();
   textures_[record.key.texture()]->resident_pages -= record.resident();
   record.outdated = false;
   while (record.resident()) {
     const Use use = uses_[record.first_use];
-    UsesOfSlot::Erase(uses_, pool_[use.slot].first_use, record.first_use);
-    uses_.Remove(record.first_use);
-    record.first_use = use.next_layer;
-    Settle(use.slot);
+    UseId first = pool_[use.slot].first_use;
+    UsesOfSlot::Erase(uses_, first, record.first_use);
+    pool_.SetFirstUse(use.slot, first);
+    uses_.Remove(std::exchange(record.first_use, use.next_layer));
   }
 }
 
-void Ledger::Evict(uint32_t index) {
+void Ledger::Evict(PageId id) {
   ++counters_.evictions;
-  textures_[pages_[index].key.texture()]->ever_evicted.Add(pages_[index].key);
-  Report(PageEvent::Kind::kEvicted, pages_[index]);
-  Vacate(index);
-  Tidy(index);
+  textures_[pages_[id].key.texture()]->ever_evicted.Add(pages_[id].key);
+  Report(PageEvent::Kind::kEvicted, pages_[id]);
+  Vacate(id);
+  Tidy(id);
 }
 
-std::vector<uint32_t> Ledger::Evacuate(AtlasId atlas) {
+std::vector<PageId> Ledger::Evacuate(AtlasId atlas) {
   pool_.StartDraining(atlas);
-  std::vector<uint32_t> pages;
+  std::vector<PageId> pages;
   for (uint32_t place = 0; place < pool_.atlas(atlas).slots.size(); ++place) {
     const SlotId slot = MakeSlotId(atlas, place);
     if (pool_[slot].assigned && !pool_[slot].written) pool_.Recycle(slot);
-    ForEachPageIn(slot, [&](uint32_t index) { pages.push_back(index); });
+    ForEachPageIn(slot, [&](PageId id) { pages.push_back(id); });
   }
   std::ranges::sort(pages);
   pages.erase(std::unique(pages.begin(), pages.end()), pages.end());
-  std::vector<uint32_t> claimed;
-  for (const uint32_t index : pages) {
-    if (pages_[index].claimed) {
-      pages_[index].outdated = true;
-      claimed.push_back(index);
+  std::vector<PageId> claimed;
+  for (const PageId id : pages) {
+    if (pages_[id].claimed) {
+      pages_[id].outdated = true;
+      claimed.push_back(id);
     } else {
-      Evict(index);
+      Evict(id);
     }
   }
   return claimed;
@@ -350,7 +309,7 @@ void Ledger::Report(PageEvent::Kind kind, const PageRecord& about) const {
   observer_->OnPageEvent(event);
 }
 
-Outcome Ledger::Record(Outcome outcome, PageKey key, RequestNumber request, Upload::Layer first) {
+Outcome Ledger::Record(Outcome outcome, PoolPage key, RequestNumber request, Upload::Layer first) {
   ++counters_.outcomes[Raw(outcome)];
   if (observer_ != nullptr && observer_->Follows(key))
     observer_->OnPageEvent(

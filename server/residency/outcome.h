@@ -16,7 +16,7 @@ enum class Outcome : uint8_t {
   kUploadQueued,
   kCommitted,
   kInvalidPage,          // No open texture has that page.
-  kInvalidPhysicalPage,  // At queuing: no such slot, not that generation, or not writable.
+  kInvalidPhysicalPage,  // At queuing: no slot was to be had. The page is read again.
   kStaleRequest,         // Not the page's newest request, or one that was queued before.
   kMissingUpload,        // A completion for something that was not uploaded.
   kUploadFailed,         // The source or the copy failed.
@@ -56,7 +56,7 @@ struct PageEvent {
   enum class Kind : uint8_t { kRequested, kFillStarted, kOutcome, kEvicted, kDisplaced };
 
   Kind kind;
-  PageKey page;
+  PoolPage page;
   RequestNumber request{};
   Outcome outcome{};      // For kOutcome.
   SlotId slot = kNoSlot;  // Of the first layer, where the event has one.

@@ -19,31 +19,32 @@ namespace tessera {
 //
 // Pages come and go with their neighbours, so it hashes tiles of 4 x 4 of them. With a million
 // pages, a hash table of single ones would miss the processor's caches at every look-up.
+template <typename Id>
 class PageDirectory {
  public:
   uint32_t size() const { return size_; }
 
-  // kNone if the page has no record.
-  uint32_t Find(PageKey page) const {
-    const uint32_t tile = TileOf(page);
-    return tile == kNone ? kNone : tiles_[tile].records[PlaceOf(page)];
+  // kNo if the page has no record.
+  Id Find(PageKey page) const {
+    const TileId tile = TileOf(page);
+    return tile == kNo<TileId> ? kNo<Id> : tiles_[tile].records[PlaceOf(page)];
   }
 
   // Hints that the page is to be looked for soon. The second needs what the first fetches.
-  [[gnu::always_inline]] void PrefetchPlace(PageKey page) const {
+  [[gnu::always_inline]] void WarmPlace(PageKey page) const {
     tile_at_.prefetch(CornerOf(page));
   }
-  void PrefetchTile(PageKey page) const { tiles_.Prefetch(TileOf(page)); }
+  void WarmTile(PageKey page) const { tiles_.Warm(TileOf(page)); }
   static bool InOneTile(PageKey a, PageKey b) {
     return a.texture() == b.texture() && CornerOf(a) == CornerOf(b);
   }
 
   // `add` makes the record of a page that has none.
   template <typename Add>
-  uint32_t FindOrAdd(PageKey page, Add add) {
-    if (TileOf(page) == kNone) last_tile_ = tile_at_[last_corner_] = tiles_.Add({});
-    uint32_t& record = tiles_[last_tile_].records[PlaceOf(page)];
-    if (record == kNone) {
+  Id FindOrAdd(PageKey page, Add add) {
+    if (TileOf(page) == kNo<TileId>) last_tile_ = tile_at_[last_corner_] = tiles_.Add({});
+    Id& record = tiles_[last_tile_].records[PlaceOf(page)];
+    if (record == kNo<Id>) {
       record = add();
       ++size_;
     }
@@ -53,31 +54,32 @@ class PageDirectory {
   // The page must have a record.
   void Erase(PageKey page) {
     Tile& tile = tiles_[TileOf(page)];
-    tile.records[PlaceOf(page)] = kNone;
+    tile.records[PlaceOf(page)] = kNo<Id>;
     --size_;
     if (!tile.empty()) return;
     tile_at_.erase(last_corner_);
-    tiles_.Remove(std::exchange(last_tile_, kNone));
+    tiles_.Remove(std::exchange(last_tile_, kNo<TileId>));
   }
 
   // Sorted, so that the order does not depend on the tiles'.
-  std::vector<uint32_t> Records() const {
-    std::vector<uint32_t> records;
+  std::vector<Id> Records() const {
+    std::vector<Id> records;
     records.reserve(size_);
     for (uint32_t tile = 0; tile < tiles_.end(); ++tile)
-      std::ranges::remove_copy(tiles_[tile].records, std::back_inserter(records), kNone);
+      std::ranges::remove_copy(tiles_[TileId{tile}].records, std::back_inserter(records), kNo<Id>);
     std::ranges::sort(records);
     return records;
   }
 
  private:
+  enum class TileId : uint32_t {};
   static constexpr uint32_t kEdge = 4;
   struct alignas(64) Tile {
-    Tile() { records.fill(kNone); }
+    Tile() { records.fill(kNo<Id>); }
     bool empty() const {
-      return std::reduce(records.begin(), records.end(), kNone, std::bit_and()) == kNone;
+      return std::transform_reduce(records.begin(), records.end(), UINT32_MAX, std::bit_and(), Raw<Id>) == UINT32_MAX;
     }
-    std::array<uint32_t, kEdge * kEdge> records;
+    std::array<Id, kEdge * kEdge> records;
   };
 
   static PageKey CornerOf(PageKey page) {
@@ -86,18 +88,18 @@ class PageDirectory {
   static uint32_t PlaceOf(PageKey page) { return page.y() % kEdge * kEdge + page.x() % kEdge; }
 
   // The next page is most often in the same tile.
-  uint32_t TileOf(PageKey page) const {
+  TileId TileOf(PageKey page) const {
     if (last_corner_ != CornerOf(page)) {
       const auto found = tile_at_.find(last_corner_ = CornerOf(page));
-      last_tile_ = found == tile_at_.end() ? kNone : found->second;
+      last_tile_ = found == tile_at_.end() ? kNo<TileId> : found->second;
     }
     return last_tile_;
   }
 
-  Arena<Tile> tiles_;
-  absl::flat_hash_map<PageKey, uint32_t> tile_at_;
+  Arena<TileId, Tile> tiles_;
+  absl::flat_hash_map<PageKey, TileId> tile_at_;
   mutable PageKey last_corner_;
-  mutable uint32_t last_tile_ = kNone;
+  mutable TileId last_tile_ = kNo<TileId>;
   uint32_t size_ = 0;
 };
 

@@ -11,7 +11,7 @@ uint32_t FirstSetBit(const std::vector<uint64_t>& bits, uint32_t from) {
   for (size_t word = from / 64; word < bits.size(); ++word, mask = ~uint64_t{0}) {
     if ((bits[word] & mask) != 0) return word * 64 + std::countr_zero(bits[word] & mask);
   }
-  return kNone;
+  return UINT32_MAX;
 }
 
 }  // namespace
@@ -74,10 +74,11 @@ void SlotPool::RemoveAtlas(AtlasId id) {
   const SlotId slot = owner.free > 0 ? NextFree(owner) : policy_.Victim(id);
   if ((*this)[slot].place == SlotPlace::kCached) ++owner.evictions;
   Move(slot, SlotPlace::kBusy, Departure::kDropped);
+  ++At(slot).holds;
   policy_.Load(id, slot, page, layer);
   owner.last_taken = slot;
   // The next victim is most likely the next slot, whose content will have to leave the index.
-  const std::vector<Slot>& slots = atlas(AtlasOf(slot)).slots;
+  const auto& slots = atlas(AtlasOf(slot)).slots;
   if (IndexOf(slot) + 1 < slots.size() && slots[IndexOf(slot) + 1].indexed)
     contents_.prefetch(SlotId{Raw(slot) + 1});
   return slot;
@@ -87,23 +88,23 @@ SlotId SlotPool::NextFree(const Shape& shape) const {
   if (shape.last_taken != kNoSlot && atlas(AtlasOf(shape.last_taken)).free > 0) {
     const AtlasId same = AtlasOf(shape.last_taken);
     const uint32_t index = FirstSetBit(atlas(same).free_bits, IndexOf(shape.last_taken));
-    if (index != kNone) return MakeSlotId(same, index);
+    if (index != UINT32_MAX) return MakeSlotId(same, index);
   }
   const AtlasId roomiest =
       std::ranges::max(shape.atlases, {}, [this](AtlasId id) { return atlas(id).free; });
   return MakeSlotId(roomiest, FirstSetBit(atlas(roomiest).free_bits, 0));
 }
 
-// Most calls of the other Move() end before this, and should not pay for its registers.
+// Most calls of Settle() end before this, and should not pay for its registers.
 [[gnu::noinline]] void SlotPool::Move(SlotId id, SlotPlace place, Departure departure) {
   Uncount(id, departure);
-  (*this)[id].place = place;
+  At(id).place = place;
   Count(id);
 }
 
 void SlotPool::Count(SlotId id) {
   Atlas& home = atlases_[Raw(AtlasOf(id))];
-  const SlotPlace place = (*this)[id].place;
+  const SlotPlace place = At(id).place;
   if (place == SlotPlace::kBusy) {
     ++home.busy;
   } else if (home.state == AtlasState::kLive && place == SlotPlace::kCached) {
@@ -118,7 +119,7 @@ void SlotPool::Count(SlotId id) {
 
 void SlotPool::Uncount(SlotId id, Departure departure) {
   Atlas& home = atlases_[Raw(AtlasOf(id))];
-  const SlotPlace place = (*this)[id].place;
+  const SlotPlace place = At(id).place;
   if (place == SlotPlace::kBusy) {
     --home.busy;
   } else if (home.state == AtlasState::kLive && place == SlotPlace::kCached) {
@@ -143,7 +144,7 @@ SlotId SlotPool::FindContent(ShapeId id, const ContentHash& hash) const {
 }
 
 void SlotPool::Assign(SlotId id, const ContentHash& hash, bool shareable) {
-  Slot& slot = (*this)[id];
+  Slot& slot = At(id);
   slot.hash = hash;
   slot.assigned = 1;
   slot.indexed = shareable && contents_.insert(id).second;
@@ -151,7 +152,7 @@ void SlotPool::Assign(SlotId id, const ContentHash& hash, bool shareable) {
 
 void SlotPool::Recycle(SlotId id) {
   Unindex(id);
-  Slot& slot = (*this)[id];
+  Slot& slot = At(id);
   slot.assigned = 0;
   slot.written = 0;
   slot.generation = Generation{Raw(slot.generation) + 1};
@@ -160,8 +161,8 @@ void SlotPool::Recycle(SlotId id) {
 }
 
 void SlotPool::Unindex(SlotId id) {
-  if ((*this)[id].indexed) contents_.erase(id);
-  (*this)[id].indexed = 0;
+  if (At(id).indexed) contents_.erase(id);
+  At(id).indexed = 0;
 }
 
 }  // namespace tessera

@@ -18,12 +18,15 @@ enum class SlotPlace : uint8_t {
   kBusy,    // Claimed, held, or just taken.
 };
 
+// One layer of one resident page, as the ledger records it.
+enum class UseId : uint32_t {};
+
 struct Slot {
   ContentHash hash;
   Generation generation{};
   // Not beside `claims`, or one load would test both, and stall after a store to either.
-  uint32_t holds = 0;          // Uploads in flight, and mappings that a client has yet to retire.
-  uint32_t first_use = kNone;  // The reverse index: the page layers that use it.
+  uint32_t holds = 0;          // Uploads in flight, and ended mappings that a client has yet to acknowledge.
+  UseId first_use = kNo<UseId>;  // The reverse index: the page layers that use it.
   uint32_t claims : 27 = 0;    // Uses by pages that are admitted to some view.
   uint32_t assigned : 1 = 0;   // `hash` is this generation's content ...
   uint32_t written : 1 = 0;    // ... and has arrived ...
@@ -44,7 +47,7 @@ class SlotPool {
     uint32_t busy = 0;
     uint32_t free = 0;
     Generation highest_generation{};  // Outlives the atlas, so that its id's generations only rise.
-    std::vector<Slot> slots;
+    std::vector<Slot, HugePageAllocator<Slot>> slots;
     std::vector<uint64_t> free_bits;
   };
 
@@ -63,11 +66,11 @@ class SlotPool {
   explicit SlotPool(EvictionPolicy& policy);
   SlotPool(const SlotPool&) = delete;
 
+  bool Knows(SlotShape shape) const { return std::ranges::count(shapes_, shape, &Shape::shape) > 0; }
   ShapeId ShapeFor(SlotShape shape);
   uint32_t shape_count() const { return shapes_.size(); }
   const Shape& shape(ShapeId id) const { return shapes_[Raw(id)]; }
   const Atlas& atlas(AtlasId id) const { return atlases_[Raw(id)]; }
-  Slot& operator[](SlotId id) { return atlases_[Raw(AtlasOf(id))].slots[IndexOf(id)]; }
   const Slot& operator[](SlotId id) const { return atlas(AtlasOf(id)).slots[IndexOf(id)]; }
   ShapeId ShapeOf(SlotId id) const { return atlas(AtlasOf(id)).shape; }
   bool IsLive(SlotId id) const;
@@ -80,20 +83,37 @@ class SlotPool {
 
   uint32_t Available(ShapeId id) const { return shape(id).free + shape(id).cached; }
 
-  // Makes a slot busy: a free one, where it can the one after the last, else the policy's victim.
-  // The caller clears the slot's uses. Needs Available() > 0.
+  // Gives a slot with one hold: a free one, where it can the one after the last, else the policy's
+  // victim. The caller clears the slot's uses. Needs Available() > 0.
   SlotId Take(ShapeId id, PageKey page, uint32_t layer);
 
-  void Move(SlotId id, SlotPlace place) {
-    if ((*this)[id].place != place)
-      Move(id, place, place == SlotPlace::kBusy ? Departure::kNeeded : Departure::kDropped);
+  // A slot is busy while it has a hold or a claim, else cached while it has a use, else free.
+  void Hold(SlotId id) {
+    if (At(id).holds++ == 0) Settle(id);
   }
+  void Release(SlotId id) {
+    if (--At(id).holds == 0) Settle(id);
+  }
+  // Returns whether that was the slot's first claim, or its last.
+  bool ChangeClaims(SlotId id, int change) {
+    const bool was_claimed = At(id).claims > 0;
+    At(id).claims += change;
+    if (was_claimed == (At(id).claims > 0)) return false;
+    Settle(id);
+    return true;
+  }
+  void SetFirstUse(SlotId id, UseId use) {
+    At(id).first_use = use;
+    Settle(id);
+  }
+
 
   [[gnu::always_inline]] void ExpectMove(SlotId id) const { __builtin_prefetch(&(*this)[id]); }
   // A hint that FindContent() and Take() are to follow soon.
   void ExpectTake(ShapeId id, PageKey page, uint32_t layer, const ContentHash& hash) const;
   SlotId FindContent(ShapeId id, const ContentHash& hash) const;
   void Assign(SlotId id, const ContentHash& hash, bool shareable);
+  void SetWritten(SlotId id) { At(id).written = 1; }
   // Forgets the content and raises the generation.
   void Recycle(SlotId id);
 
@@ -114,6 +134,16 @@ class SlotPool {
     const SlotPool* pool;
   };
 
+  Slot& At(SlotId id) { return atlases_[Raw(AtlasOf(id))].slots[IndexOf(id)]; }
+  void Settle(SlotId id) {
+    const Slot& slot = At(id);
+    if (slot.holds > 0 || slot.claims > 0) {
+      if (slot.place != SlotPlace::kBusy) Move(id, SlotPlace::kBusy, Departure::kNeeded);
+      return;
+    }
+    const SlotPlace place = slot.first_use != kNo<UseId> ? SlotPlace::kCached : SlotPlace::kFree;
+    if (slot.place != place) Move(id, place, Departure::kDropped);
+  }
   SlotId NextFree(const Shape& shape) const;
   void Move(SlotId id, SlotPlace place, Departure departure);
   void Count(SlotId id);

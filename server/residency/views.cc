@@ -16,215 +16,291 @@ bool IsSeen(uint8_t reasons) { return (reasons & ~kPrefetched) != 0; }
 
 }  // namespace
 
+void Views::CountShapes() {
+  for (SlotCounts& counts : promised_) counts.resize(pool_.shape_count());
+  for (SlotCounts& counts : released_) counts.resize(pool_.shape_count());
+}
+
 ClientId Views::AddClient() {
-  const ClientId client{views_.Add(std::make_unique<View>())};
-  view(client).id = client;
+  const ClientId client = views_.Add(std::make_unique<View>());
+  views_[client]->id = client;
   all_.push_back(&view(client));
   return client;
 }
 
 void Views::RemoveClient(ClientId client) {
-  for (const View::Retiring& retiring : view(client).retiring) ledger_.Release(retiring.slot);
+  for (const View::Unacknowledged& seen : view(client).unacknowledged) pool_.Release(seen.slot);
   std::erase(all_, &view(client));
-  views_.Remove(Raw(client));
+  views_.Remove(client);
 }
 
-uint32_t Views::Bind(ClientId client, uint32_t handle, uint32_t texture) {
-  guaranteed_.resize(pool_.shape_count());
-  permanent_.resize(pool_.shape_count());
-  return view(client).bindings[handle] =
-             bindings_.Add({.view = &view(client), .handle = handle, .texture = texture});
+BindingId Views::Bind(ClientId client, TextureHandle handle, TextureId texture) {
+  View& opener = *views_[client];
+  opener.pinned_slots.resize(pool_.shape_count());
+  return opener.bindings[handle] =
+             bindings_.Add({.view = &opener, .handle = handle, .texture = texture});
 }
 
-void Views::Unbind(uint32_t binding) {
+void Views::Unbind(BindingId binding) {
   Binding& closing = bindings_[binding];
-  for (const uint32_t want : closing.wants.Records()) SetReasons(want, 0, 0);
+  for (const WantId id : closing.wants.Records()) SetReasons(id, 0, 0);
   closing.view->bindings.erase(closing.handle);
-  closing.view->last_bound = {kNone, kNone};
   bindings_.Remove(binding);
 }
 
-uint32_t Views::FindWant(uint32_t binding, PageKey key) const {
-  return bindings_[binding].wants.Find(key);
+void Views::SetPaused(BindingId binding, bool paused) {
+  ChangeFillQueue(binding, [&](Binding& changing) { changing.paused = paused; });
 }
 
-uint8_t Views::ReasonsFor(uint32_t binding, PageKey key) const {
-  const uint32_t index = FindWant(binding, key);
-  return index == kNone ? 0 : wants_[index].reasons;
+void Views::SetStalled(BindingId binding, bool stalled) {
+  bindings_[binding].stalled = stalled;
+  for (const WantId id : bindings_[binding].wants.Records()) {
+    const PageRecord& page = ledger_.page(wants_[id].page);
+    if (!page.claimed) {
+      Delist(id);
+      Enlist(id);
+    } else if (stalled && !page.resident() && !page.wanters.any_guaranteed()) {
+      Displace(wants_[id].page);
+    }
+  }
+}
+
+uint8_t Views::ReasonsFor(BoundPage page) const {
+  const WantId id = Find(page);
+  return id == kNo<WantId> ? 0 : wants_[id].reasons;
 }
 
 [[gnu::flatten]] void Views::ExpectReasons(std::span<const BoundPage> pages) const {
   const auto for_each_tile = [&](auto visit) {
     for (size_t i = 0; i < pages.size(); ++i) {
-      if (i > 0 && PageDirectory::InOneTile(pages[i - 1].key, pages[i].key)) continue;
+      if (i > 0 && PageDirectory<WantId>::InOneTile(pages[i - 1].key, pages[i].key)) continue;
       visit(bindings_[pages[i].binding].wants, pages[i].key);
       visit(ledger_.texture(pages[i].key.texture()).pages, pages[i].key);
     }
   };
-  for_each_tile([](const PageDirectory& in, PageKey page) {
-    in.PrefetchPlace(page);
-    asm volatile("");
+  for_each_tile([](const auto& directory, PoolPage page) {
+    directory.WarmPlace(page);
+    asm volatile("");  // Or GCC drops the loop, as one without an effect.
   });
-  for_each_tile([](const PageDirectory& in, PageKey page) { in.PrefetchTile(page); });
+  for_each_tile([](const auto& directory, PoolPage page) { directory.WarmTile(page); });
 }
 
-void Views::AddReason(uint32_t binding, PageKey key, Reason reason, Rank view_rank) {
-  View& client = *bindings_[binding].view;
-  const uint32_t index = bindings_[binding].wants.FindOrAdd(key, [&] {
-    const uint32_t page_index = ledger_.FindOrAdd(key);
-    PageRecord& page = ledger_.page(page_index);
-    const uint32_t added = wants_.Add({.page = page_index, .binding = binding});
-    if (page.first_want == kNone && !page.resident())
-      ledger_.Report(PageEvent::Kind::kRequested, page);
-    WantsOfPage::Append(wants_, page.first_want, added);
+void Views::AddReasons(BoundPage bound, uint8_t reasons, Rank view_rank) {
+  View& client = *bindings_[bound.binding].view;
+  const WantId id = bindings_[bound.binding].wants.FindOrAdd(bound.key, [&] {
+    const PageId page = ledger_.FindOrAdd(bound.key);
+    const WantId added = wants_.Add({.page = page, .binding = bound.binding});
+    WantId& first = ledger_.wanters(page).first_;
+    if (first == kNo<WantId> && !ledger_.page(page).resident())
+      ledger_.Report(PageEvent::Kind::kRequested, ledger_.page(page));
+    WantsOfPage::Append(wants_, first, added);
     ++client.want_count;
-    client.wanted_bytes += ledger_.BytesOf(key);
+    client.wanted_bytes += ledger_.BytesOf(bound.key);
     return added;
   });
-  Want& want = wants_[index];
+
+  Want& want = wants_[id];
   const PageRecord& page = ledger_.page(want.page);
-  if (reason == kInExactSet || (reason == kInView && (want.reasons & kInView) == 0)) {
-    ++(page.resident() ? ledger_.counters().hits : ledger_.counters().misses);
+  if ((reasons & kInExactSet) != 0 || (reasons & ~want.reasons & (kInView | kInExactFrame)) != 0) {
+    ledger_.CountRequest(page.resident());
     ++(page.resident() ? client.hits : client.misses);
     if (!want.missed) want.missed_at_us = now_.count();
     want.missed = !page.resident();
   }
-  SetReasons(index, want.reasons | reason, reason == kInView ? view_rank : want.view_rank);
+  if ((reasons & kExactReasons) != 0) {
+    ledger_.EndBackOff(want.page);
+    SetAwaited(want, !(page.claimed && page.fresh()));
+    want.awaits_two = page.overtaken;
+  }
+  SetReasons(id, want.reasons | reasons, (reasons & kInView) != 0 ? view_rank : want.view_rank);
 }
 
-void Views::RemoveReason(uint32_t binding, PageKey key, Reason reason) {
-  const uint32_t index = FindWant(binding, key);
-  if (index != kNone) SetReasons(index, wants_[index].reasons & ~reason, wants_[index].view_rank);
-}
-
-void Views::RemoveReason(std::span<const BoundPage> pages, Reason reason) {
+void Views::RemoveReasons(std::span<const BoundPage> pages, uint8_t reasons, uint8_t instead) {
+  // A few at a time, step by step, so that they wait for memory together.
   constexpr size_t kAtOnce = 32;
   for (; !pages.empty(); pages = pages.subspan(std::min(kAtOnce, pages.size()))) {
-    absl::InlinedVector<uint32_t, kAtOnce> found;
+    absl::InlinedVector<WantId, kAtOnce> found;
     for (const BoundPage& page : pages.first(std::min(kAtOnce, pages.size()))) {
-      const uint32_t index = FindWant(page.binding, page.key);
-      wants_.Prefetch(index);
-      if (index != kNone) found.push_back(index);
+      const WantId id = Find(page);
+      wants_.Warm(id);
+      if (id != kNo<WantId>) found.push_back(id);
     }
-    for (const uint32_t index : found) {
-      __builtin_prefetch(&ledger_.page(wants_[index].page));
-      wants_.Prefetch(wants_[index].of_client.previous);
-      wants_.Prefetch(wants_[index].of_client.next);
+    for (const WantId id : found) {
+      __builtin_prefetch(&ledger_.page(wants_[id].page));
+      wants_.Warm(wants_[id].of_client.previous);
+      wants_.Warm(wants_[id].of_client.next);
     }
-    for (const uint32_t index : found) ledger_.PrefetchUse(ledger_.page(wants_[index].page));
-    for (const uint32_t index : found) ledger_.PrefetchSlot(ledger_.page(wants_[index].page));
-    for (const uint32_t index : found) {
+    for (const WantId id : found) ledger_.WarmUse(ledger_.page(wants_[id].page));
+    for (const WantId id : found) ledger_.WarmSlot(ledger_.page(wants_[id].page));
+    for (const WantId id : found) {
       // A page that is named twice may have lost its want by now.
-      const Want& want = wants_[index];
-      if ((want.reasons & reason) != 0) SetReasons(index, want.reasons & ~reason, want.view_rank);
+      const Want& want = wants_[id];
+      if ((want.reasons & reasons) == 0) continue;
+      const uint8_t left = (want.reasons & ~reasons) | instead;
+      SetReasons(id, (left & kPermanentReasons) != 0 ? left : left & ~kDeferred, want.view_rank);
     }
   }
 }
 
 // The one place where a want changes: it leaves every list and count, changes, and enters anew.
-void Views::SetReasons(uint32_t index, uint8_t reasons, Rank view_rank) {
-  Want& want = wants_[index];
-  const uint32_t page_index = want.page;
-  PageRecord& page = ledger_.page(page_index);
-  View& client = ViewOf(want);
-  if (want.reasons != 0) Delist(index);
-  DequeueFill(index);
-  CountReasons(want, -1);
+void Views::SetReasons(WantId id, uint8_t reasons, Rank view_rank) {
+  Want& want = wants_[id];
+  const PageId page_id = want.page;
+  const PageRecord& page = ledger_.page(page_id);
+  View& client = Owner(want);
+
+  if (want.reasons != 0) Delist(id);
+  DequeueFill(id);
+  if (((want.reasons ^ reasons) & ~(kInView | kPrefetched)) != 0) CountPromises(id, reasons);
   if (!IsSeen(reasons) && IsSeen(want.reasons)) Unmap(want);
+  client.in_view_count += (reasons & kInView) - (want.reasons & kInView);
   want.reasons = reasons;
   want.view_rank = view_rank;
-  CountReasons(want, +1);
-  const bool awaited = (reasons & kInExactSet) != 0 && !(page.claimed && page.fresh());
-  client.awaited += static_cast<int>(awaited) - static_cast<int>(want.awaited);
-  want.awaited = awaited;
 
   if (reasons != 0) {
-    Enlist(index);
-    if (NeedsFill(page)) EnqueueFill(index);
-    if (page.claimed && page.resident()) Send(index);
+    Enlist(id);
+    if (NeedsFill(page)) EnqueueFill(id);
+    if (page.claimed && page.resident()) Send(id);
   } else {
+    Wanters& wanters = ledger_.wanters(page_id);
     --client.want_count;
     client.wanted_bytes -= ledger_.BytesOf(page.key);
     bindings_[want.binding].wants.Erase(page.key);
-    WantsOfPage::Erase(wants_, page.first_want, index);
-    wants_.Remove(index);
-    if (page.sponsor == index) page.sponsor = kNone;
+    WantsOfPage::Erase(wants_, wanters.first_, id);
+    wants_.Remove(id);
+    if (wanters.payer_ == id) wanters.payer_ = kNo<WantId>;
   }
-  if (page.claimed) ChooseSponsor(page_index);
-  if (reasons == 0) ledger_.Tidy(page_index);
+  if (page.claimed) ChoosePayer(page_id);
+  if (reasons == 0) ledger_.Tidy(page_id);
 }
 
-void Views::CountReasons(const Want& of, int change) {
-  if ((of.reasons & kGuaranteedReasons) == 0) return;
-  PageRecord& page = ledger_.page(of.page);
-  const auto count = [&](uint16_t& wants, std::vector<uint32_t>& layers) {
-    const bool had_any = wants > 0;
-    wants += change;
-    if (had_any == (wants > 0)) return;
-    for (const ShapeId shape : ledger_.ShapesOf(page.key)) layers[Raw(shape)] += change;
+// For a want that is about to have `reasons`.
+void Views::CountPromises(WantId id, uint8_t reasons) {
+  Want& want = wants_[id];
+  const PoolPage key = ledger_.page(want.page).key;
+  for (const Promise promise : {Promise::kGuaranteed, Promise::kHeld, Promise::kPermanent}) {
+    const int change = int{Implies(reasons, promise)} - int{Implies(want.reasons, promise)};
+    if (change == 0) continue;
+    if (promise == Promise::kGuaranteed) {
+      const uint32_t now = ledger_.wanters(want.page).guarantees_ += change;
+      if (now > (change > 0 ? 1 : 0)) continue;
+    } else if (AnyImplies(want.page, promise, id)) {
+      continue;
+    }
+    for (const ShapeId shape : ledger_.ShapesOf(key)) {
+      promised_[Raw(promise)][Raw(shape)] += change;
+      released_[Raw(promise)][Raw(shape)] += change < 0;
+    }
+    releases_ += change < 0;
+  }
+
+  View& client = Owner(want);
+  const auto change_of = [&](Reason reason) {
+    return int64_t{(reasons & reason) != 0} - int64_t{(want.reasons & reason) != 0};
   };
-  count(page.guarantees, guaranteed_);
-  if ((of.reasons & kPermanentReasons) != 0) count(page.permanents, permanent_);
-  const int64_t bytes = int64_t{change} * ledger_.BytesOf(page.key);
-  if ((of.reasons & kInTail) != 0) ViewOf(of).tail_bytes += bytes;
-  if ((of.reasons & kPinned) != 0) ViewOf(of).pinned_bytes += bytes;
+  client.tail_bytes += change_of(kInTail) * ledger_.BytesOf(key);
+  client.pinned_bytes += change_of(kPinned) * ledger_.BytesOf(key);
+  for (const ShapeId shape : ledger_.ShapesOf(key)) client.pinned_slots[Raw(shape)] += change_of(kPinned);
+  if ((reasons & kExactReasons) == 0) SetAwaited(want, false);
 }
 
-void Views::Enlist(uint32_t index) {
-  const Want& want = wants_[index];
+bool Views::AnyImplies(PageId page, Promise promise, WantId except) const {
+  for (WantId id = ledger_.page(page).wanters.first(); id != kNo<WantId>; id = wants_[id].of_page.next) {
+    if (id != except && Implies(wants_[id].reasons, promise)) return true;
+  }
+  return false;
+}
+
+bool Views::Has(PoolPage key, Promise promise) const {
+  const PageId page = ledger_.Find(key);
+  if (page == kNo<PageId>) return false;
+  return promise == Promise::kGuaranteed ? ledger_.page(page).wanters.any_guaranteed()
+                                         : AnyImplies(page, promise, kNo<WantId>);
+}
+
+SlotCounts Views::SlotsOf(std::span<const BoundPage> pages) const {
+  SlotCounts counts(pool_.shape_count());
+  for (size_t i = 0; i < pages.size(); ++i) {
+    if (i > 0 && pages[i - 1].key == pages[i].key) continue;
+    for (const ShapeId shape : ledger_.ShapesOf(pages[i].key)) ++counts[Raw(shape)];
+  }
+  return counts;
+}
+
+SlotCounts Views::SlotsWith(std::span<const BoundPage> pages, Promise promise) const {
+  SlotCounts counts = slots(promise);
+  for (size_t i = 0; i < pages.size(); ++i) {
+    if ((i > 0 && pages[i - 1].key == pages[i].key) || Has(pages[i].key, promise)) continue;
+    for (const ShapeId shape : ledger_.ShapesOf(pages[i].key)) ++counts[Raw(shape)];
+  }
+  return counts;
+}
+
+void Views::SetAwaited(Want& of, bool awaited) {
+  Owner(of).awaited += int{awaited} - int{of.awaited};
+  of.awaited = awaited;
+}
+
+void Views::Enlist(WantId id) {
+  Want& want = wants_[id];
   const PageRecord& page = ledger_.page(want.page);
-  View& client = ViewOf(want);
+  View& client = Owner(want);
   if (!page.claimed) {
-    client.waiting.Append(wants_, want.rank(), index);
-    (IsSeen(want.reasons) ? client.waiting_bytes : client.waiting_prefetch_bytes) +=
+    const bool hopeless = bindings_[want.binding].stalled && !page.resident() && !want.guaranteed();
+    want.waiting = !want.idle() && !hopeless;
+    if (want.waiting) client.waiting.Append(wants_, want.rank(), id);
+    (want.waiting && want.rank() != kLowestRank ? client.waiting_bytes : client.dormant_bytes) +=
         ledger_.BytesOf(page.key);
-  } else if (page.sponsor == index) {
-    client.sponsored.Append(wants_, want.rank(), index);
-    client.sponsored_bytes += ledger_.BytesOf(page.key);
+  } else if (page.wanters.payer() == id) {
+    client.paid_for.Append(wants_, want.rank(), id);
+    client.paid_bytes += ledger_.BytesOf(page.key);
   }
 }
 
-void Views::Delist(uint32_t index) {
-  const Want& want = wants_[index];
+void Views::Delist(WantId id) {
+  Want& want = wants_[id];
   const PageRecord& page = ledger_.page(want.page);
-  View& client = ViewOf(want);
+  View& client = Owner(want);
   if (!page.claimed) {
-    client.waiting.Erase(wants_, want.rank(), index);
-    (IsSeen(want.reasons) ? client.waiting_bytes : client.waiting_prefetch_bytes) -=
+    if (want.waiting) client.waiting.Erase(wants_, want.rank(), id);
+    (want.waiting && want.rank() != kLowestRank ? client.waiting_bytes : client.dormant_bytes) -=
         ledger_.BytesOf(page.key);
-  } else if (page.sponsor == index) {
-    client.sponsored.Erase(wants_, want.rank(), index);
-    client.sponsored_bytes -= ledger_.BytesOf(page.key);
+    want.waiting = false;
+  } else if (page.wanters.payer() == id) {
+    client.paid_for.Erase(wants_, want.rank(), id);
+    client.paid_bytes -= ledger_.BytesOf(page.key);
   }
 }
 
-// A claimed page needs a sponsor, and a guaranteed one if it has such a want: displacement looks
-// only at the sponsor's rank.
-void Views::ChooseSponsor(uint32_t page_index) {
-  const PageRecord& page = ledger_.page(page_index);
-  if (page.first_want == kNone) return ledger_.Unclaim(page_index);
-  const auto will_do = [&](uint32_t index) {
-    return page.guarantees == 0 || wants_[index].rank() == kGuaranteedRank;
+// Displacement looks only at the payer's rank. So a guaranteed want pays if the page has one, and
+// an idle want only if it has no other.
+void Views::ChoosePayer(PageId page_id) {
+  const PageRecord& page = ledger_.page(page_id);
+  if (page.wanters.first() == kNo<WantId>) return ledger_.Unclaim(page_id);
+  const auto will_do = [&](WantId id) {
+    return page.wanters.any_guaranteed() ? wants_[id].guaranteed() : !wants_[id].idle();
   };
-  if (page.sponsor != kNone && will_do(page.sponsor)) return;
-  uint32_t index = page.first_want;
-  while (!will_do(index)) index = wants_[index].of_page.next;
-  Transfer(index);
+  if (page.wanters.payer() != kNo<WantId> && will_do(page.wanters.payer())) return;
+  WantId id = page.wanters.first();
+  while (id != kNo<WantId> && !will_do(id)) id = wants_[id].of_page.next;
+  if (id != kNo<WantId>) return Transfer(id);
+  if (page.wanters.payer() == kNo<WantId>) Transfer(page.wanters.first());
+  if (!page.fresh()) Displace(page_id);
 }
 
-void Views::Transfer(uint32_t to_want) {
-  PageRecord& page = ledger_.page(wants_[to_want].page);
-  if (page.sponsor != kNone) Delist(page.sponsor);
-  page.sponsor = to_want;
-  Enlist(to_want);
+void Views::Transfer(WantId to) {
+  WantId& payer = ledger_.wanters(wants_[to].page).payer_;
+  if (payer != kNo<WantId>) Delist(payer);
+  payer = to;
+  Enlist(to);
 }
 
-void Views::Admit(uint32_t want) {
-  const uint32_t page = wants_[want].page;
-  ForEachWant(page, [this](uint32_t index) { Delist(index); });
+void Views::Admit(WantId id) {
+  const PageId page = wants_[id].page;
+  ForEachWant(page, [this](WantId any) { Delist(any); });
   ledger_.Claim(page);
-  Transfer(want);
-  ChooseSponsor(page);
+  Transfer(id);
+  ChoosePayer(page);
   if (ledger_.page(page).resident()) {
     Publish(page);
   } else {
@@ -232,24 +308,26 @@ void Views::Admit(uint32_t want) {
   }
 }
 
-void Views::Displace(uint32_t page_index) {
-  PageRecord& page = ledger_.page(page_index);
-  if (page.resident()) {
-    ++ledger_.counters().displacements;
-    ledger_.Report(PageEvent::Kind::kDisplaced, page);
-  }
-  Delist(page.sponsor);
-  page.sponsor = kNone;
-  ForEachWant(page_index, [this](uint32_t index) {
-    DequeueFill(index);
-    Unmap(wants_[index]);
+void Views::Displace(PageId page) {
+  WantId& payer = ledger_.wanters(page).payer_;
+  const bool wanted = !wants_[payer].idle();
+  Delist(payer);
+  payer = kNo<WantId>;
+  ForEachWant(page, [this](WantId id) {
+    DequeueFill(id);
+    Unmap(wants_[id]);
+    SetAwaited(wants_[id], (wants_[id].reasons & kExactReasons) != 0);
   });
-  ledger_.Unclaim(page_index);
-  ForEachWant(page_index, [this](uint32_t index) { Enlist(index); });
+  ledger_.Unclaim(page, wanted);
+  ForEachWant(page, [this](WantId id) { Enlist(id); });
+}
+
+void Views::SearchFrom(WantId payer) {
+  Owner(wants_[payer]).paid_for.Rotate(wants_, wants_[payer].rank(), payer);
 }
 
 template <typename Change>
-void Views::ChangeFillQueue(uint32_t binding, Change change) {
+void Views::ChangeFillQueue(BindingId binding, Change change) {
   Binding& changing = bindings_[binding];
   const auto listed_rank = [&] {
     return changing.paused || changing.to_fill.empty() ? -1 : changing.to_fill.best_rank();
@@ -262,101 +340,109 @@ void Views::ChangeFillQueue(uint32_t binding, Change change) {
   if (after >= 0) changing.view->fillable.insert({after, binding});
 }
 
-void Views::QueueFill(uint32_t page) {
-  if (NeedsFill(ledger_.page(page)))
-    ForEachWant(page, [this](uint32_t index) { EnqueueFill(index); });
+void Views::QueueFill(PageId page) {
+  if (!NeedsFill(ledger_.page(page))) return;
+  if (wants_[ledger_.page(page).wanters.payer()].idle()) return Displace(page);
+  ForEachWant(page, [this](WantId id) { EnqueueFill(id); });
 }
 
-void Views::EnqueueFill(uint32_t index) {
-  Want& want = wants_[index];
+void Views::EnqueueFill(WantId id) {
+  Want& want = wants_[id];
   if (want.fill_queued) return;
   want.fill_queued = true;
+  const PageRecord& page = ledger_.page(want.page);
+  // A guaranteed page that has to leave its atlas may not wait behind one that merely changes.
+  const auto urgent = [&] { return want.awaited || (want.guaranteed() && !page.restless); };
+  want.fill_rank = page.resident() && !urgent() ? kRefreshRank : want.rank();
   ChangeFillQueue(want.binding,
-                  [&](Binding& binding) { binding.to_fill.Append(wants_, want.rank(), index); });
+                  [&](Binding& binding) { binding.to_fill.Append(wants_, want.fill_rank, id); });
 }
 
-void Views::DequeueFill(uint32_t want_index) {
-  Want& want = wants_[want_index];
+void Views::DequeueFill(WantId id) {
+  Want& want = wants_[id];
   if (!want.fill_queued) return;
   want.fill_queued = false;
-  ChangeFillQueue(want.binding, [&](Binding& binding) {
-    binding.to_fill.Erase(wants_, want.rank(), want_index);
-  });
+  ChangeFillQueue(want.binding,
+                  [&](Binding& binding) { binding.to_fill.Erase(wants_, want.fill_rank, id); });
 }
 
-void Views::SetPaused(uint32_t binding, bool paused) {
-  ChangeFillQueue(binding, [&](Binding& changing) { changing.paused = paused; });
+WantId Views::NextFill(ClientId client) const {
+  const Binding& best = bindings_[view(client).fillable.rbegin()->second];
+  const auto& lists = best.to_fill.lists();
+  const bool pass_over = lists.back().rank == kRefreshRank && !best.refresh_is_next;
+  return pass_over && lists.size() > 1 ? lists[lists.size() - 2].first : lists.back().first;
 }
 
-void Views::RetireMappings(uint32_t page) {
-  ForEachWant(page, [this](uint32_t index) { Retire(wants_[index]); });
+void Views::TakeFill(WantId id) {
+  bindings_[wants_[id].binding].refresh_is_next = wants_[id].fill_rank != kRefreshRank;
+  DequeueFill(id);
 }
 
-void Views::Publish(uint32_t page) {
+void Views::EndMappings(PageId page) {
+  ForEachWant(page, [this](WantId id) { EndMapping(wants_[id]); });
+}
+
+void Views::Publish(PageId page) {
   if (!ledger_.page(page).claimed) return;
-  ForEachWant(page, [this](uint32_t index) {
-    Want& want = wants_[index];
-    ViewOf(want).awaited -= want.awaited;
-    want.awaited = false;
-    if (want.missed) ViewOf(want).latencies.Add(now_.count() - want.missed_at_us);
-    want.missed = false;
-    Send(index);
-    if ((want.reasons & kPrefetched) != 0)
-      SetReasons(index, want.reasons & ~kPrefetched, want.view_rank);
+  const bool fresh = ledger_.page(page).fresh();
+  ForEachWant(page, [&](WantId id) {
+    Want& want = wants_[id];
+    if (want.awaited && (fresh || !want.awaits_two)) SetAwaited(want, false);
+    if (want.missed) Owner(want).latencies.Add(now_.count() - want.missed_at_us);
+    want.missed = want.awaits_two = false;
+    Send(id);
+    if ((want.reasons & kPrefetched) != 0) SetReasons(id, want.reasons & ~kPrefetched, want.view_rank);
   });
 }
 
-void Views::Send(uint32_t index) {
-  Want& want = wants_[index];
-  if (want.current || want.unsent || !IsSeen(want.reasons)) return;
-  View& client = ViewOf(want);
+void Views::Send(WantId id) {
+  Want& want = wants_[id];
+  // The page can lose its claim while it is being published, when its last prefetch ends.
+  if (want.current || want.unsent || !IsSeen(want.reasons) || !ledger_.page(want.page).claimed) return;
+  View& client = Owner(want);
   // Bounds the list of a client that keeps changing its view and takes no batches.
   if (client.unsent.size() > 2 * size_t{client.want_count} + 1024) {
-    std::erase_if(client.unsent, [&](uint32_t listed) {
-      return !wants_[listed].unsent || &ViewOf(wants_[listed]) != &client;
-    });
+    std::erase_if(client.unsent,
+                  [&](WantId listed) { return !wants_[listed].unsent || &ViewOf(listed) != &client; });
     std::ranges::sort(client.unsent);
-    client.unsent.erase(std::unique(client.unsent.begin(), client.unsent.end()),
-                        client.unsent.end());
+    client.unsent.erase(std::unique(client.unsent.begin(), client.unsent.end()), client.unsent.end());
   }
   want.unsent = true;
-  client.unsent.push_back(index);
+  client.unsent.push_back(id);
 }
 
-void Views::Retire(Want& of) {
+void Views::EndMapping(Want& of) {
   if (!of.current) return;
   of.current = false;
-  View& client = ViewOf(of);
+  View& client = Owner(of);
   ledger_.ForEachSlot(ledger_.page(of.page), [&](SlotId slot) {
-    ledger_.Hold(slot);
-    client.retiring.push_back({client.last_batch + 1, slot});
+    pool_.Hold(slot);
+    client.unacknowledged.push_back({client.last_batch + 1, slot});
   });
 }
 
 void Views::Unmap(Want& of) {
-  Retire(of);
+  EndMapping(of);
   of.unsent = false;
   if (!of.mapped) return;
   of.mapped = false;
-  ViewOf(of).unmapped.push_back(ledger_.page(of.page).key.In(bindings_[of.binding].handle));
+  Owner(of).unmapped.push_back(ledger_.page(of.page).key.In(bindings_[of.binding].handle));
 }
 
-bool Views::HasBatch(const View& of) { return !of.unsent.empty() || !of.unmapped.empty(); }
-
 void Views::TakeBatch(ClientId client, DeltaBatch& batch) {
-  View& receiver = view(client);
+  View& receiver = *views_[client];
   batch.number = ++receiver.last_batch;
   batch.needs_acknowledgement =
-      !receiver.retiring.empty() && receiver.retiring.back().batch == batch.number;
+      !receiver.unacknowledged.empty() && receiver.unacknowledged.back().batch == batch.number;
   batch.unmapped.swap(receiver.unmapped);
   receiver.unmapped.clear();
   batch.mapped.clear();
   batch.requests.clear();
   batch.layer_counts.clear();
   batch.layers.clear();
-  for (const uint32_t index : receiver.unsent) {
-    Want& want = wants_[index];
-    if (!want.unsent || &ViewOf(want) != &receiver) continue;
+  for (const WantId id : receiver.unsent) {
+    Want& want = wants_[id];
+    if (!want.unsent || &ViewOf(id) != &receiver) continue;
     want.unsent = false;
     want.mapped = want.current = true;
     const PageRecord& page = ledger_.page(want.page);
@@ -371,19 +457,15 @@ void Views::TakeBatch(ClientId client, DeltaBatch& batch) {
 }
 
 Status Views::Acknowledge(ClientId client, uint64_t batch) {
-  View& sender = view(client);
+  View& sender = *views_[client];
   if (batch > sender.last_batch) {
-    return OutOfRangeError(absl::StrCat(
-        "batch ", batch, " was acknowledged, but the last one sent is ", sender.last_batch));
+    return OutOfRangeError(absl::StrCat("batch ", batch, " was acknowledged, but the last one sent is ",
+                                        sender.last_batch));
   }
-  for (const View::Retiring& retiring : sender.retiring) {
-    if (retiring.batch > batch) break;
-    pool_.ExpectMove(retiring.slot);
-  }
-  for (; !sender.retiring.empty() && sender.retiring.front().batch <= batch;
-       sender.retiring.pop_front()) {
-    ledger_.Release(sender.retiring.front().slot);
-  }
+  std::deque<View::Unacknowledged>& seen = sender.unacknowledged;
+  for (auto next = seen.begin(); next != seen.end() && next->batch <= batch; ++next)
+    pool_.ExpectMove(next->slot);
+  for (; !seen.empty() && seen.front().batch <= batch; seen.pop_front()) pool_.Release(seen.front().slot);
   return OkStatus();
 }
 

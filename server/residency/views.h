@@ -1,10 +1,10 @@
 #ifndef TESSERA_SERVER_RESIDENCY_VIEWS_H_
 #define TESSERA_SERVER_RESIDENCY_VIEWS_H_
 
+#include <array>
 #include <cstdint>
 #include <deque>
 #include <memory>
-#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -12,116 +12,83 @@
 #include "absl/container/btree_set.h"
 #include "absl/container/flat_hash_map.h"
 #include "common/base/status.h"
-#include "common/format/rank.h"
 #include "server/residency/ledger.h"
+#include "server/residency/want.h"
 
 namespace tessera {
-
-// Why a client wants a page. A want lasts while it has any.
-enum Reason : uint8_t {
-  kInView = 1,
-  kPrefetched = 2,  // To be loaded into the cache, and not mapped.
-  kInTail = 4,
-  kPinned = 8,
-  kInExactSet = 16,
-};
-inline constexpr uint8_t kPermanentReasons = kInTail | kPinned;
-inline constexpr uint8_t kGuaranteedReasons = kPermanentReasons | kInExactSet;
-
-// One client's interest in one page.
-struct Want {
-  uint32_t page = kNone;
-  uint32_t binding = kNone;
-  Links of_page;
-  Links of_client;  // In `waiting` while the page is unclaimed; in `sponsored` if it pays for it.
-  Links to_fill;
-  uint32_t missed_at_us = 0;  // While `missed`. Only differences count, so it may wrap.
-  Rank view_rank = 0;
-  uint8_t reasons = 0;
-  bool fill_queued : 1 = false;
-  bool unsent : 1 = false;   // The page's mapping is due in the next batch.
-  bool mapped : 1 = false;   // The client's page table has some entry for it ...
-  bool current : 1 = false;  // ... which names the slots that the page has now.
-  bool missed : 1 = false;   // It was asked for while absent, and has not been committed since.
-  bool awaited : 1 = false;  // The client's exact set is not complete without it.
-
-  Rank rank() const {
-    return (reasons & kGuaranteedReasons) != 0 ? kGuaranteedRank
-           : (reasons & kInView) != 0          ? view_rank
-                                               : kPrefetchRank;
-  }
-};
 
 struct View;
 
 // A texture as one client has opened it.
 struct Binding {
   View* view = nullptr;
-  uint32_t handle = 0;  // The client's own number for it.
-  uint32_t texture = 0;
-  bool paused = false;  // Its texture's source has all the work that it can take.
-  PageDirectory wants;
-  RankedList<Want, &Want::to_fill> to_fill;
+  TextureHandle handle{};
+  TextureId texture{};
+  bool paused = false;   // Its texture's source has all the work that it can take.
+  bool stalled = false;  // That source delivers nothing, so absent pages get no room.
+  bool refresh_is_next = false;
+  PageDirectory<WantId> wants;
+  RankedList<WantId, Want, &Want::to_fill> to_fill;
 };
 
 struct BoundPage {
-  uint32_t binding;
-  PageKey key;  // In the daemon's numbering.
+  PoolPage key;
+  BindingId binding;
 
   auto operator<=>(const BoundPage&) const = default;
 };
 
-// What changes in a client's page table. Pages carry the client's own texture numbers. Unmaps
-// apply before maps.
+// What changes in a client's page table. Unmaps apply before maps.
 struct DeltaBatch {
   uint64_t number = 0;
   bool needs_acknowledgement = false;  // Slots wait for it.
-  std::vector<PageKey> unmapped;
-  std::vector<PageKey> mapped;
+  std::vector<WirePage> unmapped;
+  std::vector<WirePage> mapped;
   std::vector<RequestNumber> requests;  // One for each mapped page.
   std::vector<uint8_t> layer_counts;    // Likewise.
   std::vector<Placement> layers;        // For each mapped page, one for each of its layers.
 };
 
-struct View {
-  struct Retiring {
+// A client's figures. A wanted page is claimed, waits for room, or lies dormant.
+struct ViewFigures {
+  double weight = 1;
+  uint32_t want_count = 0;
+  uint32_t in_view_count = 0;
+  uint64_t wanted_bytes = 0;
+  uint64_t waiting_bytes = 0;  // Without prefetches.
+  uint64_t dormant_bytes = 0;  // With them.
+  uint64_t paid_bytes = 0;
+  uint64_t tail_bytes = 0;
+  uint64_t pinned_bytes = 0;
+  uint64_t hits = 0;
+  uint64_t misses = 0;
+  Latencies latencies;
+};
+
+struct View : ViewFigures {
+  // A slot that the client's frames may see until it acknowledges that batch.
+  struct Unacknowledged {
     uint64_t batch;
     SlotId slot;
   };
 
   ClientId id{};
-  double weight = 1;
-  absl::flat_hash_map<uint32_t, uint32_t> bindings;  // By handle.
-  // The entry of `bindings` that was used last.
-  mutable std::pair<uint32_t, uint32_t> last_bound{kNone, kNone};
-  uint32_t want_count = 0;
-  uint64_t wanted_bytes = 0;
-
-  RankedList<Want, &Want::of_client> waiting;
-  uint64_t waiting_bytes = 0;  // Without prefetches.
-  uint64_t waiting_prefetch_bytes = 0;
-  RankedList<Want, &Want::of_client> sponsored;
-  uint64_t sponsored_bytes = 0;
-  uint64_t tail_bytes = 0;
-  uint64_t pinned_bytes = 0;
+  absl::flat_hash_map<TextureHandle, BindingId> bindings;
+  RankedList<WantId, Want, &Want::of_client> waiting;
+  RankedList<WantId, Want, &Want::of_client> paid_for;
+  SlotCounts pinned_slots;
   uint32_t awaited = 0;
-  uint64_t hits = 0;
-  uint64_t misses = 0;
-  Latencies latencies;
 
-  absl::btree_set<std::pair<Rank, uint32_t>> fillable;  // Unpaused bindings, by their best page.
-  uint64_t filling_bytes = 0;
-  bool window_full = false;
-  bool short_of_slots = false;  // Its next fill waits for a slot to be retired.
+  absl::btree_set<std::pair<Rank, BindingId>> fillable;  // Unpaused bindings, by their best page.
 
-  std::vector<uint32_t> unsent;  // May also list wants that are gone.
-  std::vector<PageKey> unmapped;
+  std::vector<WantId> unsent;  // May also list wants that are gone.
+  std::vector<WirePage> unmapped;
   uint64_t last_batch = 0;
-  std::deque<Retiring> retiring;
+  std::deque<Unacknowledged> unacknowledged;
 
   // Its part of the pool, for comparing with others'.
   double Load(int64_t more_bytes = 0) const {
-    return (static_cast<double>(sponsored_bytes) + static_cast<double>(more_bytes)) / weight;
+    return (static_cast<double>(paid_bytes) + static_cast<double>(more_bytes)) / weight;
   }
   // How many mips coarser than it asks for the client may be seeing, for want of room.
   uint32_t Bias() const {
@@ -129,100 +96,123 @@ struct View {
   }
 };
 
-// Who wants which page, and what each client has been told. It guarantees that
-//  - a page is claimed for all who want it, or for none, and one of them is charged;
+// Who wants which page, and what each client has been told. It alone writes wants, bindings and
+// views. It guarantees that
+//  - a page is claimed for all who want it, or for none, and one of them pays for it;
 //  - a client hears only of claimed, committed pages;
 //  - slots that a client was told of stay held until it acknowledges the batch that ends the
-//  mapping.
+//    mapping.
 class Views {
  public:
-  Views(Ledger& ledger, const SlotPool& pool, const Time& now)
-      : ledger_(ledger), pool_(pool), now_(now) {}
+  Views(Ledger& ledger, SlotPool& pool, const Time& now) : ledger_(ledger), pool_(pool), now_(now) {}
 
+  // ---- Clients and their textures ----
+
+  // Due after the pool has learnt of a shape.
+  void CountShapes();
   ClientId AddClient();
   // It must have no bindings, and no frame of it may see a slot any more.
   void RemoveClient(ClientId client);
-  View& view(ClientId client) { return *views_[Raw(client)]; }
-  const View& view(ClientId client) const { return *views_[Raw(client)]; }
-  // Null if the client has been removed.
-  View* Find(ClientId client) { return views_[Raw(client)].get(); }
-  const std::vector<View*>& all() const { return all_; }
+  void SetWeight(ClientId client, double weight) { views_[client]->weight = weight; }
+  const View& view(ClientId client) const { return *views_[client]; }
+  const std::vector<const View*>& all() const { return all_; }
 
-  uint32_t Bind(ClientId client, uint32_t handle, uint32_t texture);
-  void Unbind(uint32_t binding);
-  const Binding& binding(uint32_t index) const { return bindings_[index]; }
-  const Want& want(uint32_t index) const { return wants_[index]; }
-  [[gnu::always_inline]] void PrefetchWant(uint32_t index) const { wants_.Prefetch(index); }
-  View& ViewOf(const Want& of) const { return *bindings_[of.binding].view; }
+  BindingId Bind(ClientId client, TextureHandle handle, TextureId texture);
+  void Unbind(BindingId binding);
+  void SetPaused(BindingId binding, bool paused);
+  void SetStalled(BindingId binding, bool stalled);
+  const Binding& binding(BindingId id) const { return bindings_[id]; }
 
-  // `key` is in the daemon's numbering. Adding kInView again changes the rank.
-  void AddReason(uint32_t binding, PageKey key, Reason reason, Rank view_rank = 0);
-  // A hint that AddReason() is to follow for these, so that they wait for memory together.
-  void ExpectReasons(std::span<const BoundPage> pages) const;
-  void RemoveReason(uint32_t binding, PageKey key, Reason reason);
-  // The same for many, which then wait for memory together.
-  void RemoveReason(std::span<const BoundPage> pages, Reason reason);
-  uint8_t ReasonsFor(uint32_t binding, PageKey key) const;
+  // ---- Wants ----
 
-  // Claims a waiting want's page, at the cost of its client.
-  void Admit(uint32_t want);
-  // Charges another of the page's clients instead.
-  void Transfer(uint32_t to_want);
-  // Unclaims a page and unmaps it everywhere. Its wants go back to waiting.
-  void Displace(uint32_t page_index);
-
-  // Queues a fill if the page is claimed, lacks fresh content and has no fill under way.
-  void QueueFill(uint32_t page);
-  void DequeueFill(uint32_t want_index);
-  void SetPaused(uint32_t binding, bool paused);
-
-  // Around a commit.
-  void RetireMappings(uint32_t page);
-  void Publish(uint32_t page);
-
-  static bool HasBatch(const View& of);
-  void TakeBatch(ClientId client, DeltaBatch& batch);
-  Status Acknowledge(ClientId client, uint64_t batch);
-
-  // The page layers with a guaranteed, or a permanent, want.
-  const std::vector<uint32_t>& guaranteed() const { return guaranteed_; }
-  uint32_t guaranteed(ShapeId shape) const {
-    return Raw(shape) < guaranteed_.size() ? guaranteed_[Raw(shape)] : 0;
-  }
-  const std::vector<uint32_t>& permanent() const { return permanent_; }
+  const Want& want(WantId id) const { return wants_[id]; }
+  // kNo if there is none.
+  WantId Find(BoundPage page) const { return bindings_[page.binding].wants.Find(page.key); }
+  uint8_t ReasonsFor(BoundPage page) const;
+  const View& ViewOf(WantId id) const { return *bindings_[wants_[id].binding].view; }
+  [[gnu::always_inline]] void Warm(WantId id) const { wants_.Warm(id); }
 
   // `visit` may remove the want that it is given.
   template <typename Visit>
-  void ForEachWant(uint32_t page, Visit visit) const {
-    for (uint32_t index = ledger_.page(page).first_want; index != kNone;)
-      visit(std::exchange(index, wants_[index].of_page.next));
+  void ForEachWant(PageId page, Visit visit) const {
+    for (WantId id = ledger_.page(page).wanters.first(); id != kNo<WantId>;)
+      visit(std::exchange(id, wants_[id].of_page.next));
   }
 
- private:
-  using WantsOfPage = List<Want, &Want::of_page>;
+  // Adding kInView again changes the rank.
+  void AddReasons(BoundPage page, uint8_t reasons, Rank view_rank = 0);
+  // A hint that AddReasons() is to follow for these, so that they wait for memory together.
+  void ExpectReasons(std::span<const BoundPage> pages) const;
+  // Gives each want that has any of `reasons` the reasons `instead`.
+  void RemoveReasons(std::span<const BoundPage> pages, uint8_t reasons, uint8_t instead = 0);
 
-  uint32_t FindWant(uint32_t binding, PageKey key) const;
-  void SetReasons(uint32_t index, uint8_t reasons, Rank view_rank);
-  void CountReasons(const Want& of, int change);
-  void Enlist(uint32_t index);
-  void Delist(uint32_t index);
-  void ChooseSponsor(uint32_t page_index);
-  void EnqueueFill(uint32_t index);
+  // The layers of the pages that have such a promise, and of all that have ever lost it.
+  const SlotCounts& slots(Promise promise) const { return promised_[Raw(promise)]; }
+  const SlotCounts& released(Promise promise) const { return released_[Raw(promise)]; }
+  // Rises whenever any of the latter does.
+  uint64_t releases() const { return releases_; }
+  bool Has(PoolPage key, Promise promise) const;
+  SlotCounts SlotsOf(std::span<const BoundPage> pages) const;
+  // What slots() would be if these pages had the promise too. They are sorted.
+  SlotCounts SlotsWith(std::span<const BoundPage> pages, Promise promise) const;
+
+  // ---- Room ----
+
+  // Claims a waiting want's page, at the cost of its client.
+  void Admit(WantId id);
+  // Charges another of the page's clients instead.
+  void Transfer(WantId to);
+  // Unclaims a page and unmaps it everywhere. Its wants go back to waiting.
+  void Displace(PageId page);
+  // Has the next search among a client's pages of that rank begin with this one.
+  void SearchFrom(WantId payer);
+
+  // ---- Fills ----
+
+  // Queues a fill if the page is claimed, lacks fresh content and has no fill under way.
+  void QueueFill(PageId page);
+  // The client must have a fillable binding. Absent pages and ones to be replaced take turns.
+  WantId NextFill(ClientId client) const;
+  void TakeFill(WantId id);
+  // Around a commit.
+  void EndMappings(PageId page);
+  void Publish(PageId page);
+
+  // ---- Batches ----
+
+  static bool HasBatch(const View& of) { return !of.unsent.empty() || !of.unmapped.empty(); }
+  void TakeBatch(ClientId client, DeltaBatch& batch);
+  Status Acknowledge(ClientId client, uint64_t batch);
+
+ private:
+  using WantsOfPage = List<WantId, Want, &Want::of_page>;
+
+  View& Owner(const Want& of) { return *bindings_[of.binding].view; }
+  void SetReasons(WantId id, uint8_t reasons, Rank view_rank);
+  void CountPromises(WantId id, uint8_t reasons);
+  bool AnyImplies(PageId page, Promise promise, WantId except) const;
+  void SetAwaited(Want& of, bool awaited);
+  void Enlist(WantId id);
+  void Delist(WantId id);
+  void ChoosePayer(PageId page);
+  void EnqueueFill(WantId id);
+  void DequeueFill(WantId id);
   template <typename Change>
-  void ChangeFillQueue(uint32_t binding, Change change);
-  void Send(uint32_t index);
-  void Retire(Want& of);
+  void ChangeFillQueue(BindingId binding, Change change);
+  void Send(WantId id);
+  void EndMapping(Want& of);
   void Unmap(Want& of);
 
   Ledger& ledger_;
-  const SlotPool& pool_;
+  SlotPool& pool_;
   const Time& now_;
-  Arena<std::unique_ptr<View>> views_;
-  std::vector<View*> all_;
-  Arena<Binding> bindings_;
-  Arena<Want> wants_;
-  std::vector<uint32_t> guaranteed_;
-  std::vector<uint32_t> permanent_;
+  Arena<ClientId, std::unique_ptr<View>> views_;
+  std::vector<const View*> all_;
+  Arena<BindingId, Binding> bindings_;
+  Arena<WantId, Want> wants_;
+  std::array<SlotCounts, kPromiseCount> promised_;
+  std::array<SlotCounts, kPromiseCount> released_;
+  uint64_t releases_ = 0;
 };
 
 }  // namespace tessera

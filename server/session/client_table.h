@@ -1,74 +1,64 @@
 #ifndef TESSERA_SERVER_SESSION_CLIENT_TABLE_H_
 #define TESSERA_SERVER_SESSION_CLIENT_TABLE_H_
 
-#include <cstdint>
 #include <functional>
 #include <list>
 #include <memory>
 #include <optional>
 #include <vector>
 
-#include "server/gpu/uploader.h"
+#include "server/event_loop.h"
+#include "server/session/handshake.h"
 #include "server/session/listener.h"
-#include "server/session/session.h"
+#include "server/session/retired_atlases.h"
 
 namespace tessera {
 
-// The clients from connection to end. A client's slots come back only when nothing of it can sample
-// them: when it has closed its side socket, or when its lease word has been written on the GPU.
+// Takes each client through its states.
 class ClientTable {
  public:
-  struct Client {
-    std::unique_ptr<Peer> peer;
-    std::unique_ptr<Session> session;          // From its hello until the session ends.
-    std::optional<ClientId> id;                // From its hello until its slots are back.
-    std::optional<uint64_t> lease_written_at;  // On the uploader's timeline, once revoked.
-    std::optional<Clock::time_point> slots_return_at;
-  };
-
   ClientTable(const SessionServices& services, EventLoop& loop, const Access& access,
               const Device& device, AtlasStore& atlases, Uploader& uploader);
   ~ClientTable();
 
   void OnSideConnection(UniqueFd socket);
-  void OnStream(SessionStream& stream);
+  void OnStream(SessionStream& stream) { handshake_.OnStream(stream); }
 
   // Before the core schedules. An error means that the device is lost.
   Status Prepare();
   // After it: sends what is due. Returns when to be called again at the latest.
-  std::optional<Clock::time_point> Flush();
+  std::optional<Time> Flush();
 
-  const std::list<Client>& clients() const { return clients_; }
-  std::vector<Holder> EarlierHolders() const { return badges_.EarlierHolders(); }
+  const std::list<ConnectedClient>& clients() const { return clients_; }
+  // "label (pid N)" of a client that has slots.
+  std::string NameOf(ClientId client) const;
+  std::vector<Holder> EarlierHolders() const { return holder_files_.EarlierHolders(); }
   uint64_t revocations() const { return revocations_; }
 
-  // Called while the client still has its session and id.
-  std::function<void(const Client&)> on_session_ending = [](const Client& /*client*/) {};
+  // Called while the client is still in its session.
+  std::function<void(const ConnectedClient&)> on_session_ending =
+      [](const ConnectedClient& /*client*/) {};
 
  private:
-  Status Admit(Peer& peer);
-  void OnHello(SessionStream& stream, const v1::ClientMessage& message);
-  void OnMessage(Client& client, const v1::ClientMessage& message, int first_command);
-  void OnSideReadable(Client& client);
-  void End(Client& client, const Status& cause);
-  void Remove(Client& client);
-  void CheckLeases(Clock::time_point now, Clock::time_point& next);
-  void MarkStuckAtlases();
-  bool DestroyReleasedAtlases();
+  Lease NewLease();
+  Status CheckRoom() const;
+  void StartSession(ConnectedClient& client, SessionStream& stream, const v1::ClientMessage& hello);
+  void ServeSide(ConnectedClient& client);
+  void End(ConnectedClient& client, const Status& cause);
+  Status Revoke(ConnectedClient& client);
+  void Remove(ConnectedClient& client);
+  void CheckLeases(Time& next);
 
   const SessionServices& services_;
   EventLoop& loop_;
   const Access& access_;
-  const Device& device_;
-  AtlasStore& atlases_;
   Uploader& uploader_;
-  mutable Badges badges_;  // Looking at them removes those that nobody keeps.
-  v1::Greeting greeting_;
-  std::list<Client> clients_;
-  std::vector<AtlasId> retired_;
-  std::bitset<kMaxAtlases> stuck_;
+  mutable HolderFiles holder_files_;  // Looking at them removes those that nobody keeps.
+  const SideConnection::Services side_services_;
+  Handshake handshake_;
+  std::list<ConnectedClient> clients_;
+  RetiredAtlases retired_atlases_;
   uint32_t last_stamp_ = 0;
-  uint32_t streams_without_hello_ = 0;
   uint64_t revocations_ = 0;
   bool changed_core_ = false;  // Since it last scheduled.
 };

@@ -7,7 +7,7 @@
 #include <functional>
 #include <optional>
 
-#include "common/ipc/event_loop.h"
+#include "server/event_loop.h"
 
 namespace tessera {
 

@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
+#include "common/base/text.h"
 #include "common/ipc/wire.h"
 
 namespace tessera {
@@ -15,11 +16,47 @@ constexpr size_t kMaxUnacknowledgedSlots = 8 << 20;
 // A live client may take this many leases over a frame, or a page that it produces.
 constexpr int kPatienceInLeases = 15;
 
-std::span<const uint64_t> SpanOf(const google::protobuf::RepeatedField<uint64_t>& field) {
-  return {field.data(), static_cast<size_t>(field.size())};
-}
+constexpr int kMaxCommandsInMessage = 16384;
+// A client is told why it waits after a quarter of the time so far, within these limits.
+constexpr Time kFirstWaitReport = std::chrono::milliseconds(5);
+constexpr Time kLongestReportInterval = std::chrono::seconds(1);
 
 }  // namespace
+
+uint32_t MipBiasOf(ClientId client, const Core& core) {
+  const uint32_t bias = core.views().view(client).Bias();
+  if (bias > 0 || !core.fills().short_of_slots(client) || core.atlases().any_leaving()) return bias;
+  for (uint32_t shape = 0; shape < core.pool().shape_count(); ++shape) {
+    if (core.atlases().Spare(ShapeId{shape}) < 0) return 1;
+  }
+  return 0;
+}
+
+Status Session::Receive(const v1::ClientMessage& message, int first_command) {
+  if (message.commands_size() > kMaxCommandsInMessage)
+    return ResourceExhaustedError(
+        absl::StrCat("a message has at most ", kMaxCommandsInMessage, " commands"));
+  for (int i = first_command; i < message.commands_size(); ++i) {
+    if (message.commands(i).has_open_file()) {
+      ASSIGN_OR_RETURN(const bool examined,
+                       side_.IsExamined(message.commands(i).open_file().ticket()));
+      if (!examined) {
+        if (!held_back_) held_back_.emplace(message, i);
+        held_back_->second = i;
+        return OkStatus();
+      }
+    }
+    RETURN_IF_ERROR(Handle(message.commands(i)));
+  }
+  held_back_.reset();
+  return OkStatus();
+}
+
+Status Session::CatchUp() {
+  if (held_back_) RETURN_IF_ERROR(Receive(held_back_->first, held_back_->second));
+  textures_.OpenAwaitedNames();
+  return OkStatus();
+}
 
 Status Session::Handle(const v1::Command& command) {
   Status refusal;
@@ -31,30 +68,27 @@ Status Session::Handle(const v1::Command& command) {
     case v1::Command::kOpenNamed:
       return textures_.OpenNamed(command.open_named());
     case v1::Command::kCloseTexture:
-      return textures_.Close(command.close_texture());
+      return textures_.Close(TextureHandle{command.close_texture()});
     case v1::Command::kInvalidate:
       return textures_.Invalidate(command.invalidate());
     case v1::Command::kChangeView:
       return ChangeView(command.change_view());
     case v1::Command::kPrefetch:
-      for (const PageKey page : OpenPages(SpanOf(command.prefetch().pages()), refusal))
-        RETURN_IF_ERROR(services_.core.Prefetch(client_, page));
-      return OkStatus();
+      return services_.core.Prefetch(client_, OpenPages(command.prefetch().pages(), refusal));
     case v1::Command::kPin:
       return Pin(command.pin());
     case v1::Command::kUnpin:
-      if (services_.recorder != nullptr)
-        services_.recorder->Drop(client_, kPinned, SpanOf(command.unpin().pages()));
-      return services_.core.Unpin(client_, OpenPages(SpanOf(command.unpin().pages()), refusal));
+      Record(kPinned, command.unpin().pages(), false);
+      return services_.core.Unpin(client_, OpenPages(command.unpin().pages(), refusal));
     case v1::Command::kExact:
       return RequestExact(command.exact());
     case v1::Command::kAcknowledgeBatch:
       return Acknowledge(command.acknowledge_batch());
     case v1::Command::kProduced:
-      if (!peer_.producer)
+      if (side_.producer() == nullptr)
         return FailedPreconditionError(
             "pages were produced by a client that has created no texture");
-      return peer_.producer->OnProduced(command.produced());
+      return side_.producer()->OnProduced(command.produced());
     case v1::Command::kReleaseAtlas:
       return ReleaseAtlas(command.release_atlas());
     case v1::Command::kPing:
@@ -62,7 +96,7 @@ Status Session::Handle(const v1::Command& command) {
       return OkStatus();
     case v1::Command::kPong:
       pinged_.reset();
-      answered_ = Clock::now();
+      answered_ = now();
       return OkStatus();
     case v1::Command::kHello:
       return FailedPreconditionError("a session says hello only once");
@@ -72,11 +106,11 @@ Status Session::Handle(const v1::Command& command) {
   return UnimplementedError("a command is empty, or of a later version of the protocol");
 }
 
-std::vector<PageKey> Session::OpenPages(std::span<const uint64_t> pages, Status& refusal) const {
-  std::vector<PageKey> open;
+std::vector<WirePage> Session::OpenPages(const Pages& pages, Status& refusal) const {
+  std::vector<WirePage> open;
   open.reserve(pages.size());
   for (const uint64_t bits : pages) {
-    if (const Status* cause = textures_.RefusalOf(PageKey(bits))) {
+    if (const Status* cause = textures_.RefusalOf(WirePage(bits))) {
       refusal.Update(*cause);
     } else {
       open.emplace_back(bits);
@@ -85,48 +119,50 @@ std::vector<PageKey> Session::OpenPages(std::span<const uint64_t> pages, Status&
   return open;
 }
 
+void Session::Record(Reason reason, const Pages& pages, bool wanted) const {
+  if (services_.recorder != nullptr)
+    services_.recorder->Change(client_, reason, {pages.begin(), pages.end()}, wanted);
+}
+
 Status Session::ChangeView(const v1::ChangeView& command) {
   if (std::ssize(command.ranks()) != command.wanted_size()) {
     return InvalidArgumentError(absl::StrCat(command.wanted_size(), " wanted pages came with ",
                                              command.ranks().size(), " ranks"));
   }
   Status refusal;
-  RETURN_IF_ERROR(services_.core.Drop(client_, OpenPages(SpanOf(command.dropped()), refusal)));
+  RETURN_IF_ERROR(services_.core.Drop(client_, OpenPages(command.dropped(), refusal)));
   std::vector<Rank> ranks;
   ranks.reserve(command.wanted_size());
   for (int i = 0; i < command.wanted_size(); ++i) {
-    if (textures_.RefusalOf(PageKey(command.wanted(i))) == nullptr)
+    if (textures_.RefusalOf(WirePage(command.wanted(i))) == nullptr)
       ranks.push_back(command.ranks()[i]);
   }
-  RETURN_IF_ERROR(
-      services_.core.Want(client_, OpenPages(SpanOf(command.wanted()), refusal), ranks));
-  if (services_.recorder != nullptr) {
-    services_.recorder->Drop(client_, kInView, SpanOf(command.dropped()));
-    services_.recorder->Want(client_, kInView, SpanOf(command.wanted()));
-  }
+  RETURN_IF_ERROR(services_.core.Want(client_, OpenPages(command.wanted(), refusal), ranks));
+  Record(kInView, command.dropped(), false);
+  Record(kInView, command.wanted(), true);
   return OkStatus();
 }
 
 Status Session::Pin(const v1::Pages& command) {
   Status refusal;
-  const std::vector<PageKey> pages = OpenPages(SpanOf(command.pages()), refusal);
+  const std::vector<WirePage> pages = OpenPages(command.pages(), refusal);
   if (refusal.ok()) {
     refusal = services_.core.Pin(client_, pages);
     if (!IsResourceExhausted(refusal)) RETURN_IF_ERROR(refusal);
   }
-  if (refusal.ok() && services_.recorder != nullptr)
-    services_.recorder->Want(client_, kPinned, SpanOf(command.pages()));
+  if (refusal.ok()) Record(kPinned, command.pages(), true);
   *outgoing_.add_notices()->mutable_pinned() = ToWire(refusal);
   return OkStatus();
 }
 
 Status Session::RequestExact(const v1::ExactSet& command) {
   Status refusal;
-  const std::vector<PageKey> pages = OpenPages(SpanOf(command.pages()), refusal);
+  const std::vector<WirePage> pages = OpenPages(command.pages(), refusal);
   if (refusal.ok()) {
-    RETURN_IF_ERROR(services_.core.RequestExact(client_, command.id(), pages));
-    if (services_.recorder != nullptr)
-      services_.recorder->Want(client_, kInExactSet, SpanOf(command.pages()));
+    RETURN_IF_ERROR(services_.core.RequestExact(
+        client_, command.frame() ? ExactKind::kFrame : ExactKind::kSet, command.id(), pages));
+    Record(command.frame() ? kInExactFrame : kInExactSet, command.pages(), true);
+    if (!pages.empty()) wait_report_ = {now(), now() + kFirstWaitReport};
     return OkStatus();
   }
   v1::ExactAnswer& answer = *outgoing_.add_exact_answers();
@@ -136,16 +172,15 @@ Status Session::RequestExact(const v1::ExactSet& command) {
 }
 
 Status Session::Acknowledge(uint64_t batch) {
-  if (owed_batch_ && batch >= owed_batch_->first) {
+  if (owed_batch_ && batch >= owed_batch_->number) {
     owed_batch_.reset();
-    if (batch < last_batch_to_acknowledge_)
-      owed_batch_ = {last_batch_to_acknowledge_, Clock::now()};
+    if (batch < last_batch_to_acknowledge_) owed_batch_ = {last_batch_to_acknowledge_, now()};
   }
   return services_.core.Acknowledge(client_, batch);
 }
 
 void Session::RetireAtlas(AtlasId atlas) {
-  owed_atlases_[Raw(atlas)] = Clock::now();
+  owed_atlases_[Raw(atlas)] = now();
   outgoing_.add_notices()->set_retire_atlas(Raw(atlas));
 }
 
@@ -153,21 +188,33 @@ Status Session::ReleaseAtlas(uint32_t atlas) {
   if (owed_atlases_.erase(atlas) == 0)
     return FailedPreconditionError(
         absl::StrCat("atlas ", atlas, " was released without being retired"));
-  peer_.ReleaseAtlas(atlas);
+  side_.ReleaseAtlas(atlas);
   return OkStatus();
 }
 
-void Session::Flush() {
+void Session::ReportWait() {
+  const std::string reason = describe_wait_();
+  if (reason.empty()) return wait_report_.reset();
+  if (std::exchange(wait_report_->sent, reason) != reason)
+    outgoing_.add_notices()->set_exact_wait(PrintableWithin(reason, kMaxNameBytes));
+  wait_report_->due = now() + std::clamp((now() - wait_report_->since) / 4, kFirstWaitReport,
+                                         kLongestReportInterval);
+}
+
+void Session::Flush(Time& next) {
   const View& view = services_.core.views().view(client_);
   if (stream_.can_write()) {
-    if (peer_.producer) peer_.producer->AddOrders(outgoing_);
+    if (side_.producer() != nullptr) side_.producer()->AddOrders(now(), outgoing_);
     if (services_.core.HasBatch(client_)) AddBatch();
     while (const std::optional<ExactAnswer> answer = services_.core.TakeExactAnswer(client_)) {
       v1::ExactAnswer& added = *outgoing_.add_exact_answers();
       added.set_id(answer->id);
       if (!answer->status.ok()) *added.mutable_refusal() = ToWire(answer->status);
     }
-    if (const uint32_t bias = view.Bias(); std::exchange(bias_sent_, bias) != bias)
+    if (wait_report_ && now() >= wait_report_->due) ReportWait();
+    if (wait_report_) next = std::min(next, wait_report_->due);
+    if (const uint32_t bias = MipBiasOf(client_, services_.core);
+        std::exchange(bias_sent_, bias) != bias)
       outgoing_.set_mip_bias(bias);
     if (outgoing_.notices_size() > 0 || outgoing_.has_batch() ||
         outgoing_.exact_answers_size() > 0 || outgoing_.has_mip_bias()) {
@@ -175,20 +222,17 @@ void Session::Flush() {
       outgoing_.Clear();
     }
   }
-  if (outgoing_.notices_size() + outgoing_.exact_answers_size() < kMaxUnsentAnswers &&
-      view.retiring.size() < kMaxUnacknowledgedSlots)
+  if (!held_back_ &&
+      outgoing_.notices_size() + outgoing_.exact_answers_size() < kMaxUnsentAnswers &&
+      view.unacknowledged.size() < kMaxUnacknowledgedSlots)
     stream_.ReadNext();
 }
 
 void Session::AddBatch() {
   services_.core.TakeBatch(client_, batch_);
-  if (services_.config.faults.reuse_without_unmap) {
-    batch_.unmapped.clear();
-    services_.core.Acknowledge(client_, batch_.number).IgnoreError();
-  }
   if (batch_.needs_acknowledgement) {
     last_batch_to_acknowledge_ = batch_.number;
-    if (!owed_batch_) owed_batch_ = {batch_.number, Clock::now()};
+    if (!owed_batch_) owed_batch_ = {batch_.number, now()};
   }
   v1::DeltaBatch& wire = *outgoing_.mutable_batch();
   wire.set_number(batch_.number);
@@ -197,8 +241,8 @@ void Session::AddBatch() {
     field.Reserve(static_cast<int>(items.size()));
     for (const auto& item : items) field.AddAlreadyReserved(convert(item));
   };
-  fill(*wire.mutable_unmapped(), batch_.unmapped, [](PageKey page) { return page.bits(); });
-  fill(*wire.mutable_mapped(), batch_.mapped, [](PageKey page) { return page.bits(); });
+  fill(*wire.mutable_unmapped(), batch_.unmapped, [](WirePage page) { return page.bits(); });
+  fill(*wire.mutable_mapped(), batch_.mapped, [](WirePage page) { return page.bits(); });
   fill(*wire.mutable_requests(), batch_.requests,
        [](RequestNumber request) { return Raw(request); });
   fill(*wire.mutable_slots(), batch_.layers,
@@ -213,23 +257,24 @@ void Session::AddBatch() {
   }
 }
 
-Status Session::CheckLease(Clock::time_point now, Clock::duration lease, Clock::time_point& next) {
-  const auto seconds = [](Clock::duration duration) {
-    return std::chrono::duration<double>(duration).count();
-  };
-  if (!pinged_ && now >= answered_ + lease / 4) {
-    pinged_ = now;
+Status Session::CheckLease(Time lease, Time& next) {
+  const auto seconds = [](Time time) { return std::chrono::duration<double>(time).count(); };
+  if (!pinged_ && now() >= answered_ + lease / 4) {
+    pinged_ = now();
     outgoing_.add_notices()->set_ping(true);
   }
-  next = std::min(next, pinged_ ? *pinged_ + lease : answered_ + lease / 4);
-  if (pinged_ && now >= *pinged_ + lease) {
+  // In short sleeps, since only oversleeping tells the daemon that it has been stopped itself.
+  next = std::min(next,
+                  pinged_ ? std::min(now() + lease / 8, *pinged_ + lease) : answered_ + lease / 4);
+  if (pinged_ && now() >= *pinged_ + lease)
     return DeadlineExceededError(absl::StrCat("the client did not answer for ", seconds(lease),
                                               " s while others needed its slots"));
-  }
-  Clock::time_point oldest = owed_batch_ ? owed_batch_->second : now;
+
+  Time oldest = owed_batch_ ? owed_batch_->since : now();
   for (const auto& [atlas, since] : owed_atlases_) oldest = std::min(oldest, since);
-  if (peer_.producer) oldest = std::min(oldest, peer_.producer->oldest_order().value_or(now));
-  if (now - oldest < kPatienceInLeases * lease) return OkStatus();
+  if (side_.producer() != nullptr)
+    oldest = std::min(oldest, side_.producer()->oldest_order().value_or(now()));
+  if (now() - oldest < kPatienceInLeases * lease) return OkStatus();
   return DeadlineExceededError(absl::StrCat("the client finished no frame, or no page, for ",
                                             seconds(kPatienceInLeases * lease),
                                             " s while others needed its slots"));

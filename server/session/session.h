@@ -2,8 +2,11 @@
 #define TESSERA_SERVER_SESSION_SESSION_H_
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
+#include <span>
+#include <string>
 #include <vector>
 
 #include "server/session/session_stream.h"
@@ -11,61 +14,92 @@
 
 namespace tessera {
 
+// How many mips of detail a client may be losing for want of room. That is at least one if its
+// pages were given room that the device then failed to provide: it is the client's sign to let go
+// of a dead daemon's atlases.
+uint32_t MipBiasOf(ClientId client, const Core& core);
+
 // One client's commands into the core, and its deltas out. A batch is built only when the stream
 // can take it, from the state at that moment, so nothing piles up for a client that does not read.
+// All times are the core's.
 class Session {
  public:
-  Session(const SessionServices& services, SessionStream& stream, Peer& peer, ClientId client)
+  // `describe_wait` says what the client's exact set or frame waits for.
+  Session(const SessionServices& services, SessionStream& stream, SideConnection& side,
+          ClientId client, std::function<std::string()> describe_wait)
       : services_(services),
         stream_(stream),
-        peer_(peer),
+        side_(side),
         client_(client),
-        textures_(services, peer, client, outgoing_) {}
+        describe_wait_(std::move(describe_wait)),
+        textures_(services, side, client, outgoing_) {}
   Session(const Session&) = delete;
   ~Session() { services_.core.Disconnect(client_); }
 
   SessionStream& stream() { return stream_; }
   size_t texture_count() const { return textures_.size(); }
 
-  // An error ends the session.
-  Status Handle(const v1::Command& command);
-  // Takes in what other sessions have done. Due before the core schedules.
-  void CatchUp() { textures_.OpenAwaitedNames(); }
-  void Flush();
+  // An error from these two ends the session.
+  Status Receive(const v1::ClientMessage& message, int first_command);
+  // Takes in what has happened elsewhere. Due before the core schedules.
+  Status CatchUp();
+  // Whether its commands wait for a file to be examined.
+  bool awaits_file() const { return held_back_.has_value(); }
 
+  // Sends what is due. Lowers `next` to when to be called again.
+  void Flush(Time& next);
   void RetireAtlas(AtlasId atlas);
   bool owes_atlas() const { return !owed_atlases_.empty(); }
 
   // For when others need its slots. Pings the client as needed, and fails if it has been silent for
-  // `lease`, or answers but has held on to something far longer. Lowers `next` to when to ask
-  // again.
-  Status CheckLease(Clock::time_point now, Clock::duration lease, Clock::time_point& next);
+  // `lease`, or answers but has held on to something far longer. Lowers `next` likewise.
+  Status CheckLease(Time lease, Time& next);
 
  private:
+  using Pages = google::protobuf::RepeatedField<uint64_t>;
+
+  struct OwedBatch {
+    uint64_t number;
+    Time since;
+  };
+
+  struct WaitReport {
+    Time since;
+    Time due;
+    std::string sent;
+  };
+
+  Time now() const { return services_.core.now(); }
+  Status Handle(const v1::Command& command);
   Status ChangeView(const v1::ChangeView& command);
   Status Pin(const v1::Pages& command);
   Status RequestExact(const v1::ExactSet& command);
   Status Acknowledge(uint64_t batch);
   Status ReleaseAtlas(uint32_t atlas);
   // Leaves out the pages of refused textures, and notes the first such refusal.
-  std::vector<PageKey> OpenPages(std::span<const uint64_t> pages, Status& refusal) const;
+  std::vector<WirePage> OpenPages(const Pages& pages, Status& refusal) const;
+  void Record(Reason reason, const Pages& pages, bool wanted) const;
   void AddBatch();
+  void ReportWait();
 
   const SessionServices& services_;
   SessionStream& stream_;
-  Peer& peer_;
+  SideConnection& side_;
   const ClientId client_;
+  const std::function<std::string()> describe_wait_;
   v1::DaemonMessage outgoing_;
   SessionTextures textures_;
   DeltaBatch batch_;
   uint32_t bias_sent_ = 0;
+  std::optional<std::pair<v1::ClientMessage, int>> held_back_;  // With its next command.
+  std::optional<WaitReport> wait_report_;
 
-  std::optional<Clock::time_point> pinged_;  // And not answered.
-  Clock::time_point answered_;
+  std::optional<Time> pinged_;  // And not answered.
+  Time answered_{};
   // The oldest batch that is to be acknowledged, give or take those sent while one was owed.
-  std::optional<std::pair<uint64_t, Clock::time_point>> owed_batch_;
+  std::optional<OwedBatch> owed_batch_;
   uint64_t last_batch_to_acknowledge_ = 0;
-  std::map<uint32_t, Clock::time_point> owed_atlases_;
+  std::map<uint32_t, Time> owed_atlases_;
 };
 
 }  // namespace tessera

@@ -1,9 +1,6 @@
 #include "server/session/session_stream.h"
 
-#include "absl/strings/numbers.h"
-#include "absl/strings/strip.h"
 #include "common/ipc/wire.h"
-#include "server/session/receive_meter.h"
 #include "tessera/v1/residency.grpc.pb.h"
 
 namespace tessera {
@@ -53,7 +50,6 @@ class ResidencyService::Stream final : public SessionStream,
   void OnStarted(bool ok) {
     if (!ok) return;
     owner_.AwaitStream();
-    if (!absl::SimpleAtoi(absl::StripPrefix(context_.peer(), "fd:"), &fd_)) fd_ = -1;
     ReadNext();
     owner_.on_stream_(*this);
   }
@@ -61,7 +57,6 @@ class ResidencyService::Stream final : public SessionStream,
   void OnRead(bool ok) {
     reading_ = false;
     if (status_) return RemoveIfDone();
-    ResetReceiveMeter(fd_);
     // Copied, since a callback may replace itself.
     ok ? std::function(on_message)(incoming_) : std::function(on_closed)();
   }
@@ -82,7 +77,6 @@ class ResidencyService::Stream final : public SessionStream,
   grpc::ServerContext context_;
   grpc::ServerAsyncReaderWriter<v1::DaemonMessage, v1::ClientMessage> stream_{&context_};
   v1::ClientMessage incoming_;
-  int fd_ = -1;
   bool reading_ = false;
   bool writing_ = false;
   std::optional<grpc::Status> status_;

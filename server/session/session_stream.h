@@ -6,7 +6,7 @@
 #include <list>
 #include <memory>
 
-#include "common/ipc/event_loop.h"
+#include "server/event_loop.h"
 #include "tessera/v1/residency.pb.h"
 
 namespace grpc {

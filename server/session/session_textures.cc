@@ -10,26 +10,27 @@ SessionTextures::~SessionTextures() {
   for (const auto& [number, handle] : handles_) Release(number, handle);
 }
 
-void SessionTextures::Release(uint32_t number, const Handle& handle) {
+void SessionTextures::Release(TextureHandle number, const Handle& handle) {
   if (handle.texture && services_.recorder != nullptr) services_.recorder->Close(client_, number);
   if (handle.producing) services_.catalog.RemoveProducer(*handle.texture);
   if (handle.texture) services_.catalog.Release(*handle.texture);
 }
 
-Status SessionTextures::Reserve(uint64_t handle, const std::string& name) {
+Result<TextureHandle> SessionTextures::Reserve(uint64_t number, const std::string& name) {
   if (name.size() > kMaxNameBytes)
     return InvalidArgumentError(absl::StrCat("a name has at most ", kMaxNameBytes, " bytes"));
   // Up to twice the limit, textures are refused one by one and the session goes on.
   if (handles_.size() >= size_t{2} * services_.config.max_textures)
     return ResourceExhaustedError("too many refused textures were left open");
-  if (handle > PageKey::kMaxTexture || !handles_.try_emplace(handle).second) {
+  const auto handle = static_cast<TextureHandle>(number);
+  if (number > WirePage::kMaxTexture || !handles_.try_emplace(handle).second)
     return InvalidArgumentError(
-        absl::StrCat("texture number ", handle, " is in use or out of range"));
-  }
-  return OkStatus();
+        absl::StrCat("texture number ", number, " is in use or out of range"));
+  return handle;
 }
 
-bool SessionTextures::Bind(uint32_t handle, const Result<uint32_t>& texture, bool send_layout) {
+bool SessionTextures::Bind(TextureHandle handle, const Result<TextureId>& texture,
+                           bool send_layout) {
   Status status = texture.status();
   if (handles_.size() > services_.config.max_textures) {
     status.Update(ResourceExhaustedError(absl::StrCat(
@@ -37,7 +38,7 @@ bool SessionTextures::Bind(uint32_t handle, const Result<uint32_t>& texture, boo
   }
   if (status.ok()) status = services_.core.Open(client_, handle, *texture);
   v1::Opened& opened = *outgoing_.add_notices()->mutable_opened();
-  opened.set_texture(handle);
+  opened.set_texture(Raw(handle));
   if (status.ok()) {
     handles_[handle].texture = *texture;
     const TextureLayout& layout = services_.catalog.source(*texture).layout();
@@ -51,34 +52,30 @@ bool SessionTextures::Bind(uint32_t handle, const Result<uint32_t>& texture, boo
 }
 
 Status SessionTextures::OpenFile(const v1::OpenFile& command) {
-  ASSIGN_OR_RETURN(UniqueFd fd, peer_.TakeFile(command.ticket()));
+  const std::shared_ptr<PassedFile> file = side_.TakeFile(command.ticket());
   ASSIGN_OR_RETURN(PageFileHeader header,
                    PageFileHeader::Parse(std::as_bytes(std::span(command.header()))));
   const size_t tiles = header.tiles().size();
   for (size_t tile = 0; tile < tiles; ++tile)
-    RETURN_IF_ERROR(Reserve(command.first_texture() + tile, command.name()));
-  const Result<std::vector<uint32_t>> textures =
-      fd.valid()
-          ? services_.catalog.OpenFile(std::move(fd), command.offset(), std::move(header),
-                                       command.name())
-          : ResourceExhaustedError(
-                "no file descriptor arrived; the daemon may have reached its limit on open files");
-  for (size_t tile = 0; tile < tiles; ++tile) {
-    Bind(command.first_texture() + tile,
-         textures.ok() ? Result<uint32_t>((*textures)[tile]) : textures.status());
+    RETURN_IF_ERROR(Reserve(command.first_texture() + tile, command.name()).status());
+  const Result<std::vector<TextureId>> textures =
+      services_.catalog.OpenFile(*file, command.offset(), std::move(header), command.name());
+  for (uint32_t tile = 0; tile < tiles; ++tile) {
+    Bind(TextureHandle{command.first_texture() + tile},
+         textures.ok() ? Result<TextureId>((*textures)[tile]) : textures.status());
   }
   return OkStatus();
 }
 
 Status SessionTextures::Create(const v1::CreateTexture& command) {
-  const uint32_t handle = command.texture();
   ASSIGN_OR_RETURN(TextureLayout layout, FromWire(command.layout()));
-  RETURN_IF_ERROR(Reserve(handle, command.name()));
-  const auto open = [&]() -> Result<uint32_t> {
-    if (!peer_.producer) {
-      ASSIGN_OR_RETURN(peer_.producer, services_.make_producer());
+  ASSIGN_OR_RETURN(const TextureHandle handle, Reserve(command.texture(), command.name()));
+  const auto open = [&]() -> Result<TextureId> {
+    if (side_.producer() == nullptr) {
+      ASSIGN_OR_RETURN(std::unique_ptr<Producer> producer, services_.make_producer());
+      side_.SetProducer(std::move(producer));
     }
-    if (layout.PageBytes(0) > peer_.producer->staging().size() / 2)
+    if (layout.PageBytes(0) > side_.producer()->staging().size() / 2)
       return InvalidArgumentError(
           "a page's layers are too large for a producer's staging memory; use smaller pages");
     return services_.catalog.OpenProduced(std::move(layout), command.name(), command.take_over());
@@ -86,19 +83,20 @@ Status SessionTextures::Create(const v1::CreateTexture& command) {
   handles_[handle].created = true;
   if (!Bind(handle, open())) return OkStatus();
   handles_[handle].producing = true;
-  services_.catalog.SetProducer(*handles_[handle].texture, *peer_.producer, handle, [this, handle] {
-    handles_[handle].producing = false;
-    outgoing_.add_notices()->set_producer_replaced(handle);
-  });
+  services_.catalog.SetProducer(*handles_[handle].texture, *side_.producer(), handle,
+                                [this, handle] {
+                                  handles_[handle].producing = false;
+                                  outgoing_.add_notices()->set_producer_replaced(Raw(handle));
+                                });
   return OkStatus();
 }
 
 Status SessionTextures::OpenNamed(const v1::OpenNamed& command) {
-  RETURN_IF_ERROR(Reserve(command.texture(), command.name()));
-  if (const std::optional<uint32_t> texture = services_.catalog.OpenNamed(command.name())) {
-    Bind(command.texture(), *texture, true);
+  ASSIGN_OR_RETURN(const TextureHandle handle, Reserve(command.texture(), command.name()));
+  if (const std::optional<TextureId> texture = services_.catalog.OpenNamed(command.name())) {
+    Bind(handle, *texture, true);
   } else {
-    awaited_names_[command.texture()] = command.name();
+    awaited_names_[handle] = command.name();
   }
   return OkStatus();
 }
@@ -107,15 +105,15 @@ void SessionTextures::OpenAwaitedNames() {
   if (publications_seen_ == services_.catalog.publications()) return;
   publications_seen_ = services_.catalog.publications();
   absl::erase_if(awaited_names_, [this](const auto& awaited) {
-    const std::optional<uint32_t> texture = services_.catalog.OpenNamed(awaited.second);
+    const std::optional<TextureId> texture = services_.catalog.OpenNamed(awaited.second);
     if (texture) Bind(awaited.first, *texture, true);
     return texture.has_value();
   });
 }
 
-Status SessionTextures::Close(uint32_t handle) {
+Status SessionTextures::Close(TextureHandle handle) {
   const auto closing = handles_.extract(handle);
-  if (!closing) return NotFoundError(absl::StrCat("texture ", handle, " is not open"));
+  if (!closing) return NotFoundError(absl::StrCat("texture ", Raw(handle), " is not open"));
   refusals_.erase(handle);
   awaited_names_.erase(handle);
   if (closing.mapped().texture) RETURN_IF_ERROR(services_.core.Close(client_, handle));
@@ -124,7 +122,7 @@ Status SessionTextures::Close(uint32_t handle) {
 }
 
 Status SessionTextures::Invalidate(const v1::Invalidate& command) {
-  const auto found = handles_.find(command.texture());
+  const auto found = handles_.find(TextureHandle{command.texture()});
   if (found == handles_.end() || !found->second.created) {
     return PermissionDeniedError(
         absl::StrCat("texture ", command.texture(), " is not one that this client created"));

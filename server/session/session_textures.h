@@ -8,7 +8,7 @@
 
 #include "server/config/config.h"
 #include "server/inspect/trace_recorder.h"
-#include "server/session/peer.h"
+#include "server/session/side_connection.h"
 #include "server/sources/catalog.h"
 
 namespace tessera {
@@ -27,23 +27,24 @@ struct SessionServices {
 // error, which ends the session; a texture that cannot be had is only refused, in `outgoing`.
 class SessionTextures {
  public:
-  SessionTextures(const SessionServices& services, Peer& peer, ClientId client,
+  SessionTextures(const SessionServices& services, SideConnection& side, ClientId client,
                   v1::DaemonMessage& outgoing)
-      : services_(services), peer_(peer), client_(client), outgoing_(outgoing) {}
+      : services_(services), side_(side), client_(client), outgoing_(outgoing) {}
   // The core must have closed the client's bindings.
   ~SessionTextures();
 
+  // The file must have been examined.
   Status OpenFile(const v1::OpenFile& command);
   Status Create(const v1::CreateTexture& command);
   Status OpenNamed(const v1::OpenNamed& command);
-  Status Close(uint32_t handle);
+  Status Close(TextureHandle handle);
   Status Invalidate(const v1::Invalidate& command);
 
   // Opens the names that have been published since they were asked for.
   void OpenAwaitedNames();
 
   // Why the page's texture was refused, if it was.
-  const Status* RefusalOf(PageKey page) const {
+  const Status* RefusalOf(WirePage page) const {
     const auto found = refusals_.empty() ? refusals_.end() : refusals_.find(page.texture());
     return found == refusals_.end() ? nullptr : &found->second;
   }
@@ -51,23 +52,23 @@ class SessionTextures {
 
  private:
   struct Handle {
-    std::optional<uint32_t> texture;
+    std::optional<TextureId> texture;
     bool created = false;    // This client was its producer ...
     bool producing = false;  // ... and still is.
   };
 
-  Status Reserve(uint64_t handle, const std::string& name);
+  Result<TextureHandle> Reserve(uint64_t number, const std::string& name);
   // Opens the texture in the core or refuses it, and tells the client. Returns whether it is open.
-  bool Bind(uint32_t handle, const Result<uint32_t>& texture, bool send_layout = false);
-  void Release(uint32_t number, const Handle& handle);
+  bool Bind(TextureHandle handle, const Result<TextureId>& texture, bool send_layout = false);
+  void Release(TextureHandle number, const Handle& handle);
 
   const SessionServices& services_;
-  Peer& peer_;
+  SideConnection& side_;
   const ClientId client_;
   v1::DaemonMessage& outgoing_;
-  absl::flat_hash_map<uint32_t, Handle> handles_;
-  absl::flat_hash_map<uint32_t, Status> refusals_;
-  absl::flat_hash_map<uint32_t, std::string> awaited_names_;
+  absl::flat_hash_map<TextureHandle, Handle> handles_;
+  absl::flat_hash_map<TextureHandle, Status> refusals_;
+  absl::flat_hash_map<TextureHandle, std::string> awaited_names_;
   uint64_t publications_seen_ = 0;
 };
 

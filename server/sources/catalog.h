@@ -9,7 +9,10 @@
 #include <tuple>
 #include <vector>
 
+#include "absl/container/btree_map.h"
 #include "common/base/hash.h"
+#include "server/gpu/atlas_store.h"
+#include "server/sources/passed_file.h"
 #include "server/sources/producer.h"
 #include "server/sources/read_pool.h"
 
@@ -23,34 +26,44 @@ class Catalog {
   // Tells the one who produced a texture that another does now.
   using OnReplaced = std::function<void()>;
 
-  Catalog(Core& core, ReadPool& read_pool) : core_(core), read_pool_(read_pool) {}
+  Catalog(Core& core, const AtlasStore& atlases, ReadPool& read_pool)
+      : core_(core), atlases_(atlases), read_pool_(read_pool) {}
+
+  const FileLanes& lanes() const { return lanes_; }
 
   // Each texture that these return is owed one Release().
-  Result<std::vector<uint32_t>> OpenFile(UniqueFd fd, uint64_t offset, PageFileHeader header,
-                                         const std::string& name);
-  std::optional<uint32_t> OpenNamed(const std::string& name);
+  Result<std::vector<TextureId>> OpenFile(PassedFile& passed, uint64_t offset,
+                                          PageFileHeader header, const std::string& name);
+  std::optional<TextureId> OpenNamed(const std::string& name);
   // The texture of that name, else a new one. An empty name is always new.
-  Result<uint32_t> OpenProduced(TextureLayout layout, const std::string& name, bool take_over);
-  void Release(uint32_t texture);
+  Result<TextureId> OpenProduced(TextureLayout layout, const std::string& name, bool take_over);
+  void Release(TextureId texture);
 
   // With a new producer, every page is made anew. Without one, what is resident stays.
-  void SetProducer(uint32_t texture, Producer& producer, uint32_t handle, OnReplaced on_replaced);
-  void RemoveProducer(uint32_t texture);
+  void SetProducer(TextureId texture, Producer& producer, TextureHandle handle,
+                   OnReplaced on_replaced);
+  void RemoveProducer(TextureId texture);
 
-  Source& source(uint32_t texture) { return *entries_.at(texture).source; }
-  bool IsOpen(uint32_t texture) const { return entries_.contains(texture); }
+  Source& source(TextureId texture) { return *entries_.at(texture).source; }
+  bool IsOpen(TextureId texture) const { return entries_.contains(texture); }
   size_t size() const { return entries_.size(); }
   // Rises whenever a name is published.
   uint64_t publications() const { return publications_; }
 
   // Why a source last failed to deliver a page: one open texture's, or any that there has been.
-  void NoteFailure(uint32_t texture, const Status& cause);
-  const Status& last_failure(uint32_t texture) const { return entries_.at(texture).failure; }
+  void NoteFailure(TextureId texture, const Status& cause);
+  const Status& last_failure(TextureId texture) const { return entries_.at(texture).failure; }
   const Status& last_failure() const { return last_failure_; }
 
  private:
-  using FileKey = std::tuple<uint64_t, uint64_t, uint64_t, ContentHash,
-                             uint32_t>;  // Device, inode, offset, header, tile.
+  struct FileKey {
+    FileVersion version;
+    uint64_t offset;
+    std::pair<uint64_t, uint64_t> header_hash;
+    uint32_t tile;
+
+    auto operator<=>(const FileKey&) const = default;
+  };
 
   struct Entry {
     std::unique_ptr<Source> source;
@@ -61,11 +74,15 @@ class Catalog {
     Status failure;
   };
 
+  Status AddShapes(const TextureLayout& layout);
+
   Core& core_;
+  const AtlasStore& atlases_;
+  const FileLanes lanes_;
   ReadPool& read_pool_;
-  absl::flat_hash_map<uint32_t, Entry> entries_;
-  absl::flat_hash_map<FileKey, uint32_t> by_file_;
-  absl::flat_hash_map<std::string, uint32_t> by_name_;
+  absl::flat_hash_map<TextureId, Entry> entries_;
+  absl::btree_map<FileKey, TextureId> by_file_;
+  absl::flat_hash_map<std::string, TextureId> by_name_;
   uint64_t publications_ = 0;
   Status last_failure_;
 };

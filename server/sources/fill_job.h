@@ -29,7 +29,6 @@ struct FillJob {
   uint32_t layers;
   std::vector<Piece> pieces;  // By fill, then layer.
   uint32_t bytes = 0;
-  bool alone = false;  // No other is being read, so the loop has time to read this one itself.
 
   // The source sets these.
   StagingRange staging;

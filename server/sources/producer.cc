@@ -15,7 +15,7 @@ Producer::~Producer() {
   for (auto& [order, ordered] : ordered_) fail(std::move(ordered.job));
 }
 
-void Producer::AddOrders(v1::DaemonMessage& message) {
+void Producer::AddOrders(Time now, v1::DaemonMessage& message) {
   for (; !waiting_.empty(); waiting_.pop_front()) {
     FillJob& job = *waiting_.front().job;
     std::optional<StagingRange> range = staging_->TryReserve(job.bytes);
@@ -27,7 +27,7 @@ void Producer::AddOrders(v1::DaemonMessage& message) {
       order.add_pages(fill.page.In(waiting_.front().handle).bits());
     for (const FillJob::Piece& piece : job.pieces)
       order.add_offsets(job.staging.offset() + piece.offset);
-    ordered_[last_order_] = {std::chrono::steady_clock::now(), std::move(waiting_.front().job)};
+    ordered_[last_order_] = {now, std::move(waiting_.front().job)};
   }
 }
 
@@ -51,7 +51,7 @@ Status Producer::OnProduced(const v1::Produced& produced) {
   return OkStatus();
 }
 
-std::optional<std::chrono::steady_clock::time_point> Producer::oldest_order() const {
+std::optional<Time> Producer::oldest_order() const {
   return ordered_.empty() ? std::nullopt : std::optional(ordered_.begin()->second.when);
 }
 

@@ -27,21 +27,21 @@ class Producer {
   const StagingArea& staging() const { return *staging_; }
 
   // `handle` is the producing client's number for the texture.
-  void Order(uint32_t handle, std::unique_ptr<FillJob> job) {
+  void Order(TextureHandle handle, std::unique_ptr<FillJob> job) {
     waiting_.push_back({handle, std::move(job)});
   }
-  void AddOrders(v1::DaemonMessage& message);
+  void AddOrders(Time now, v1::DaemonMessage& message);
   Status OnProduced(const v1::Produced& produced);
 
-  std::optional<std::chrono::steady_clock::time_point> oldest_order() const;
+  std::optional<Time> oldest_order() const;
 
  private:
   struct Waiting {
-    uint32_t handle;
+    TextureHandle handle;
     std::unique_ptr<FillJob> job;
   };
   struct Ordered {
-    std::chrono::steady_clock::time_point when;
+    Time when;
     std::unique_ptr<FillJob> job;
   };
 
@@ -64,7 +64,7 @@ class ProducedSource final : public Source {
   void Start(std::unique_ptr<FillJob> job) override { producer->Order(handle, std::move(job)); }
 
   Producer* producer = nullptr;
-  uint32_t handle = 0;
+  TextureHandle handle{};
 
  private:
   TextureLayout layout_;

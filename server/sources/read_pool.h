@@ -20,13 +20,15 @@ namespace tessera {
 struct OpenPageFile {
   PageFileReader reader;
   std::string name;
+  uint64_t device = 0;
   std::atomic<bool> failure_logged = false;
   uint32_t busy_threads = 0;  // Guarded by the ReadPool.
 };
 
 // The threads that read page files into staging, unpack them and check them. Files and clients take
-// turns, and one file occupies only a third of the threads, so a slow one does not hold up the
-// rest.
+// turns. A read may hang for good, and then keeps nothing that another client needs:
+//  - its thread is replaced. A file gets only so many, and so does one client on one mount;
+//  - a part of staging is never read into. Reads go through the heap when the rest is taken.
 class ReadPool {
  public:
   ReadPool(std::shared_ptr<StagingArea> staging, uint32_t threads_per_file, JobSink sink)
@@ -35,6 +37,12 @@ class ReadPool {
 
   uint32_t threads_per_file() const { return threads_per_file_; }
   void Read(std::shared_ptr<OpenPageFile> file, uint32_t tile, std::unique_ptr<FillJob> job);
+  // Replaces threads that hang. Returns whether it is due again within kHungTime.
+  bool ReplaceHungThreads();
+  // Starts no more reads. False if some still hang a while later, as the destructor would.
+  bool Stop();
+
+  static constexpr std::chrono::milliseconds kHungTime{100};
 
  private:
   struct Lane {
@@ -43,13 +51,15 @@ class ReadPool {
     std::deque<std::unique_ptr<FillJob>> jobs;  // Never empty, and all for one client.
   };
   using LaneKey = std::tuple<const OpenPageFile*, uint32_t, ClientId>;
+  using Mount = std::pair<uint64_t, ClientId>;  // A device, as one client reads from it.
 
+  uint32_t most_working() const;
   std::list<Lane>::iterator NextLane();
+  void AddThread();
   // Unlocks, and wakes a thread unless so many are waking already.
   void WakeOne(std::unique_lock<std::mutex>& lock, uint32_t most_waking);
   void Work();
-  // Returns false if it would have had to wait, and may not.
-  bool ReadJob(OpenPageFile& file, uint32_t tile, FillJob& job, bool may_wait);
+  void ReadJob(OpenPageFile& file, uint32_t tile, FillJob& job, bool any_hangs);
 
   const std::shared_ptr<StagingArea> staging_;
   const uint32_t threads_per_file_;
@@ -57,13 +67,14 @@ class ReadPool {
 
   std::mutex mutex_;
   std::condition_variable work_to_do_;
+  std::condition_variable job_done_;
   std::list<Lane> lanes_;  // Whose turn is next comes first.
   absl::flat_hash_map<LaneKey, std::list<Lane>::iterator> lane_of_;
-  uint32_t unfinished_jobs_ = 0;
-  uint32_t waiting_jobs_ = 0;
+  absl::flat_hash_map<Mount, uint32_t> threads_on_;
+  std::list<Clock::time_point> started_;  // The jobs under way, oldest first.
+  std::atomic<uint32_t> waiting_jobs_ = 0;
   uint32_t sleeping_ = 0;
   uint32_t waking_ = 0;  // Of those.
-
   bool stopping_ = false;
   std::vector<std::thread> threads_;
 };

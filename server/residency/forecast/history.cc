@@ -16,7 +16,7 @@ uint32_t History::Set::Find(Name name) const {
   return found;
 }
 
-void History::Remember(Name name, Mark mark, Tick now) {
+void History::Remember(Name name, DepartureNote note, Tick now) {
   sets_.resize(set_count_);
   Set& set = sets_[IndexOf(name)];
   uint32_t way = set.Find(kNobody);
@@ -24,19 +24,19 @@ void History::Remember(Name name, Mark mark, Tick now) {
     // The older of two, not the oldest of all: some pages must stay long enough to show a loop
     // that is longer than the table.
     way = (name ^ now) % kWays;
-    if (set.marks[way ^ 1].AgeAt(now) > set.marks[way].AgeAt(now)) way ^= 1;
+    if (set.notes[way ^ 1].AgeAt(now) > set.notes[way].AgeAt(now)) way ^= 1;
   }
   set.names[way] = name;
-  set.marks[way] = mark;
+  set.notes[way] = note;
 }
 
-std::optional<Mark> History::Recall(Name name) {
+std::optional<DepartureNote> History::Recall(Name name) {
   if (sets_.empty()) return std::nullopt;
   Set& set = sets_[IndexOf(name)];
   const uint32_t way = set.Find(name);
   if (way == kWays) return std::nullopt;
   set.names[way] = kNobody;
-  return set.marks[way];
+  return set.notes[way];
 }
 
 void History::SpotCheck(ReturnModel& model, Tick now, uint32_t interval) {
@@ -45,7 +45,7 @@ void History::SpotCheck(ReturnModel& model, Tick now, uint32_t interval) {
   const Set& set = sets_[next_checked_];
   const float round = static_cast<float>(set_count_) * interval;
   for (uint32_t way = 0; way < kWays; ++way)
-    model.CountWait(set.marks[way], now, set.names[way] == kNobody ? 0 : round);
+    model.CountWait(set.notes[way], now, set.names[way] == kNobody ? 0 : round);
 }
 
 }  // namespace tessera::forecast

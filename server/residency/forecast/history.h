@@ -6,21 +6,21 @@
 #include <optional>
 #include <vector>
 
-#include "server/residency/forecast/mark.h"
+#include "server/residency/forecast/departure_note.h"
 #include "server/residency/forecast/return_model.h"
 
 namespace tessera::forecast {
 
-// The marks of evicted pages, in a table of fixed size that forgets old ones. It takes no memory
+// The notes of evicted pages, in a table of fixed size that forgets old ones. It takes no memory
 // before the first eviction.
 class History {
  public:
   explicit History(uint32_t slots);
 
-  void Remember(Name name, Mark mark, Tick now);
+  void Remember(Name name, DepartureNote note, Tick now);
   // Finds and forgets.
-  std::optional<Mark> Recall(Name name);
-  [[gnu::always_inline]] void Prefetch(Name name) const {
+  std::optional<DepartureNote> Recall(Name name);
+  [[gnu::always_inline]] void Warm(Name name) const {
     if (!sets_.empty()) __builtin_prefetch(&sets_[IndexOf(name)]);
   }
 
@@ -31,7 +31,7 @@ class History {
   static constexpr uint32_t kWays = 8;
   struct alignas(64) Set {
     std::array<Name, kWays> names{};
-    std::array<Mark, kWays> marks;
+    std::array<DepartureNote, kWays> notes;
 
     // kWays if it is not there.
     uint32_t Find(Name name) const;

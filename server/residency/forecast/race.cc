@@ -25,11 +25,11 @@ Race::Race(uint32_t slots)
           slots, std::clamp(slots * kSampledPart, kFewestSampledSlots, kMostSampledSlots))),
       last_sampled_(double{sampled_slots_} / slots * UINT32_MAX) {}
 
-void Race::Insert(Name name, Mark mark) {
+void Race::Insert(Name name, DepartureNote note) {
   real_.insert(name);
   if (lru_places_.try_emplace(name, next_lru_place_).second)
     lru_.emplace_hint(lru_.end(), next_lru_place_++, name);
-  if (model_places_.try_emplace(name, by_model_.size()).second) by_model_.push_back({name, mark});
+  if (model_places_.try_emplace(name, by_model_.size()).second) by_model_.push_back({name, note});
 }
 
 void Race::Drop(Name name, const ReturnModel& model, Tick now) {
@@ -75,7 +75,7 @@ void Race::Trim(const ReturnModel& model, Tick now) {
     const uint32_t first = random_() % by_model_.size();
     const uint32_t stride = random_() % by_model_.size();
     for (uint32_t drawn = 0, at = first; drawn < kCandidates; ++drawn) {
-      const float worth = model.Worth(by_model_[at].mark, now);
+      const float worth = model.Worth(by_model_[at].note, now);
       worst = worth < least ? by_model_[at].name : worst;
       least = std::min(least, worth);
       at = at + stride < by_model_.size() ? at + stride : at + stride - by_model_.size();

@@ -22,7 +22,7 @@ class Race {
   // The next three are only for pages in the sample.
   bool Samples(Name name) const { return name * 0x9e3779b1U <= last_sampled_; }
   // The real cache has gained or lost the page.
-  void Insert(Name name, Mark mark);
+  void Insert(Name name, DepartureNote note);
   void Drop(Name name, const ReturnModel& model, Tick now);
   // A view needs the page, whether or not the real cache has it.
   void Need(Name name, const ReturnModel& model, Tick now);
@@ -35,7 +35,7 @@ class Race {
  private:
   struct Entry {
     Name name;
-    Mark mark;
+    DepartureNote note;
   };
 
   bool EraseFromLru(Name name);

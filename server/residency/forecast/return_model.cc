@@ -21,7 +21,7 @@ constexpr float kGuessWeight = 0.02;
 // A habit is taken to be like all pages together, with the weight of so many returns.
 constexpr float kLikenessWeight = 4;
 
-constexpr uint32_t kAbsenceBits = Mark::kHabitBits / 2;
+constexpr uint32_t kAbsenceBits = DepartureNote::kHabitBits / 2;
 constexpr uint32_t kLongestAbsence = (1 << kAbsenceBits) - 1;
 
 }  // namespace
@@ -33,12 +33,12 @@ ReturnModel::ReturnModel(uint32_t slots)
   Recompute(1);
 }
 
-uint32_t ReturnModel::CountReturn(Mark mark, Tick now) {
-  returns_[CellOf(mark, now)] += 1;
+uint32_t ReturnModel::CountReturn(DepartureNote note, Tick now) {
+  returns_[CellOf(note, now)] += 1;
   const uint32_t doublings =
-      std::bit_width(static_cast<uint32_t>(mark.AgeAt(now) * per_long_absence_));
+      std::bit_width(static_cast<uint32_t>(note.AgeAt(now) * per_long_absence_));
   const uint32_t shift = doublings == 0 ? 0 : kAbsenceBits;
-  return (mark.habit() << shift | std::min(doublings, kLongestAbsence)) % Mark::kHabits;
+  return (note.habit() << shift | std::min(doublings, kLongestAbsence)) % DepartureNote::kHabits;
 }
 
 void ReturnModel::Update(Tick now) {
@@ -56,7 +56,7 @@ float ReturnModel::RateOfAll(int32_t group) const {
   const float guessed_returns = 4 + kGuessWeight * slots_;
   const float guessed_wait = guessed_returns * FirstAgeOf(group + 1) / kGuessedRate;
   const auto total = [group](const Cells& cells, float guess) {
-    return std::reduce(&cells[group * Mark::kHabits], &cells[group * Mark::kHabits] + Mark::kHabits,
+    return std::reduce(&cells[group * DepartureNote::kHabits], &cells[group * DepartureNote::kHabits] + DepartureNote::kHabits,
                        guess);
   };
   return total(returns_, guessed_returns) / total(waits_, guessed_wait);
@@ -67,13 +67,13 @@ float ReturnModel::RateOfAll(int32_t group) const {
 void ReturnModel::Recompute(float retained) {
   // Counts that faded to nothing would become denormal, and slow.
   constexpr float kTrace = 1e-9;
-  std::array<float, Mark::kHabits> hits{};
-  std::array<float, Mark::kHabits> ticks{};
+  std::array<float, DepartureNote::kHabits> hits{};
+  std::array<float, DepartureNote::kHabits> ticks{};
   for (int32_t group = kAges - 1; group >= 0; --group) {
     const float span = FirstAgeOf(group + 1) - FirstAgeOf(group);
     const float likeness_wait = kLikenessWeight / RateOfAll(group);
-    for (uint32_t habit = 0; habit < Mark::kHabits; ++habit) {
-      const size_t cell = group * size_t{Mark::kHabits} + habit;
+    for (uint32_t habit = 0; habit < DepartureNote::kHabits; ++habit) {
+      const size_t cell = group * size_t{DepartureNote::kHabits} + habit;
       const float returns = returns_[cell] = returns_[cell] * retained + kTrace;
       const float wait = waits_[cell] = waits_[cell] * retained + kTrace;
       const float rate = (returns + kLikenessWeight) / (wait + likeness_wait);

@@ -6,7 +6,7 @@
 #include <bit>
 #include <cstdint>
 
-#include "server/residency/forecast/mark.h"
+#include "server/residency/forecast/departure_note.h"
 
 namespace tessera::forecast {
 
@@ -24,25 +24,25 @@ class ReturnModel {
   explicit ReturnModel(uint32_t slots);
 
   // Returns the page's new habit.
-  uint32_t CountReturn(Mark mark, Tick now);
+  uint32_t CountReturn(DepartureNote note, Tick now);
   // A spot check found the page away, and stands for so many ticks of waiting.
-  void CountWait(Mark mark, Tick now, float ticks) { waits_[CellOf(mark, now)] += ticks; }
+  void CountWait(DepartureNote note, Tick now, float ticks) { waits_[CellOf(note, now)] += ticks; }
 
   // Brings Worth() up to date, if that is due.
   void Update(Tick now);
 
   // In hits a tick.
-  float Worth(Mark mark, Tick now) const { return WorthIn(CellOf(mark, now)); }
+  float Worth(DepartureNote note, Tick now) const { return WorthIn(CellOf(note, now)); }
   // The same in two steps, of which the first vectorises.
-  uint32_t CellOf(Mark mark, Tick now) const {
-    return AgeGroup(mark.AgeAt(now)) * Mark::kHabits + mark.habit();
+  uint32_t CellOf(DepartureNote note, Tick now) const {
+    return AgeGroup(note.AgeAt(now)) * DepartureNote::kHabits + note.habit();
   }
   float WorthIn(uint32_t cell) const { return worth_[cell]; }
 
  private:
   static constexpr int32_t kOneBits = std::bit_cast<int32_t>(1.0F);
   static constexpr int32_t kGroupShift = 21;
-  using Cells = std::array<float, kAges * Mark::kHabits>;
+  using Cells = std::array<float, kAges * DepartureNote::kHabits>;
 
   // A float's exponent and first two bits of mantissa are a logarithm, and a cheap one.
   int32_t AgeGroup(int32_t age) const {

@@ -35,7 +35,7 @@ using Floats = float __attribute__((vector_size(16)));
 using Words = uint32_t __attribute__((vector_size(16)));
 
 // The oldest page is worth least, as in LRU.
-float WorthByAge(Mark mark, Tick now) { return 1 / static_cast<float>(mark.AgeAt(now) + 1); }
+float WorthByAge(DepartureNote note, Tick now) { return 1 / static_cast<float>(note.AgeAt(now) + 1); }
 
 }  // namespace
 
@@ -74,47 +74,47 @@ void ShapeCache::Resize(int64_t more_slots) {
   run_ = {};
   run_start_ = 0;
   if (slots_ == 0) {
-    known_.reset();
+    learnt_.reset();
     blocks_.shrink_to_fit();
     return;
   }
-  if (known_ && slots_ < known_->slots * kResizeTolerance &&
-      slots_ > known_->slots / kResizeTolerance)
+  if (learnt_ && slots_ < learnt_->slots * kResizeTolerance &&
+      slots_ > learnt_->slots / kResizeTolerance)
     return;
-  known_ = std::make_unique<Knowledge>(slots_);
+  learnt_ = std::make_unique<Learnt>(slots_);
 
   // The race starts with the pages that are cached now, oldest first.
-  std::vector<std::pair<Mark, Name>> sample;
+  std::vector<std::pair<DepartureNote, Name>> sample;
   for (const Block& block : blocks_) {
     for (uint32_t rest = block.cached; rest != 0; rest &= rest - 1) {
       const uint32_t at = std::countr_zero(rest);
-      if (known_->race.Samples(block.names[at]))
-        sample.emplace_back(block.marks[at], block.names[at]);
+      if (learnt_->race.Samples(block.names[at]))
+        sample.emplace_back(block.notes[at], block.names[at]);
     }
   }
   std::ranges::sort(sample, {}, [this](const auto& page) { return -page.first.AgeAt(now_); });
-  for (const auto& [mark, name] : sample) known_->race.Insert(name, mark);
+  for (const auto& [note, name] : sample) learnt_->race.Insert(name, note);
 }
 
 void ShapeCache::Load(SlotId slot, Name name) {
   const uint32_t place = PlaceOf(slot);
   if (place == run_.next) ++run_.next;
   Block& block = blocks_[place / kBlockSlots];
-  const std::optional<Mark> mark = known_->history.Recall(name);
+  const std::optional<DepartureNote> note = learnt_->history.Recall(name);
   block.names[place % kBlockSlots] = name;
-  block.marks[place % kBlockSlots] = {now_, mark ? known_->model.CountReturn(*mark, now_) : 0};
-  if (known_->race.Samples(name)) known_->race.Need(name, known_->model, now_);
+  block.notes[place % kBlockSlots] = {now_, note ? learnt_->model.CountReturn(*note, now_) : 0};
+  if (learnt_->race.Samples(name)) learnt_->race.Need(name, learnt_->model, now_);
 }
 
 void ShapeCache::Insert(SlotId slot) {
   const uint32_t place = PlaceOf(slot);
   const uint32_t at = place % kBlockSlots;
   Block& block = blocks_[place / kBlockSlots];
-  const Mark mark = block.marks[at] = {++now_, block.marks[at].habit()};
+  const DepartureNote note = block.notes[at] = {++now_, block.notes[at].habit()};
   if (block.cached == 0)
-    offers_.Set(place / kBlockSlots, OfferFor(WorthOf(mark) * (1 + surcharge_)));
+    offers_.Set(place / kBlockSlots, OfferFor(WorthOf(note) * (1 + surcharge_)));
   block.cached |= 1U << at;
-  if (known_->race.Samples(block.names[at])) known_->race.Insert(block.names[at], mark);
+  if (learnt_->race.Samples(block.names[at])) learnt_->race.Insert(block.names[at], note);
   if (now_ % kTicksPerCheck == 0) SpotCheck();
 }
 
@@ -126,11 +126,11 @@ void ShapeCache::Erase(SlotId slot, Departure departure) {
   if (block.cached == 0) offers_.Set(place / kBlockSlots, kNotOnOffer);
   const Name name = block.names[at];
   if (departure == Departure::kNeeded) {
-    block.marks[at] = {now_, known_->model.CountReturn(block.marks[at], now_)};
-    if (known_->race.Samples(name)) known_->race.Need(name, known_->model, now_);
+    block.notes[at] = {now_, learnt_->model.CountReturn(block.notes[at], now_)};
+    if (learnt_->race.Samples(name)) learnt_->race.Need(name, learnt_->model, now_);
   } else {
-    known_->history.Remember(name, block.marks[at], now_);
-    if (known_->race.Samples(name)) known_->race.Drop(name, known_->model, now_);
+    learnt_->history.Remember(name, block.notes[at], now_);
+    if (learnt_->race.Samples(name)) learnt_->race.Drop(name, learnt_->model, now_);
   }
 }
 
@@ -139,14 +139,14 @@ void ShapeCache::SpotCheck() {
   const Block& block = blocks_[next_checked_];
   const float round = static_cast<float>(blocks_.size()) * kTicksPerCheck;
   for (uint32_t rest = block.cached; rest != 0; rest &= rest - 1)
-    known_->model.CountWait(block.marks[std::countr_zero(rest)], now_, round);
-  known_->history.SpotCheck(known_->model, now_, kTicksPerCheck);
-  known_->model.Update(now_);
+    learnt_->model.CountWait(block.notes[std::countr_zero(rest)], now_, round);
+  learnt_->history.SpotCheck(learnt_->model, now_, kTicksPerCheck);
+  learnt_->model.Update(now_);
   RenewNextOffer();
 }
 
-float ShapeCache::WorthOf(Mark mark) const {
-  return known_->race.model_leads() ? known_->model.Worth(mark, now_) : WorthByAge(mark, now_);
+float ShapeCache::WorthOf(DepartureNote note) const {
+  return learnt_->race.model_leads() ? learnt_->model.Worth(note, now_) : WorthByAge(note, now_);
 }
 
 // These loops have fixed lengths and no branches, so they vectorise.
@@ -157,13 +157,13 @@ ShapeCache::Worths ShapeCache::WorthsIn(const Block& block) const {
     return bits;
   }();
   Worths worths;
-  if (known_->race.model_leads()) {
+  if (learnt_->race.model_leads()) {
     std::array<uint32_t, kBlockSlots> cells;
     for (uint32_t at = 0; at < kBlockSlots; ++at)
-      cells[at] = known_->model.CellOf(block.marks[at], now_);
-    for (uint32_t at = 0; at < kBlockSlots; ++at) worths[at] = known_->model.WorthIn(cells[at]);
+      cells[at] = learnt_->model.CellOf(block.notes[at], now_);
+    for (uint32_t at = 0; at < kBlockSlots; ++at) worths[at] = learnt_->model.WorthIn(cells[at]);
   } else {
-    for (uint32_t at = 0; at < kBlockSlots; ++at) worths[at] = WorthByAge(block.marks[at], now_);
+    for (uint32_t at = 0; at < kBlockSlots; ++at) worths[at] = WorthByAge(block.notes[at], now_);
   }
   for (uint32_t at = 0; at < kBlockSlots; ++at)
     worths[at] = std::max(worths[at], (block.cached & kBits[at]) == 0 ? kNotOnOffer : 0);
@@ -217,7 +217,7 @@ SlotId ShapeCache::Victim() {
   if (++evictions_ % kEvictionsPerRenewal == 0) RenewNextOffer();
   if (!RunGoesOn()) StartRun();
   const Block& block = blocks_[run_.next / kBlockSlots];
-  known_->history.Prefetch(block.names[(run_.next + 1) % kBlockSlots]);
+  learnt_->history.Warm(block.names[(run_.next + 1) % kBlockSlots]);
   return SlotId{Raw(block.first) + run_.next % kBlockSlots};
 }
 
@@ -228,7 +228,7 @@ bool ShapeCache::RunGoesOn() const {
   const Block& block = blocks_[run_.next / kBlockSlots];
   const uint32_t at = run_.next % kBlockSlots;
   if ((block.cached >> at & 1) == 0) return false;
-  return WorthOf(block.marks[at]) <= run_.cost * (run_.next < run_.end ? 2 : 1);
+  return WorthOf(block.notes[at]) <= run_.cost * (run_.next < run_.end ? 2 : 1);
 }
 
 void ShapeCache::StartRun() {
@@ -246,7 +246,7 @@ void ShapeCache::StartRun() {
 
 void ShapeCache::SetSurcharge(uint32_t last_length) {
   const float shortfall = kWantedRun - std::min<float>(last_length, 4 * kWantedRun);
-  const float doublings = std::min(known_->race.saving() / kSavingPerDoubling, 8.0F);
+  const float doublings = std::min(learnt_->race.saving() / kSavingPerDoubling, 8.0F);
   const float limit = std::min(kMostSurcharge, kSurchargeAtPar * std::exp2(doublings));
   const float step = kSurchargeStep * shortfall * (1 + surcharge_);
   surcharge_ = std::max(kLeastSurcharge, std::min(limit, surcharge_ + step));

@@ -26,7 +26,7 @@ class ShapeCache {
   void AddAtlas(AtlasId atlas, uint32_t slots);
   void RemoveAtlas(AtlasId atlas);
   [[gnu::always_inline]] void ExpectLoad(Name name) const {
-    if (known_) known_->history.Prefetch(name);
+    if (learnt_) learnt_->history.Warm(name);
   }
   void Load(SlotId slot, Name name);
   void Insert(SlotId slot);
@@ -40,7 +40,7 @@ class ShapeCache {
   struct Block {
     SlotId first{};
     uint32_t cached = 0;  // A bit for each slot.
-    std::array<Mark, kBlockSlots> marks;
+    std::array<DepartureNote, kBlockSlots> notes;
     std::array<Name, kBlockSlots> names{};
   };
   struct Extent {
@@ -48,8 +48,8 @@ class ShapeCache {
     uint32_t slots = 0;
   };
   // All that is measured against the pool's size. It starts afresh when that changes much.
-  struct Knowledge {
-    explicit Knowledge(uint32_t pool_slots)
+  struct Learnt {
+    explicit Learnt(uint32_t pool_slots)
         : slots(pool_slots), model(slots), history(slots), race(slots) {}
     uint32_t slots;
     ReturnModel model;
@@ -69,7 +69,7 @@ class ShapeCache {
   void Resize(int64_t more_slots);
   void SpotCheck();
 
-  float WorthOf(Mark mark) const;
+  float WorthOf(DepartureNote note) const;
   Worths WorthsIn(const Block& block) const;
   Run CheapestRun(uint32_t block_index) const;
   double OfferFor(float cost) const;
@@ -82,7 +82,7 @@ class ShapeCache {
   std::vector<Block> blocks_;
   Tournament offers_;
   uint32_t slots_ = 0;
-  std::unique_ptr<Knowledge> known_;
+  std::unique_ptr<Learnt> learnt_;
 
   Tick now_ = 0;
   uint32_t evictions_ = 0;

@@ -7,19 +7,21 @@
 namespace tessera::test {
 
 World::World(uint64_t budget)
-    : core_({.budget = budget}, MakeEvictionPolicy(EvictionPolicyNames()[0]), *this) {}
+    : core_({.budget = budget}, MakeEvictionPolicy(EvictionPolicyNames()[0])) {}
 
-uint32_t World::AddTexture(const std::vector<Format>& formats, uint32_t mips, bool shareable,
-                           uint32_t size) {
-  TextureDesc desc{.width = size, .height = size, .mips = mips};
+TextureHandle World::AddTexture(const std::vector<Format>& formats, uint32_t mips, bool shareable,
+                           uint32_t size, uint32_t page_size) {
+  TextureDesc desc{.width = size, .height = size, .mips = mips, .page_size = page_size};
   for (const Format format : formats) desc.layers.push_back({format});
-  return core_.AddTexture(*TextureLayout::Create(desc), {.shareable = shareable});
+  TextureLayout layout = *TextureLayout::Create(desc);
+  EXPECT_OK(AddShapesOf(layout, [this](const AtlasPlan& plan) { return std::optional(Measure(plan)); }, core_));
+  return TextureHandle{Raw(core_.AddTexture(std::move(layout), {.shareable = shareable}))};
 }
 
-ClientId World::AddClient(const std::vector<uint32_t>& textures) {
+ClientId World::AddClient(const std::vector<TextureHandle>& textures) {
   const ClientId client = core_.AddClient();
   clients_[client] = {};
-  for (const uint32_t texture : textures) EXPECT_OK(core_.Open(client, texture, texture));
+  for (const TextureHandle texture : textures) EXPECT_OK(core_.Open(client, texture, IdOf(texture)));
   return client;
 }
 
@@ -35,37 +37,42 @@ Status World::SetBudget(uint64_t budget) {
   return core_.SetBudget(budget);
 }
 
-void World::Invalidate(PageKey page) {
+void World::Invalidate(WirePage page) {
   ++versions_[page];
-  core_.Invalidate(page.texture(), {page.mip(), page.x(), page.y(), page.x() + 1, page.y() + 1});
+  core_.Invalidate(IdOf(page.texture()), {page.mip(), page.x(), page.y(), page.x() + 1, page.y() + 1});
 }
 
-ContentHash World::HashOf(PageKey page, uint32_t layer, uint32_t version) const {
+ContentHash World::HashOf(WirePage page, uint32_t layer, uint32_t version) const {
   const uint64_t mixed = (content_of(page) * 8 + layer) * 0x9e3779b97f4a7c15;
   return {mixed ^ mixed >> 32, version};
 }
 
 bool World::Schedule() {
-  std::vector<Fill> fills;
-  core_.Schedule(fills);
-  for (const Fill& fill : fills) reads_.emplace_back(fill, versions_[fill.page]);
-  read_count_ += fills.size();
-  return !fills.empty();
+  Actions actions;
+  core_.Schedule(actions);
+  for (const AtlasOrders::Creation& order : actions.atlases.create) Create(order);
+  for (const AtlasId atlas : actions.atlases.retire) Retire(atlas);
+  for (const Fill& fill : actions.fills) reads_.emplace_back(fill, versions_[WirePage(fill.page.bits())]);
+  read_count_ += actions.fills.size();
+  return !actions.fills.empty() || !actions.atlases.create.empty();
 }
 
 bool World::Read(size_t which, bool succeeds) {
   if (reads_.empty()) return false;
-  const auto [fill, version] = reads_[which % reads_.size()];
-  reads_.erase(reads_.begin() + which % reads_.size());
+  const auto returns = [this](const auto& read) { return !stalled || read.first.page.texture() != IdOf(*stalled); };
+  const auto next = std::find_if(reads_.begin() + which % reads_.size(), reads_.end(), returns);
+  if (next == reads_.end()) return false;
+  const auto [fill, version] = *next;
+  reads_.erase(next);
   if (!succeeds) {
     core_.FillFailed(fill, DataLossError("damaged"));
     return true;
   }
   std::vector<ContentHash> hashes(core_.ledger().ShapesOf(fill.page).size());
   for (uint32_t layer = 0; layer < hashes.size(); ++layer)
-    hashes[layer] = HashOf(fill.page, layer, version);
+    hashes[layer] = HashOf(WirePage(fill.page.bits()), layer, version);
   std::array<SlotId, kMaxLayers> slots{};
-  if (!core_.Stage(fill, hashes, slots)) return true;
+  if (core_.Stage(fill, hashes, slots) != Outcome::kUploadQueued) return true;
   Copy& copy = copies_.emplace_back(fill);
   for (uint32_t layer = 0; layer < hashes.size(); ++layer) {
     if (slots[layer] == kNoSlot) continue;
@@ -94,7 +101,7 @@ bool World::Deliver(ClientId client) {
     DeltaBatch batch;
     core_.TakeBatch(client, batch);
     EXPECT_EQ(batch.number, ++state.last_batch);
-    const auto retire = [&](PageKey page) {
+    const auto retire = [&](WirePage page) {
       const auto old = state.table.extract(page);
       if (old)
         state.seen_by_old_frames.insert(state.seen_by_old_frames.end(), old.mapped().begin(),
@@ -102,7 +109,13 @@ bool World::Deliver(ClientId client) {
       EXPECT_TRUE(!old || batch.needs_acknowledgement);
       return !old.empty();
     };
-    for (const PageKey page : batch.unmapped) EXPECT_TRUE(retire(page));
+    for (const WirePage page : batch.unmapped) {
+      EXPECT_TRUE(retire(page));
+      const auto& bindings = core_.views().view(client).bindings;
+      const auto bound = bindings.find(page.texture());
+      lapses_ += bound != bindings.end() &&
+                 Implies(core_.views().ReasonsFor({page.In(IdOf(page.texture())), bound->second}), Promise::kGuaranteed);
+    }
     auto layer = batch.layers.begin();
     for (size_t i = 0; i < batch.mapped.size(); ++i) {
       retire(batch.mapped[i]);
@@ -136,12 +149,13 @@ void World::NoteLimit() {
   limit_ = allocated_ > budget ? std::max(limit_, budget) : budget;
 }
 
-bool World::Create(AtlasId atlas, const AtlasPlan& plan) {
+void World::Create(const AtlasOrders::Creation& order) {
   NoteLimit();
-  if (allocated_ + Measure(plan) > device_bytes) return false;
-  allocated_ += atlas_bytes_[atlas] = Measure(plan);
+  const bool fails = allocated_ + Measure(order.plan) > device_bytes;
+  if (!fails || !order.awaited) allocated_ += atlas_bytes_[order.atlas] = fails ? 0 : Measure(order.plan);
   EXPECT_LE(allocated_, limit_);
-  return true;
+  ++atlases_made_;
+  fails ? core_.AtlasFailed(order.atlas) : core_.AtlasCreated(order.atlas);
 }
 
 void World::Retire(AtlasId atlas) {
@@ -177,30 +191,30 @@ void World::RunFor(Time time) {
   for (const Time end = now_ + time; now_ < end; Advance(Time(16667))) Settle();
 }
 
-bool World::MapsNewest(ClientId client, PageKey page) const {
+bool World::MapsNewest(ClientId client, WirePage page) const {
   return Maps(client, page) && clients_.at(client).table.at(page)[0].hash.high ==
                                    (versions_.contains(page) ? versions_.at(page) : 0);
 }
 
-size_t World::CountMapped(ClientId client, const std::vector<PageKey>& pages) const {
-  return std::ranges::count_if(pages, [&](PageKey page) { return Maps(client, page); });
+size_t World::CountMapped(ClientId client, const std::vector<WirePage>& pages) const {
+  return std::ranges::count_if(pages, [&](WirePage page) { return Maps(client, page); });
 }
 
-std::vector<PageKey> Pages(uint32_t texture, uint32_t first, uint32_t count, uint32_t mip) {
+std::vector<WirePage> Pages(TextureHandle texture, uint32_t first, uint32_t count, uint32_t mip) {
   const uint32_t columns = 64 >> mip;
-  std::vector<PageKey> pages;
+  std::vector<WirePage> pages;
   for (uint32_t i = first; i < first + count; ++i)
     pages.emplace_back(texture, mip, i % columns, i / columns);
   return pages;
 }
 
-void Want(World& world, ClientId client, const std::vector<PageKey>& pages) {
-  for (const PageKey page : pages)
+void Want(World& world, ClientId client, const std::vector<WirePage>& pages) {
+  for (const WirePage page : pages)
     EXPECT_OK(world.core().Want(client, page, MakeRank(page.mip(), 4)));
 }
 
-void Drop(World& world, ClientId client, const std::vector<PageKey>& pages) {
-  for (const PageKey page : pages) EXPECT_OK(world.core().Drop(client, page));
+void Drop(World& world, ClientId client, const std::vector<WirePage>& pages) {
+  for (const WirePage page : pages) EXPECT_OK(world.core().Drop(client, page));
 }
 
 }  // namespace tessera::test

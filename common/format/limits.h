@@ -1,0 +1,22 @@
+// What one client may ask of a daemon. The library refuses more, and the daemon ends the session.
+#ifndef TESSERA_COMMON_FORMAT_LIMITS_H_
+#define TESSERA_COMMON_FORMAT_LIMITS_H_
+
+#include <cstddef>
+#include <cstdint>
+
+namespace tessera {
+
+inline constexpr uint32_t kProtocolVersion = 1;
+
+inline constexpr uint32_t kMaxPagesInView = 1 << 21;
+// In one region, exact set or exact frame: they travel in one message.
+inline constexpr size_t kMaxPagesAtOnce = 500'000;
+// Each tile of a UDIM set counts.
+inline constexpr uint32_t kMaxOpenTextures = 1 << 17;
+inline constexpr int kMaxClientMessageBytes = 4 << 20;
+inline constexpr size_t kMaxNameBytes = 1024;
+
+}  // namespace tessera
+
+#endif  // TESSERA_COMMON_FORMAT_LIMITS_H_

@@ -1,0 +1,267 @@
+#include "server/residency/fills.h"
+
+#include <algorithm>
+
+namespace tessera {
+namespace {
+
+using std::chrono_literals::operator""ms;
+
+// A client starts this many fills before it is the next one's turn.
+constexpr int kFillsInTurn = 64;
+
+constexpr Time kFirstBackOff = 10ms;
+constexpr int kMostDoublings = 9;
+constexpr int kMostDoublingsWhileAwaited = 4;
+
+constexpr Time kStallTime = 250ms;
+// It may be only some pages that a source is slow with, so a few others are tried.
+constexpr uint8_t kTrialsInStall = 8;
+
+// A full window opens again only when it has room for many fills. Started one by one, as others
+// end, they would each be a job and a copy region.
+bool IsFull(uint64_t bytes, uint64_t window, bool was_full) {
+  return bytes >= (was_full ? window - window / 8 : window);
+}
+
+}  // namespace
+
+void Fills::AddClient(ClientId client) {
+  readers_.resize(std::max<size_t>(readers_.size(), Raw(client) + 1));
+}
+
+void Fills::AddTexture(TextureId texture) {
+  sources_.resize(std::max<size_t>(sources_.size(), Raw(texture) + 1));
+  stalled_sources_ -= source(texture).stalled;
+  source(texture) = {.watched = source(texture).watched};
+  source(texture).reads_by_mip.resize(ledger_.texture(texture).layout.mips());
+  being_read_.resize(pool_.shape_count());
+}
+
+void Fills::SetWindow(TextureId texture, uint64_t bytes) {
+  source(texture).window_bytes = bytes;
+  if (bytes > 0 && source(texture).stalled) SetStalled(texture, false);
+  if (bytes == 0) Watch(texture);
+  UpdatePause(texture);
+}
+
+void Fills::Bind(BindingId binding) {
+  Source& of = source(views_.binding(binding).texture);
+  of.bindings.push_back(binding);
+  views_.SetPaused(binding, of.paused);
+  if (of.stalled) views_.SetStalled(binding, true);
+  if (of.window_bytes == 0 || of.filling_bytes > 0) Watch(views_.binding(binding).texture);
+}
+
+void Fills::Unbind(BindingId binding) {
+  std::erase(source(views_.binding(binding).texture).bindings, binding);
+}
+
+void Fills::Review(bool anyone_waits, std::vector<Fill>& fills) {
+  for (; !retries_.empty() && retries_.top().when <= now_; retries_.pop()) {
+    const PageId page = ledger_.FindRequested(retries_.top().fill.page, retries_.top().fill.request);
+    if (page == kNo<PageId>) continue;
+    ledger_.EndBackOff(page);
+    views_.QueueFill(page);
+  }
+  while (!watched_.empty() && watched_.front().first <= now_) {
+    const TextureId texture = watched_.front().second;
+    watched_.pop_front();
+    Source& watched = source(texture);
+    watched.watched = false;
+    if (!InUse(texture) || (watched.reads == 0 && watched.window_bytes > 0 && !watched.stalled)) continue;
+    if (watched.stalled) {
+      TryAnotherPage(texture, fills);
+    } else if (!watched.delivered && anyone_waits) {
+      SetStalled(texture, true);
+    }
+    if (!watched.stalled || (watched.window_bytes > 0 && watched.trials < kTrialsInStall)) Watch(texture);
+  }
+}
+
+void Fills::Watch(TextureId texture) {
+  if (std::exchange(source(texture).watched, true)) return;
+  source(texture).delivered = false;
+  watched_.emplace_back(now_ + kStallTime, texture);
+}
+
+void Fills::SetStalled(TextureId texture, bool stalled) {
+  Source& of = source(texture);
+  of.stalled = stalled;
+  stalled_sources_ += stalled ? 1 : -1;
+  of.trials = 0;
+  ++of.stalls;
+  under_way_ -= std::exchange(of.reads, 0);
+  for (uint32_t mip = 0; mip < of.reads_by_mip.size(); ++mip) {
+    for (const ShapeId shape : ledger_.ShapesOf({texture, mip, 0, 0})) being_read_[Raw(shape)] -= of.reads_by_mip[mip];
+    of.reads_by_mip[mip] = 0;
+  }
+  for (const auto& [client, bytes] : std::exchange(of.bytes_by_client, {})) readers_[Raw(client)].reading_bytes -= bytes;
+  for (const BindingId binding : of.bindings) views_.SetStalled(binding, stalled);
+  UpdatePause(texture);
+}
+
+void Fills::TryAnotherPage(TextureId texture, std::vector<Fill>& fills) {
+  for (const BindingId binding : source(texture).bindings) {
+    for (const WantId id : views_.binding(binding).wants.Records()) {
+      const Want& want = views_.want(id);
+      const PageRecord& page = ledger_.page(want.page);
+      if (want.idle() || page.fresh() || page.fill != FillState::kIdle || source(texture).window_bytes == 0) continue;
+      ++source(texture).trials;
+      fills.push_back(Begin(want.page, views_.ViewOf(id).id));
+      --fills.back().stalls;  // So that it does not count, as the earlier ones.
+      return;
+    }
+  }
+}
+
+std::optional<Time> Fills::NextDeadline(bool anyone_waits) const {
+  Time next = retries_.empty() ? Time::max() : retries_.top().when;
+  if ((anyone_waits || stalled_sources_ > 0) && !watched_.empty()) next = std::min(next, watched_.front().first);
+  return next == Time::max() ? std::nullopt : std::optional(next);
+}
+
+bool Fills::Start(std::vector<Fill>& fills) {
+  const std::vector<const View*>& clients = views_.all();
+  displaced_ = any_window_full_ = false;
+  // Goes round until every client in a row has had nothing to start.
+  for (size_t idle = 0; idle < clients.size();) {
+    const View& client = *clients[next_turn_++ % clients.size()];
+    int started = 0;
+    while (started < kFillsInTurn && StartBest(client, fills)) ++started;
+    idle = started == kFillsInTurn ? 0 : idle + 1;
+  }
+  return !displaced_;
+}
+
+bool Fills::StartBest(const View& client, std::vector<Fill>& fills) {
+  Reader& reader = readers_[Raw(client.id)];
+  reader.short_of_slots = false;
+  reader.window_full = IsFull(reader.reading_bytes, client_window_bytes_, reader.window_full);
+  if (client.fillable.empty()) return false;
+  any_window_full_ = any_window_full_ || reader.window_full;
+  if (reader.window_full) return false;
+
+  const WantId want = views_.NextFill(client.id);
+  const PageId id = views_.want(want).page;
+  const PageRecord& page = ledger_.page(id);
+  if (page.fill != FillState::kIdle || page.fresh()) {
+    views_.TakeFill(want);  // Another client's turn came first.
+    return true;
+  }
+  if (!HasSlotsFor(page)) {
+    const bool none_coming =
+        under_way_ == 0 && !atlases_.any_leaving() &&
+        std::ranges::all_of(views_.all(), [](const View* any) { return any->unacknowledged.empty(); });
+    if (page.resident() && none_coming) {
+      // Every slot is in view, so the old content has to go before the new can come.
+      views_.Displace(id);
+      displaced_ = true;
+    }
+    reader.short_of_slots = true;
+    return false;
+  }
+  views_.TakeFill(want);
+  CountRead(fills.emplace_back(Begin(id, client.id)), +1);
+  return true;
+}
+
+// The pool grows to its budget before anything cached is evicted.
+bool Fills::HasSlotsFor(const PageRecord& page) {
+  const std::span<const ShapeId> shapes = ledger_.ShapesOf(page.key);
+  return std::ranges::all_of(shapes, [&](ShapeId shape) {
+    const uint32_t needed = being_read_[Raw(shape)] + std::ranges::count(shapes, shape);
+    while (pool_.shape(shape).free < needed && atlases_.Grow(shape)) {
+    }
+    return pool_.Available(shape) >= needed;
+  });
+}
+
+Fill Fills::Begin(PageId page, ClientId client) {
+  const PoolPage key = ledger_.page(page).key;
+  const Fill fill{key, ledger_.Request(page), client, page, source(key.texture()).stalls};
+  ledger_.Report(PageEvent::Kind::kFillStarted, ledger_.page(page));
+  source(key.texture()).filling_bytes += ledger_.BytesOf(key);
+  UpdatePause(key.texture());
+  Watch(key.texture());
+  return fill;
+}
+
+void Fills::CountRead(const Fill& fill, int change) {
+  Source& of = source(fill.page.texture());
+  under_way_ += change;
+  of.reads += change;
+  of.reads_by_mip[fill.page.mip()] += change;
+  for (const ShapeId shape : ledger_.ShapesOf(fill.page)) being_read_[Raw(shape)] += change;
+  // Producers do not count, so that a slow one does not hold up its readers' files.
+  if (!ledger_.texture(fill.page.texture()).shareable) return;
+  auto own = std::ranges::find(of.bytes_by_client, fill.client, &std::pair<ClientId, uint64_t>::first);
+  if (own == of.bytes_by_client.end()) own = of.bytes_by_client.emplace(own, fill.client, 0);
+  const int64_t bytes = int64_t{change} * ledger_.BytesOf(fill.page);
+  readers_[Raw(fill.client)].reading_bytes += bytes;
+  if ((own->second += bytes) == 0) of.bytes_by_client.erase(own);
+}
+
+void Fills::EndRead(const Fill& fill) {
+  Source& of = source(fill.page.texture());
+  of.delivered = true;
+  if (fill.stalls == of.stalls) CountRead(fill, -1);
+  if (of.stalled && of.window_bytes > 0) SetStalled(fill.page.texture(), false);
+}
+
+void Fills::UpdatePause(TextureId texture) {
+  Source& of = source(texture);
+  const bool paused = of.stalled || IsFull(of.filling_bytes, of.window_bytes, of.paused);
+  if (std::exchange(of.paused, paused) == paused) return;
+  for (const BindingId binding : of.bindings) views_.SetPaused(binding, paused);
+}
+
+void Fills::ExpectStage(const Fill& fill, std::span<const ContentHash> hashes) const {
+  __builtin_prefetch(&ledger_.page(fill.record));
+  const std::span<const ShapeId> shapes = ledger_.ShapesOf(fill.page);
+  for (size_t layer = 0; layer < shapes.size(); ++layer) pool_.ExpectTake(shapes[layer], fill.page, layer, hashes[layer]);
+}
+
+Outcome Fills::Stage(const Fill& fill, std::span<const ContentHash> hashes, std::span<SlotId> copy_to) {
+  EndRead(fill);
+  const Outcome outcome = ledger_.QueueUpload(fill.page, fill.request, hashes, copy_to, fill.record);
+  if (outcome != Outcome::kUploadQueued) return End(fill, outcome);
+  ++under_way_;
+  return outcome;
+}
+
+Outcome Fills::Fail(const Fill& fill) {
+  EndRead(fill);
+  return End(fill, ledger_.FailFill(fill.page, fill.request));
+}
+
+Outcome Fills::Uploaded(const Fill& fill, bool succeeded) {
+  --under_way_;
+  PageId committed = kNo<PageId>;
+  const Outcome outcome = ledger_.Complete(fill.page, fill.request, succeeded, [&](PageId page) {
+    committed = page;
+    views_.EndMappings(page);
+  });
+  if (committed != kNo<PageId>) views_.Publish(committed);
+  return End(fill, outcome);
+}
+
+Outcome Fills::End(const Fill& fill, Outcome outcome) {
+  const PageId page = ledger_.FindRequested(fill.page, fill.request, fill.record);
+  if (page != kNo<PageId> && !ledger_.page(page).fresh()) {
+    if (outcome == Outcome::kUploadFailed) {
+      bool awaited = false;
+      views_.ForEachWant(page, [&](WantId id) { awaited = awaited || views_.want(id).awaited; });
+      const int doublings = std::clamp<int>(ledger_.page(page).failures - 1, 0,
+                                            awaited ? kMostDoublingsWhileAwaited : kMostDoublings);
+      retries_.push({now_ + kFirstBackOff * (1 << doublings), fill});
+    }
+    views_.QueueFill(page);
+    ledger_.Tidy(page);
+  }
+  source(fill.page.texture()).filling_bytes -= ledger_.BytesOf(fill.page);
+  UpdatePause(fill.page.texture());
+  return outcome;
+}
+
+}  // namespace tessera
