@@ -31,13 +31,15 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-find_package(absl REQUIRED)
 find_package(Vulkan REQUIRED)
 
 # Generated headers, which the linter needs without a whole build.
 add_custom_target(tessera_generated)
 
-add_subdirectory(proto)
+if(TESSERA_BUILD_PROGRAMS)
+  find_package(absl REQUIRED)
+  add_subdirectory(proto)
+endif()
 add_subdirectory(common)
 add_subdirectory(shaders)
 add_subdirectory(client)

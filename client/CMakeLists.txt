@@ -1,41 +1,56 @@
+# Nothing here may use gRPC, Protocol Buffers or Abseil: see docs/architecture.md.
 find_package(glm REQUIRED)
+pkg_check_modules(nghttp2 REQUIRED IMPORTED_TARGET libnghttp2)
 
-add_library(tessera_client_objects OBJECT
-  c_api.cc
-  cells.cc
-  client.cc
-  connection.cc
-  device_choice.cc
-  engine.cc
-  engine_exact.cc
-  engine_messages.cc
-  exchange.cc
-  file_watcher.cc
-  find_daemon.cc
-  frame_set.cc
-  frames.cc
-  imports.cc
-  open_textures.cc
-  page_table.cc
-  passes.cc
-  producer_pool.cc
-  region.cc
-  replica.cc
-  texture_registry.cc
-  wanted_pages.cc)
-tessera_embed_shaders(tessera_client_objects ../shaders/apply_writes.comp ../shaders/compact_marks.comp)
-target_include_directories(tessera_client_objects PUBLIC include)
-target_link_libraries(tessera_client_objects
-  PUBLIC tessera_ipc tessera_vulkan absl::flat_hash_set
-  PRIVATE glm::glm)
+add_library(tessera_client_core STATIC
+  core/cells.cc
+  core/client_core.cc
+  core/exact_frames.cc
+  core/exact_set.cc
+  core/page_table.cc
+  core/pins.cc
+  core/replica.cc
+  core/textures.cc
+  core/wanted_pages.cc)
+target_include_directories(tessera_client_core PUBLIC include)
+target_link_libraries(tessera_client_core PUBLIC tessera_base)
 
-add_library(tessera SHARED)
+add_library(tessera_client_runtime STATIC
+  runtime/connector.cc
+  runtime/file_watcher.cc
+  runtime/frames.cc
+  runtime/handover.cc
+  runtime/importer.cc
+  runtime/mailbox.cc
+  runtime/page_files.cc
+  runtime/private_fd.cc
+  runtime/producers.cc
+  runtime/runtime.cc
+  runtime/task_queue.cc
+  runtime/texture_registry.cc
+  runtime/wire/command_writer.cc
+  runtime/wire/connection.cc
+  runtime/wire/decode.cc
+  runtime/wire/find_daemon.cc
+  runtime/wire/grpc_stream.cc)
+# Vulkan's headers only because ClientOptions names its types.
+target_link_libraries(tessera_client_runtime
+  PUBLIC tessera_client_core tessera_sockets Vulkan::Headers
+  PRIVATE glm::glm PkgConfig::nghttp2)
+
+add_library(tessera_client_vulkan STATIC vulkan/frame_set.cc vulkan/passes.cc vulkan/vulkan_backend.cc)
+tessera_embed_shaders(tessera_client_vulkan ../shaders/apply_writes.comp ../shaders/compact_marks.comp)
+target_link_libraries(tessera_client_vulkan PUBLIC tessera_client_core tessera_vulkan)
+
+add_library(tessera SHARED api/c_api.cc api/client.cc api/device_choice.cc api/region.cc)
 add_library(Tessera::tessera ALIAS tessera)
-target_link_libraries(tessera PRIVATE tessera_client_objects PUBLIC Vulkan::Headers)
+target_link_libraries(tessera PRIVATE tessera_client_runtime tessera_client_vulkan PUBLIC Vulkan::Headers)
 target_include_directories(tessera PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/common/include>)
 target_compile_features(tessera INTERFACE cxx_std_20)
-target_link_options(tessera PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+# It is never unloaded, because a thread that waits for a hung mount can outlive every client.
+target_link_options(tessera PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,nodelete)
 set_target_properties(tessera PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION 0 LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

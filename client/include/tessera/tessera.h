@@ -10,6 +10,9 @@
 // Threads. BeginFrame(), EndFrame() and AbandonFrame() go one at a time, from any thread. All else
 // may be called from any thread at any time. Only the calls that take a timeout wait for the daemon
 // or the GPU, and those must not be made from a callback. The library never submits to a queue.
+//
+// After fork(), the child connects anew. A client that it inherited refuses every call, and may be
+// destroyed.
 #ifndef TESSERA_TESSERA_H_
 #define TESSERA_TESSERA_H_
 
@@ -26,6 +29,7 @@
 #include <vector>
 
 #include "tessera/allocator.h"
+#include "tessera/pages.h"
 #include "tessera/status.h"
 #include "tessera/types.h"
 
@@ -52,94 +56,7 @@ TESSERA_API std::span<const char* const> RequiredDeviceExtensions();
 TESSERA_API void EnableRequiredFeatures(VkPhysicalDeviceFeatures& features,
                                         VkPhysicalDeviceVulkan12Features& features12);
 
-// ---- Textures and pages ----
-
-struct Texture {
-  uint32_t index = 0;   // What shaders take. 0 is no texture, and samples as transparent black.
-  uint32_t serial = 0;  // Tells it from earlier textures with this index.
-
-  bool operator==(const Texture&) const = default;
-};
-
-struct TextureInfo {
-  TextureDesc desc;  // Of a UDIM set: its first tile's.
-  struct Tile {
-    uint32_t udim;
-    Texture texture;  // Names the tile's pages. It closes with its set.
-  };
-  std::vector<Tile> tiles;  // Empty but for a UDIM set.
-};
-
-struct Page {
-  Texture texture;
-  uint32_t mip = 0;
-  uint32_t x = 0;
-  uint32_t y = 0;
-
-  bool operator==(const Page&) const = default;
-};
-
-// A rectangle in texture coordinates, at `finest_mip` and every coarser one.
-struct Region {
-  Texture texture;
-  float u0 = 0;
-  float v0 = 0;
-  float u1 = 1;
-  float v1 = 1;
-  uint32_t finest_mip = 0;
-};
-
-// A page for a producer to fill. Texel (i, j) of each layer is the mip's texel (left + i, top + j),
-// taken through the texture's wrap mode where that lies outside the mip.
-struct PageToFill {
-  Page page;
-  uint32_t mip_width = 0;
-  uint32_t mip_height = 0;
-  int32_t left = 0;
-  int32_t top = 0;
-  uint32_t edge = 0;  // The page is edge x edge texels, border included.
-  // Tightly packed rows of texels or blocks, in shared memory that the GPU copies from.
-  std::span<const std::span<std::byte>> layers;
-};
-
-// Runs on several of the library's threads at once, also for a while after CloseTexture(). If it
-// returns false or throws, the page is asked for again later.
-using PageProducer = std::function<bool(const PageToFill&)>;
-
-struct ProducerOptions {
-  std::string name;        // Publishes the texture for OpenNamed() in any process. Empty: private.
-  bool take_over = false;  // Replaces a live producer of that name.
-};
-
-// ---- Deltas ----
-
-struct SlotInfo {
-  uint32_t atlas = 0;  // The daemon's number for it, in its epoch.
-  uint32_t slot = 0;
-  uint32_t generation = 0;
-  ContentHash hash;
-};
-
-struct Delta {
-  Page page;
-  uint64_t request = 0;
-  std::span<const SlotInfo> layers;  // Empty if the page was unmapped.
-};
-
-// A frame sees a batch wholly or not at all. Every frame begun after the callback starts sees it.
-struct Batch {
-  uint64_t epoch = 0;   // Differs for each run of the daemon.
-  uint64_t number = 0;  // From 1 in each session. 0 for mappings that the library itself dropped.
-  std::span<const Delta> deltas;
-};
-
 // ---- Frames ----
-
-enum class Feedback : uint8_t {
-  kStream,  // The pages that shaders sample are requested, and arrive over the next frames.
-  kExact,   // They are kept for FinishExactFrame().
-  kNone,    // Shaders ask for nothing, and what was requested stays so.
-};
 
 struct Frame {
   uint64_t number = 0;
@@ -153,12 +70,6 @@ struct Frame {
   VkBuffer marks = VK_NULL_HANDLE;
   // What BeginFrame() sent to the GPU.
   uint64_t page_table_bytes = 0;
-};
-
-struct FrameReport {
-  uint64_t frame = 0;     // 0 until one with feedback has retired.
-  bool degraded = false;  // Some sample was coarser than it asked to be.
-  uint32_t pages_seen = 0;
 };
 
 // ---- The client ----
@@ -245,7 +156,8 @@ class TESSERA_API Client {
   Status Invalidate(const Region& region);
 
   // Wants pages, beside those that frames ask for, until they are released. Coarser mips come
-  // first, then higher importance, 1 to 7.
+  // first, then higher importance, 1 to 7. A call that would make them more than 2,097,152 is
+  // refused.
   Status Request(std::span<const Page> pages, uint32_t importance = 4);
   Status Release(std::span<const Page> pages);
   // Loads a region into the pool's cache if there is room.
@@ -272,11 +184,12 @@ class TESSERA_API Client {
   // The frame that was begun last, ended or not, will not be submitted.
   void AbandonFrame();
 
-  // Returns when every page is mapped, and keeps them so until the next exact set. A set that
-  // cannot fit is refused and changes nothing. An empty one only releases.
+  // Returns when every page is mapped, and keeps them so until the next call. A set that cannot fit
+  // is refused and changes nothing. An empty one only releases.
   Status RequireExact(std::span<const Page> pages, Timeout timeout);
   // For the last frame with Feedback::kExact, once it is submitted. True if it had every page that
-  // it sampled. Otherwise they are mapped now, and the frame is to be rendered again.
+  // it sampled. Otherwise they are mapped now, and the frame is to be rendered again. The
+  // timeout counts from the frame's first call, through all its repeats.
   Result<bool> FinishExactFrame(Timeout timeout);
 
   ClientStats stats() const;

@@ -1,0 +1,257 @@
+// The public API: checks each call on the caller's thread, and hands it to the runtime.
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <filesystem>
+
+#include "client/api/region.h"
+#include "client/runtime/runtime.h"
+#include "client/vulkan/vulkan_backend.h"
+#include "common/base/status.h"
+#include "common/base/text.h"
+#include "fmt/format.h"
+
+namespace tessera {
+namespace {
+
+ClientOptions WithDefaults(ClientOptions options) {
+  if (options.label.empty()) options.label = program_invocation_short_name;
+  if (options.producer_threads == 0)
+    options.producer_threads = std::max(1U, std::thread::hardware_concurrency() / 2);
+  if (!options.on_error)
+    options.on_error = [](const Status& status) {
+      std::fprintf(stderr, "tessera: %s\n", Printable(status.message()).c_str());
+    };
+  return options;
+}
+
+Status CheckName(const std::string& name) {
+  if (PrintableWithin(name, kMaxNameBytes) == name) return OkStatus();
+  return InvalidArgumentError(
+      fmt::format("a texture's name is printable UTF-8 of at most {} bytes", kMaxNameBytes));
+}
+
+Clock::time_point Deadline(Clock::time_point start, Client::Timeout timeout) {
+  // A longer one would overflow the clock.
+  return start + std::clamp<Client::Timeout>(timeout, {}, std::chrono::years(100));
+}
+
+}  // namespace
+
+class Client::Impl {
+ public:
+  // The runtime, for a call that names textures. None can close, and lose its index to another,
+  // between the check and the handing on.
+  struct Locked {
+    Runtime* operator->() const { return runtime; }
+
+    Runtime* runtime;
+    std::unique_lock<std::mutex> lock;
+  };
+
+  explicit Impl(ClientOptions given) : options(WithDefaults(std::move(given))) {}
+
+  bool is_inherited() const { return ForkGeneration() != fork_generation_; }
+
+  Result<Runtime*> GetRuntime() const {
+    if (!is_inherited()) return runtime.get();
+    return FailedPreconditionError(
+        "this client belongs to the parent process; connect again after fork()");
+  }
+
+  Result<Locked> Lock() {
+    ASSIGN_OR_RETURN(Runtime* const own, GetRuntime());
+    return Locked{own, std::unique_lock(calls_)};
+  }
+
+  Result<Frames*> GetFrames() const {
+    ASSIGN_OR_RETURN(Runtime* const own, GetRuntime());
+    if (own->frames() == nullptr)
+      return FailedPreconditionError("a client without a VkDevice has no frames");
+    return own->frames();
+  }
+
+  Status Request(std::span<const Page> pages, uint32_t importance) {
+    ASSIGN_OR_RETURN(const Locked locked, Lock());
+    ASSIGN_OR_RETURN(std::vector<ShaderPage> resolved, locked->registry().Resolve(pages));
+    RETURN_IF_ERROR(locked->registry().SetRequested(resolved, importance > 0));
+    locked->Post([keys = std::move(resolved), importance](ClientCore& core) {
+      core.Request(keys, importance);
+    });
+    return OkStatus();
+  }
+
+  Status WithPagesOf(const Region& region, void (ClientCore::*event)(std::span<const ShaderPage>)) {
+    ASSIGN_OR_RETURN(const Locked locked, Lock());
+    ASSIGN_OR_RETURN(const TextureRegistry::Layout layout,
+                     locked->registry().LayoutOf(region.texture));
+    ASSIGN_OR_RETURN(std::vector<ShaderPage> pages, PagesOf(region, *layout));
+    locked->Post([event, keys = std::move(pages)](ClientCore& core) { (core.*event)(keys); });
+    return OkStatus();
+  }
+
+  const ClientOptions options;
+  std::unique_ptr<VulkanBackend> vulkan;
+  std::unique_ptr<Runtime> runtime;
+  // When FinishExactFrame() was first called for a frame that is being rendered again.
+  std::atomic<Clock::time_point> repeating_since{};
+
+ private:
+  const uint64_t fork_generation_ = ForkGeneration();
+  std::mutex calls_;
+};
+
+Client::Client(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
+
+Client::~Client() {
+  // Its threads, locks and device are the parent's.
+  if (impl_->is_inherited()) std::ignore = impl_.release();
+}
+
+Result<std::unique_ptr<Client>> Client::Connect(ClientOptions options) {
+  auto impl = std::make_unique<Impl>(std::move(options));
+  if (impl->options.vulkan.device != VK_NULL_HANDLE) {
+    ASSIGN_OR_RETURN(impl->vulkan, VulkanBackend::Create(impl->options.vulkan));
+  }
+  ASSIGN_OR_RETURN(impl->runtime, Runtime::Start(impl->options, impl->vulkan.get()));
+  return std::unique_ptr<Client>(new Client(std::move(impl)));
+}
+
+Result<Texture> Client::OpenTexture(const std::string& path) {
+  ASSIGN_OR_RETURN(Runtime* const runtime, impl_->GetRuntime());
+  ASSIGN_OR_RETURN(OpenPageFile file, OpenPageFile::From(PageFileReader::Open(path)));
+  std::error_code error;
+  const std::string absolute = std::filesystem::absolute(path, error);
+  return runtime->OpenFile(std::move(file), absolute, absolute, 0);
+}
+
+Result<Texture> Client::OpenTexture(int fd, uint64_t offset, uint64_t length) {
+  ASSIGN_OR_RETURN(Runtime* const runtime, impl_->GetRuntime());
+  ASSIGN_OR_RETURN(UniqueFd own, Duplicate(fd));
+  ASSIGN_OR_RETURN(OpenPageFile file,
+                   OpenPageFile::From(PageFileReader::Open(std::move(own), {offset, length})));
+  std::error_code error;
+  const std::string archive =
+      std::filesystem::read_symlink(fmt::format("/proc/self/fd/{}", fd), error);
+  return runtime->OpenFile(std::move(file), fmt::format("{} at {}", archive, offset), "", offset);
+}
+
+Result<Texture> Client::CreateTexture(const TextureDesc& desc, PageProducer producer,
+                                      const ProducerOptions& options) {
+  ASSIGN_OR_RETURN(Runtime* const runtime, impl_->GetRuntime());
+  if (!producer) return InvalidArgumentError("a created texture needs a producer");
+  RETURN_IF_ERROR(CheckName(options.name));
+  ASSIGN_OR_RETURN(TextureLayout layout, TextureLayout::Create(desc));
+  return runtime->Open(
+      {TextureSource::Kind::kProduced, options.name, {{0, std::move(layout)}}, options.take_over},
+      std::move(producer));
+}
+
+Result<Texture> Client::OpenNamed(const std::string& name) {
+  ASSIGN_OR_RETURN(Runtime* const runtime, impl_->GetRuntime());
+  if (name.empty()) return InvalidArgumentError("a texture's name cannot be empty");
+  RETURN_IF_ERROR(CheckName(name));
+  return runtime->Open({TextureSource::Kind::kNamed, name}, nullptr);
+}
+
+Status Client::CloseTexture(Texture texture) {
+  ASSIGN_OR_RETURN(const Impl::Locked runtime, impl_->Lock());
+  return runtime->Close(texture);
+}
+
+Result<TextureInfo> Client::Describe(Texture texture) const {
+  ASSIGN_OR_RETURN(Runtime* const runtime, impl_->GetRuntime());
+  return runtime->registry().Describe(texture);
+}
+
+Status Client::Invalidate(const Region& region) {
+  ASSIGN_OR_RETURN(const Impl::Locked runtime, impl_->Lock());
+  ASSIGN_OR_RETURN(const TextureRegistry::Layout layout,
+                   runtime->registry().LayoutOf(region.texture, true));
+  ASSIGN_OR_RETURN(std::vector<PageRect> touched, PagesTouchedBy(region, *layout));
+  runtime->Post([texture = region.texture, rects = std::move(touched)](ClientCore& core) {
+    core.Invalidate(texture, rects);
+  });
+  return OkStatus();
+}
+
+Status Client::Request(std::span<const Page> pages, uint32_t importance) {
+  return impl_->Request(pages, std::max(importance, 1U));
+}
+Status Client::Release(std::span<const Page> pages) { return impl_->Request(pages, 0); }
+Status Client::Prefetch(const Region& region) {
+  return impl_->WithPagesOf(region, &ClientCore::Prefetch);
+}
+Status Client::Pin(const Region& region) { return impl_->WithPagesOf(region, &ClientCore::Pin); }
+Status Client::Unpin(const Region& region) {
+  return impl_->WithPagesOf(region, &ClientCore::Unpin);
+}
+
+Status Client::Sync(Timeout timeout) {
+  ASSIGN_OR_RETURN(Runtime* const runtime, impl_->GetRuntime());
+  return runtime
+      ->Await(runtime->Call(&ClientCore::Sync), Deadline(Clock::now(), timeout),
+              fmt::format("the daemon did not answer within {} ms", timeout.count()))
+      .status();
+}
+
+VkDescriptorSetLayout Client::descriptor_set_layout() const {
+  return impl_->vulkan ? impl_->vulkan->set_layout() : VK_NULL_HANDLE;
+}
+
+Result<Frame> Client::BeginFrame(VkCommandBuffer commands, Feedback feedback) {
+  ASSIGN_OR_RETURN(Frames* const frames, impl_->GetFrames());
+  ASSIGN_OR_RETURN(const Frames::Begun frame, frames->Begin(commands, feedback));
+  return VulkanBackend::Describe(frame.number, frame.resources);
+}
+
+Status Client::EndFrame(VkCommandBuffer commands, VkSemaphore timeline, uint64_t value) {
+  ASSIGN_OR_RETURN(Frames* const frames, impl_->GetFrames());
+  return frames->End(commands, {timeline, value});
+}
+
+void Client::RetireFrame(uint64_t number) {
+  if (const Result<Frames*> frames = impl_->GetFrames(); frames.ok()) (*frames)->Retire(number);
+}
+
+void Client::AbandonFrame() {
+  if (const Result<Frames*> frames = impl_->GetFrames(); frames.ok()) (*frames)->Abandon();
+}
+
+Status Client::RequireExact(std::span<const Page> pages, Timeout timeout) {
+  const Clock::time_point deadline = Deadline(Clock::now(), timeout);
+  ASSIGN_OR_RETURN(Impl::Locked runtime, impl_->Lock());
+  ASSIGN_OR_RETURN(std::vector<ShaderPage> resolved, runtime->registry().Resolve(pages));
+  Runtime::PendingCall call =
+      runtime->Call([keys = std::move(resolved)](ClientCore& core, CallId id) mutable {
+        core.RequireExact(id, std::move(keys));
+      });
+  runtime.lock.unlock();
+  return runtime
+      ->Await(std::move(call), deadline,
+              fmt::format("the exact set was not resident within {} ms", timeout.count()))
+      .status();
+}
+
+Result<bool> Client::FinishExactFrame(Timeout timeout) {
+  ASSIGN_OR_RETURN(Runtime* const runtime, impl_->GetRuntime());
+  const uint64_t frame = runtime->frames() != nullptr ? runtime->frames()->last_exact_frame() : 0;
+  if (frame == 0) return FailedPreconditionError("no frame was begun with Feedback::kExact");
+  Clock::time_point start = impl_->repeating_since.exchange({});
+  if (start == Clock::time_point()) start = Clock::now();
+  Result<bool> exact = runtime->Await(
+      runtime->Call([frame](ClientCore& core, CallId id) { core.FinishExactFrame(id, frame); }),
+      Deadline(start, timeout),
+      fmt::format("the exact frame was not finished within {} ms", timeout.count()));
+  if (exact.ok() && !*exact) impl_->repeating_since = start;
+  return exact;
+}
+
+ClientStats Client::stats() const {
+  if (impl_->is_inherited()) return {};
+  ClientStats stats = impl_->runtime->stats();
+  if (impl_->vulkan) stats.device_bytes = impl_->vulkan->device_bytes();
+  return stats;
+}
+
+}  // namespace tessera

@@ -1,0 +1,146 @@
+#include "client/runtime/importer.h"
+
+#include <algorithm>
+
+#include "client/runtime/wire/fields.h"
+#include "common/base/status.h"
+
+namespace tessera {
+
+void Importer::StartSession(Connection& connection, FoundDaemon& daemon) {
+  connection_ = &connection;
+  if (backend_ == nullptr) return;
+  importing_ = true;
+  connection.FailOn(Start(
+      std::move(daemon.lease_memory),
+      [backend = backend_](ExportedMemory memory) {
+        return backend->ImportLease(std::move(memory));
+      },
+      [this, index = daemon.greeting.lease_index,
+       stamp = daemon.greeting.lease_stamp](Imported lease) {
+        imports_.lease = std::move(lease);
+        imports_.lease_index = index;
+        imports_.lease_stamp = stamp;
+      },
+      [] {}));
+}
+
+void Importer::EndSession(bool mappings_stay_good) {
+  connection_ = nullptr;
+  ++session_;
+  atlases_.clear();
+  holder_file_.reset();
+  waiting_.clear();
+  importing_ = false;
+  if (mappings_stay_good) return;
+  imports_ = {.atlases = std::move(imports_.atlases)};
+  changed_ = true;
+}
+
+void Importer::OnMessage(DaemonMessage message) {
+  waiting_.push_back(std::move(message));
+  if (!importing_) Advance();
+}
+
+std::optional<uint32_t> Importer::MissingAtlas(const DaemonMessage& message) const {
+  if (backend_ == nullptr || !message.batch) return std::nullopt;
+  std::optional<uint32_t> previous;
+  for (const uint32_t slot : message.batch->slots) {
+    const uint32_t id = DeltaBatch::AtlasOfSlot(slot);
+    if (std::exchange(previous, id) != id && !atlases_.contains(id)) return id;
+  }
+  return std::nullopt;
+}
+
+void Importer::Advance() {
+  for (; !waiting_.empty(); waiting_.pop_front()) {
+    if (const std::optional<uint32_t> id = MissingAtlas(waiting_.front())) {
+      importing_ = true;
+      if (!holder_file_) {
+        connection_->Ask(field::side_message::kRequestBadge, 1, [this](SidePacket grant) -> Status {
+          ASSIGN_OR_RETURN(PrivateFd file,
+                           PrivateFd::Open([&] { return std::move(grant.memory.fd); }));
+          holder_file_ = std::make_shared<PrivateFd>(std::move(file));
+          return OkStatus();
+        });
+      }
+      return connection_->Ask(
+          field::side_message::kRequestAtlas, *id,
+          [this, id](SidePacket grant) { return OnAtlasGranted(*id, std::move(grant)); });
+    }
+    Deliver(waiting_.front());
+  }
+}
+
+void Importer::Deliver(const DaemonMessage& message) {
+  for (const uint32_t id : message.retired_atlases) {
+    if (atlases_.erase(id) == 0) connection_->commands().ReleaseAtlas(id);
+  }
+  core_.OnMessage(message);
+}
+
+Status Importer::OnAtlasGranted(uint32_t id, SidePacket grant) {
+  const auto index =
+      static_cast<uint32_t>(std::ranges::find(imports_.atlases, nullptr, &Imports::Atlas::import) -
+                            imports_.atlases.begin());
+  if (index == TESSERA_MAX_ATLASES)
+    return ResourceExhaustedError("too many atlases of earlier daemons are still in use");
+  const AtlasPlan plan = grant.atlas;
+  return Start(
+      std::move(grant.memory),
+      [backend = backend_, index, plan](ExportedMemory memory) {
+        return backend->ImportAtlas(index, plan, std::move(memory));
+      },
+      [this, id, index, plan](Imported atlas) {
+        imports_.atlases.resize(std::max<size_t>(imports_.atlases.size(), index + 1));
+        imports_.atlases[index] = {std::move(atlas), plan.shape.edge};
+        atlases_.insert(id);
+        core_.OnAtlas(id, index, plan);
+      },
+      // Within its session, an atlas is freed only after it has been retired.
+      [this, id] { connection_->commands().ReleaseAtlas(id); });
+}
+
+Status Importer::Start(ExportedMemory memory, Make make, std::function<void(Imported)> on_made,
+                       std::function<void()> on_freed) {
+  // Tasks of the backend may outlive this object, but then their mail is dropped.
+  const auto in_session = [this, mailbox = mailbox_,
+                           session = session_](std::function<void()> task) {
+    mailbox->Post([this, session, task = std::move(task)] {
+      if (session == session_) task();
+    });
+  };
+  auto free = [tasks = &backend_tasks_, in_session, on_freed = std::move(on_freed),
+               keep_open = std::array{connection_->side_socket(), holder_file_}](
+                  const Import* import) mutable {
+    tasks
+        ->Post([import, in_session, on_freed, keep_open = std::move(keep_open)] {
+          delete import;
+          in_session(on_freed);
+        })
+        .IgnoreError();
+  };
+  return backend_tasks_.Post([this, in_session, free = std::move(free), make = std::move(make),
+                              on_made = std::move(on_made),
+                              memory = std::make_shared<ExportedMemory>(std::move(memory))] {
+    Result<std::unique_ptr<Import>> made = make(std::move(*memory));
+    in_session([this, on_made, status = made.status(),
+                import = made.ok() ? Imported(made->release(), free) : nullptr] {
+      if (!status.ok()) return connection_->FailOn(status);
+      on_made(import);
+      changed_ = true;
+      importing_ = false;
+      Advance();
+    });
+  });
+}
+
+std::shared_ptr<const Imports> Importer::TakeChange(const AtlasBits& dropped) {
+  for (size_t index = 0; dropped.any() && index < imports_.atlases.size(); ++index) {
+    if (dropped[index]) imports_.atlases[index] = {};
+  }
+  return std::exchange(changed_, false) || dropped.any() ? std::make_shared<Imports>(imports_)
+                                                         : nullptr;
+}
+
+}  // namespace tessera

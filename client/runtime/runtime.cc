@@ -1,0 +1,199 @@
+#include "client/runtime/runtime.h"
+
+#include <algorithm>
+
+#include "common/base/status.h"
+#include "common/base/thread.h"
+
+namespace tessera {
+
+Runtime::Runtime(const ClientOptions& options, Backend* backend, std::shared_ptr<Mailbox> mailbox)
+    : options_(options),
+      mailbox_(std::move(mailbox)),
+      backend_tasks_("tessera-imports",
+                     backend != nullptr && backend->traits().thread == Backend::Thread::kAny),
+      core_(*this, {{backend != nullptr, options.on_batch != nullptr}, options.linger_frames}),
+      connector_(
+          options,
+          backend != nullptr ? std::vector{backend->traits().gpu} : std::vector<GpuIdentity>(),
+          mailbox_, [this](FoundDaemon& daemon) { return StartSession(daemon); }),
+      importer_(core_, backend, backend_tasks_, mailbox_),
+      files_(core_, mailbox_, options.reload_changed_files,
+             [this](Texture texture, std::span<const PageFileTile> tiles) {
+               return registry_.CanReplace(texture, tiles);
+             }),
+      producers_(core_, mailbox_, options.producer_threads) {}
+
+Result<std::unique_ptr<Runtime>> Runtime::Start(const ClientOptions& options, Backend* backend) {
+  ASSIGN_OR_RETURN(std::shared_ptr<Mailbox> mailbox, Mailbox::Create());
+  std::unique_ptr<Runtime> runtime(new Runtime(options, backend, std::move(mailbox)));
+  Runtime* const self = runtime.get();
+  if (backend != nullptr) {
+    const auto on_retired = [self](RetiredFrame frame) {
+      self->mailbox_->Post(
+          [self, retired = std::move(frame)]() mutable { self->OnFrame(std::move(retired)); });
+    };
+    ASSIGN_OR_RETURN(self->frames_, Frames::Create(*backend, self->backend_tasks_, self->handover_,
+                                                   options.fade_in, on_retired));
+  }
+  RETURN_IF_ERROR(self->connector_.ConnectFirst());
+  self->EndRound();
+  ASSIGN_OR_RETURN(self->thread_, StartThread("tessera-session", [self] {
+                     while (!self->stopping_) self->RunRound();
+                   }));
+  return runtime;
+}
+
+Runtime::~Runtime() {
+  mailbox_->Post([this] { stopping_ = true; });
+  if (thread_.joinable()) thread_.join();
+  mailbox_->Close();
+}
+
+Result<Texture> Runtime::OpenFile(OpenPageFile file, const std::string& name,
+                                  const std::string& path, uint64_t offset) {
+  TextureSource source{TextureSource::Kind::kFile, name, file.reader.header().tiles()};
+  ASSIGN_OR_RETURN(const Texture texture, registry_.Add(source.tiles, false));
+  mailbox_->Post([this, texture, source = std::move(source),
+                  kept = files_.Keep(std::move(file), path, offset)]() mutable {
+    files_.Add(texture, std::move(kept));
+    core_.Open(texture, std::move(source));
+  });
+  return texture;
+}
+
+Result<Texture> Runtime::Open(TextureSource source, PageProducer producer) {
+  ASSIGN_OR_RETURN(const Texture texture, registry_.Add(source.tiles, producer != nullptr));
+  mailbox_->Post(
+      [this, texture, source = std::move(source), producer = std::move(producer)]() mutable {
+        if (producer) producers_.Add(texture, source.tiles[0].layout, std::move(producer));
+        core_.Open(texture, std::move(source));
+      });
+  return texture;
+}
+
+Status Runtime::Close(Texture texture) {
+  RETURN_IF_ERROR(registry_.Close(texture));
+  mailbox_->Post([this, texture] {
+    core_.Close(texture);
+    files_.Remove(texture);
+    producers_.Remove(texture);
+  });
+  return OkStatus();
+}
+
+void Runtime::Post(std::function<void(ClientCore&)> event) {
+  mailbox_->Post([this, event = std::move(event)] { event(core_); });
+}
+
+Runtime::PendingCall Runtime::Call(Ask ask) {
+  const Promise promise = std::make_shared<Promise::element_type>();
+  PendingCall call{CallId{++last_call_}, promise->get_future()};
+  mailbox_->Post([this, promise, id = call.id, ask = std::move(ask)] {
+    calls_[id] = promise;
+    ask(core_, id);
+  });
+  return call;
+}
+
+Result<bool> Runtime::Await(PendingCall call, Clock::time_point deadline,
+                            const std::string& too_late) {
+  if (call.answer.wait_until(deadline) == std::future_status::ready) return call.answer.get();
+  std::unique_lock lock(mutex_);
+  const std::string cause = stats_.connected ? exact_wait_ : "no daemon is connected";
+  lock.unlock();
+  Post([id = call.id](ClientCore& core) { core.GiveUp(id); });
+  return DeadlineExceededError(cause.empty() ? too_late : too_late + "; " + cause);
+}
+
+ClientStats Runtime::stats() const {
+  const std::lock_guard lock(mutex_);
+  return stats_;
+}
+
+void Runtime::RunRound() {
+  const std::optional<Clock::time_point> deadline =
+      Earliest({core_.NextDeadline(), connector_.NextDeadline(), files_.NextDeadline(),
+                connection_ ? connection_->NextDeadline() : std::nullopt});
+  const auto timeout_ms =
+      deadline
+          ? std::max<int64_t>(
+                std::chrono::ceil<std::chrono::milliseconds>(*deadline - Clock::now()).count(), 0)
+          : -1;
+  const Connection::PollFds sockets = connection_ ? connection_->poll_fds() : Connection::PollFds();
+  std::array<pollfd, 3> fds = {{{mailbox_->fd(), POLLIN, 0}, sockets[0], sockets[1]}};
+  poll(fds.data(), connection_ ? fds.size() : 1, static_cast<int>(timeout_ms));
+
+  core_.SetTime(Clock::now());
+  if (connection_) {
+    for (DaemonMessage& message : connection_->Receive({fds[1], fds[2]}))
+      OnMessage(std::move(message));
+  }
+  if (fds[0].revents != 0) mailbox_->RunTasks();
+  EndRound();
+}
+
+void Runtime::EndRound() {
+  do {
+    if (connection_ && connection_->loss()) EndSession();
+    files_.Run(connection_.get());
+    core_.EndRound();
+    handover_.SetImports(importer_.TakeChange({}));
+    if (connection_) {
+      core_.Acknowledge(handover_.oldest_visible_version());
+      connection_->Flush();
+    }
+  } while (connection_ && connection_->loss());
+  connector_.Run();
+  PublishStats();
+  for (auto& [call, result] : std::exchange(answers_, {}))
+    calls_.extract(call).mapped()->set_value(std::move(result));
+}
+
+void Runtime::PublishStats() {
+  const std::lock_guard lock(mutex_);
+  stats_ = {connection_ != nullptr, sessions_, core_.mip_bias(),
+            core_.table().size(),   0,         core_.last_frame()};
+  if (!core_.has_exact_call()) exact_wait_.clear();
+}
+
+void Runtime::Publish(const Publication& publication) {
+  handover_.Publish(publication, importer_.TakeChange(publication.dropped_atlases));
+}
+
+Status Runtime::StartSession(FoundDaemon& daemon) {
+  ASSIGN_OR_RETURN(connection_, Connection::Start(daemon, options_.label));
+  ++sessions_;
+  core_.StartSession(connection_->commands(), daemon.greeting.epoch);
+  importer_.StartSession(*connection_, daemon);
+  producers_.SetConnection(connection_.get());
+  return OkStatus();
+}
+
+void Runtime::EndSession() {
+  const Connection::Loss loss = *connection_->loss();
+  producers_.SetConnection(nullptr);
+  importer_.EndSession(loss.daemon_died);
+  core_.EndSession(loss.daemon_died);
+  connection_.reset();
+  options_.on_error(Annotate(loss.cause, "reconnecting"));
+  connector_.OnLoss();
+}
+
+void Runtime::OnMessage(DaemonMessage message) {
+  if (message.ping) connection_->commands().Pong();
+  for (ProduceOrder& order : message.orders) producers_.OnOrder(std::move(order));
+  if (message.exact_wait) {
+    const std::lock_guard lock(mutex_);
+    exact_wait_ = *message.exact_wait;
+  }
+  importer_.OnMessage(std::move(message));
+}
+
+void Runtime::OnFrame(RetiredFrame frame) {
+  // If the session was ended during the frame, that must be known before the frame is judged.
+  if (connection_ && frame.feedback == Feedback::kExact) connection_->ReadSideSocket();
+  core_.OnFrame(std::move(frame));
+}
+
+}  // namespace tessera

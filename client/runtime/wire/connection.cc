@@ -1,0 +1,94 @@
+#include "client/runtime/wire/connection.h"
+
+#include "client/runtime/wire/fields.h"
+#include "common/base/status.h"
+
+namespace tessera {
+namespace {
+
+constexpr std::chrono::seconds kLastWordPatience(2);
+// No event tells when a user's other processes have fewer descriptors in flight.
+constexpr std::chrono::milliseconds kSideRetry(2);
+
+}  // namespace
+
+Result<std::unique_ptr<Connection>> Connection::Start(FoundDaemon& daemon,
+                                                      const std::string& label) {
+  std::unique_ptr<Connection> connection(new Connection());
+  connection->side_socket_ = std::make_shared<PrivateFd>(std::move(daemon.side_socket));
+  connection->commands_.Hello(daemon.greeting.token, label);
+  ASSIGN_OR_RETURN(connection->stream_,
+                   GrpcStream::Start(std::move(daemon.grpc_socket), connection->commands_));
+  return connection;
+}
+
+bool Connection::SendOnSide(const std::string& packet, int fd) {
+  if (loss_) return false;
+  const Result<bool> sent = SendPacket(side_socket_->get(), packet, fd);
+  if (!sent.ok()) ReadSideSocket();
+  FailOn(sent.status());
+  if (!sent.value_or(true)) retry_at_ = Clock::now() + kSideRetry;
+  return sent.value_or(false);
+}
+
+bool Connection::SendFile(uint64_t ticket, int fd) {
+  return SendOnSide(EncodeSidePacket(field::side_message::kFile, ticket), fd);
+}
+
+void Connection::Ask(uint32_t kind, uint64_t value, OnGrant on_grant) {
+  requests_.push_back({EncodeSidePacket(kind, value), std::move(on_grant)});
+}
+
+Connection::PollFds Connection::poll_fds() const {
+  const auto events = static_cast<int16_t>(POLLIN | (stream_->waits_to_write() ? POLLOUT : 0));
+  return {{{side_socket_->get(), POLLIN, 0}, {broken_ ? -1 : stream_->fd(), events, 0}}};
+}
+
+std::optional<Clock::time_point> Connection::NextDeadline() const {
+  return broken_ ? broken_->second : retry_at_;
+}
+
+std::vector<DaemonMessage> Connection::Receive(const PollFds& polled) {
+  retry_at_.reset();
+  if (polled[0].revents != 0) ReadSideSocket();
+  if (loss_ || (polled[1].revents & ~POLLOUT) == 0) return {};
+  OnStream(stream_->Read());
+  Result<std::vector<DaemonMessage>> messages = stream_->TakeMessages();
+  FailOn(messages.status());
+  return messages.ok() ? *std::move(messages) : std::vector<DaemonMessage>();
+}
+
+void Connection::ReadSideSocket() {
+  while (!loss_) {
+    Result<std::optional<FdPacket>> bytes = ReceivePacket(side_socket_->get());
+    if (!bytes.ok()) loss_ = {UnavailableError("the daemon is gone"), true};
+    if (!bytes.ok() || !*bytes) return;
+    Result<SidePacket> packet = DecodeSidePacket(**std::move(bytes));
+    if (!packet.ok()) return FailOn(packet.status());
+    if (packet->ended) {
+      loss_ = {Annotate(*packet->ended, "the daemon ended the session"), false};
+    } else if (!requests_.empty()) {
+      const OnGrant on_grant = std::move(requests_.front().on_grant);
+      requests_.pop_front();
+      FailOn(on_grant(*std::move(packet)));
+    }
+  }
+}
+
+void Connection::Flush() {
+  if (!requests_.empty() && !requests_.front().sent && SendOnSide(requests_.front().packet, -1))
+    requests_.front().sent = true;
+  if (!loss_ && !broken_) OnStream(stream_->Write());
+  if (broken_ && Clock::now() >= broken_->second) FailOn(broken_->first);
+}
+
+// Whether the mappings stay good depends on how the side socket ends.
+void Connection::OnStream(const Status& status) {
+  if (!status.ok()) broken_ = {status, Clock::now() + kLastWordPatience};
+}
+
+void Connection::FailOn(const Status& status) {
+  if (!loss_ && !status.ok()) loss_ = {status, false};
+}
+
+}  // namespace tessera
