@@ -65,7 +65,7 @@ Result<PageFileHeader> MakeHeader(const BakeRequest& request, const TextureDesc&
   }
   std::vector<PageFileTile> tiles;
   for (auto& [udim, desc] : descs) {
-    desc.mips = std::min<uint32_t>(request.mips, std::bit_width(std::max(desc.width, desc.height)));
+    desc.mips = std::min(request.mips, WholeMipCount(desc.width, desc.height));
     ASSIGN_OR_RETURN(TextureLayout layout, TextureLayout::Create(desc));
     tiles.push_back({udim, std::move(layout)});
   }

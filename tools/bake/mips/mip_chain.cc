@@ -1,7 +1,6 @@
 #include "tools/bake/mips/mip_chain.h"
 
 #include <array>
-#include <bit>
 #include <cmath>
 
 #include "common/base/status.h"
@@ -68,7 +67,7 @@ MipChain::MipChain(ImageSource& source, const PixelConverter& converter, const T
     : source_(source), converter_(converter), wrap_u_(desc.wrap_u), wrap_v_(desc.wrap_v) {
   const ImageInfo& info = source.info();
   own_levels_ = info.width == desc.width && info.height == desc.height ? info.levels : 0;
-  for (uint32_t mip = 0; mip < std::bit_width(std::max(desc.width, desc.height)); ++mip)
+  for (uint32_t mip = 0; mip < WholeMipCount(desc.width, desc.height); ++mip)
     levels_.push_back({MipSize(desc.width, mip), MipSize(desc.height, mip)});
 }
 

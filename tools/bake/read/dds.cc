@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <string_view>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
@@ -153,7 +154,8 @@ Status ReadMasks(const Header& header, Container& container) {
   if ((flags & (kAlphaOnly | kRgb | kLuminance)) == kAlphaOnly) masks = {0, 0, 0, masks[3]};
   if ((flags & kLuminance) != 0) {
     // Some writers give luminance the masks of a 32-bit pixel.
-    const bool fits = masks[0] != 0 && std::bit_width(masks[0]) <= header.pixel_bits;
+    const bool fits =
+        masks[0] != 0 && std::cmp_less_equal(std::bit_width(masks[0]), header.pixel_bits);
     if (!fits) masks = {0xff, 0, 0, header.pixel_bits == 16 ? 0xff00U : 0};
     masks[1] = masks[2] = 0;
     if (header.pixel_bits == 8 && masks[0] == 0xff) masks[3] = 0;
@@ -200,7 +202,7 @@ Result<Container> ParseDds(std::span<const std::byte> file) {
   }
   if (offset == file.size()) return DataLossError("the file has a header but no image data");
 
-  const uint32_t whole_chain = std::bit_width(std::max(header.width, header.height));
+  const uint32_t whole_chain = WholeMipCount(header.width, header.height);
   for (uint32_t mip = 0; mip < std::clamp(header.mip_count, 1U, whole_chain); ++mip) {
     if (offset == file.size() && (header.flags & kHasMipCount) == 0) break;
     const uint64_t bytes =

@@ -3,6 +3,7 @@
 #define TESSERA_TOOLS_BAKE_READ_IMAGE_SOURCE_H_
 
 #include <algorithm>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -32,6 +33,10 @@ enum class AlphaLabel : uint8_t {
 };
 
 inline uint32_t MipSize(uint32_t size, uint32_t mip) { return std::max(1U, size >> mip); }
+// The levels from this size down to 1 x 1.
+inline uint32_t WholeMipCount(uint32_t width, uint32_t height) {
+  return std::bit_width(std::max(width, height));
+}
 
 struct ImageInfo {
   uint32_t width = 0;

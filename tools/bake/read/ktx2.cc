@@ -4,7 +4,6 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
-#include <bit>
 #include <string_view>
 
 #include "absl/strings/str_cat.h"
@@ -147,7 +146,7 @@ Result<Container> ParseKtx2(std::span<const std::byte> file) {
   RETURN_IF_ERROR(ReadKeyValues(key_values, container));
 
   // A count of 0 means one level, and asks the reader to make the rest.
-  if (header.level_count > std::bit_width(std::max(container.width, container.height)))
+  if (header.level_count > WholeMipCount(container.width, container.height))
     return DataLossError("the header names more mips than an image of its size has");
   for (uint32_t mip = 0; mip < std::max(1U, header.level_count); ++mip) {
     ASSIGN_OR_RETURN(const LevelRecord level,
