@@ -1,4 +1,5 @@
 // Files that other programs wrote: oiiotool's, and the formats' public test files.
+#include <algorithm>
 #include <filesystem>
 
 #include "absl/strings/str_split.h"
@@ -124,6 +125,33 @@ TEST_F(Reading, ATruncatedOrOverwrittenFileIsAnErrorThatNamesIt) {
   }
   EXPECT_ERROR(BakeFiles({Save("page.png", "<html>")}), "not a PNG");
   EXPECT_FALSE(std::filesystem::exists(request_.output));
+}
+
+TEST_F(Reading, ADamagedTiffIsRefusedWithItsCauseInOneLine) {
+  Convert(Noise(200, 200),
+          "--ch R,G,B --compression zip -o @zip.tif --compression jpeg -o @jpeg.tif --compression "
+          "zip --tile 64 64 -o @tiled.tif");
+  const auto overwritten = [&](const std::string& name) {
+    std::string file = test::ReadFile(dir_ / name);
+    return file.replace(file.size() / 2, 4, "\xff\xd9\xff\xd9");
+  };
+  const std::string whole = test::ReadFile(dir_ / "zip.tif");
+  // A tag's entry is its number, its type, a count and the offset of its value.
+  const size_t software_tag = whole.find(std::string("\x31\x01\x02\x00", 4));
+  ASSERT_NE(software_tag, std::string::npos);
+  const std::string stray_tag = Patched(whole, software_tag + 8, whole.size());
+  for (const auto& [file, cause] : {std::pair{overwritten("zip.tif"), "Decoding error"},
+                                    {overwritten("tiled.tif"), "Decoding error"},
+                                    {overwritten("jpeg.tif"), "Corrupt JPEG data"},
+                                    {whole.substr(0, 12), "directory"},
+                                    {whole.substr(0, whole.size() / 2), "Read error"},
+                                    {stray_tag, "a tag lies beyond"}}) {
+    const test::Outcome outcome =
+        test::RunProgram({"tessera-bake", Save("bad.tif", file), "-o", request_.output});
+    EXPECT_EQ(outcome.exit_code, 1) << cause;
+    EXPECT_THAT(outcome.err, HasSubstr(cause));
+    EXPECT_EQ(std::ranges::count(outcome.err, '\n'), 1) << outcome.err;
+  }
 }
 
 TEST_F(Reading, WhatIsExtractedBakesBackToTheSameValues) {

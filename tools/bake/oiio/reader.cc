@@ -1,8 +1,10 @@
+#include <OpenImageIO/filesystem.h>
 #include <OpenImageIO/imageio.h>
 #include <tiffio.h>
 
 #include <array>
 #include <cstring>
+#include <deque>
 #include <fstream>
 #include <limits>
 #include <mutex>
@@ -42,6 +44,8 @@ void KeepTiffWarning(thandle_t file, const char* module, const char* format, va_
 }
 
 void SetUpLibraries() {
+  TIFFSetErrorHandler(nullptr);  // libtiff's own two would print.
+  TIFFSetWarningHandler(nullptr);
   TIFFSetErrorHandlerExt(KeepTiffError);
   TIFFSetWarningHandlerExt(KeepTiffWarning);
   OIIO::attribute("limits:imagesize_MB", 0);  // It guards readers that hold the whole image.
@@ -52,11 +56,17 @@ Status Damaged(const std::string& messages) {
   return DataLossError("damaged or truncated" + (first.empty() ? "" : " (" + first + ")"));
 }
 
+// libtiff's first complaint is the cause. The reader gives a later one, or none.
+Status Damaged(const OIIO::ImageInput& input) {
+  const std::string messages = input.geterror();
+  return Damaged(tiff_complaint.empty() ? messages : tiff_complaint);
+}
+
 // The JPEG and TIFF readers meet damage and yet return true, with made-up pixels.
 Status Checked(const OIIO::ImageInput& input, absl::FunctionRef<bool()> read) {
   tiff_complaint.clear();
   if (read() && !input.has_error() && tiff_complaint.empty()) return OkStatus();
-  return Damaged(input.has_error() ? input.geterror() : tiff_complaint);
+  return Damaged(input);
 }
 
 std::string BytesAt(const std::string& path, int offset, std::ios::seekdir from, size_t count) {
@@ -127,13 +137,23 @@ class OiioSource : public ImageSource {
   Status AddReader() {
     std::unique_ptr<OIIO::ImageInput> input = OIIO::ImageInput::create(format_);
     if (!input) return InternalError(OIIO::geterror());
+    std::string name = path_;
+    // From 2.5 on, a file that the reader opens by name gets libtiff handlers of its own, which
+    // hide every complaint from ours. One that it reads through a proxy does not.
+    if (format_ == "tiff") {
+      auto& file = tiff_files_.emplace_back(path_, OIIO::Filesystem::IOProxy::Read);
+      if (!file.opened()) return UnavailableError("cannot open it: " + file.error());
+      input->set_ioproxy(&file);
+      name = "libtiff";  // It now only heads complaints, to which our caller adds the path.
+    }
     OIIO::ImageSpec config;
     config["oiio:UnassociatedAlpha"] = 1;
     // Its own conversion of inks overruns the buffer of a tile.
     if (Photometric() == PHOTOMETRIC_SEPARATED) config["oiio:RawColor"] = 1;
     OIIO::ImageSpec spec;
+    tiff_complaint.clear();
     tiff_tag_is_cut_off = false;
-    if (!input->open(path_, spec, config)) return Damaged(input->geterror());
+    if (!input->open(name, spec, config)) return Damaged(*input);
     if (tiff_tag_is_cut_off) return Damaged("a tag lies beyond the end of the file");
     // libjpeg tells only of its first complaint, so after a harmless one we look for the end.
     if (const std::string complaint = input->geterror(); !complaint.empty()) {
@@ -365,6 +385,7 @@ class OiioSource : public ImageSource {
 
   const std::string path_;
   const std::string format_;
+  std::deque<OIIO::Filesystem::IOFile> tiff_files_;  // They must outlive the readers.
   std::vector<std::unique_ptr<OIIO::ImageInput>> readers_;
   OIIO::ImageSpec spec_;
   OIIO::TypeDesc type_ = OIIO::TypeUInt8;
