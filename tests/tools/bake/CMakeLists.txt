@@ -9,6 +9,7 @@ tessera_add_test(bake_test
   SOURCES containers_test.cc fixture.cc mips_test.cc pages_test.cc plan_test.cc program_test.cc
           reading_test.cc
   LIBRARIES tessera_bake tessera_container_files nlohmann_json::nlohmann_json
+            PkgConfig::test_compression
   PROGRAMS tessera-bake)
 # Like the program, it must lie one folder away from lib/tessera.
 set_target_properties(bake_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

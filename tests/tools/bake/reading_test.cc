@@ -1,5 +1,8 @@
 // Files that other programs wrote: oiiotool's, and the formats' public test files.
+#include <zlib.h>
+
 #include <algorithm>
+#include <cmath>
 #include <filesystem>
 
 #include "absl/strings/str_split.h"
@@ -14,6 +17,30 @@ using ::testing::ElementsAre;
 using ::testing::FloatNear;
 using ::testing::HasSubstr;
 using ::testing::Pointwise;
+
+std::string BigEndian(uint32_t value) {
+  std::string bytes = Patched(std::string(4, '\0'), 0, value);
+  std::ranges::reverse(bytes);
+  return bytes;
+}
+
+// Keeps the header and the pixels, and puts a gAMA chunk in place of all that lay between them.
+std::string WithPngGamma(const std::string& png, double gamma) {
+  constexpr size_t kHeaderEnd = 33;
+  const std::string chunk = "gAMA" + BigEndian(std::lround(100000 / gamma));
+  const uint32_t crc = crc32(0, reinterpret_cast<const Bytef*>(chunk.data()), chunk.size());
+  return png.substr(0, kHeaderEnd) + BigEndian(4) + chunk + BigEndian(crc) +
+         png.substr(png.find("IDAT") - 4);
+}
+
+// Appends TGA 2.0's extension area, which holds the gamma as a fraction, and its footer.
+std::string WithTgaGamma(const std::string& tga, double gamma) {
+  constexpr uint32_t kAreaBytes = 495;
+  constexpr size_t kGammaOffset = 478;
+  const std::string area = Patched(std::string(kAreaBytes, '\0'), 0, kAreaBytes);
+  return tga + Patched(area, kGammaOffset, std::lround(gamma * 10) | 10 << 16) +
+         Patched(std::string(8, '\0'), 0, tga.size()) + "TRUEVISION-XFILE." + '\0';
+}
 
 class Reading : public BakeTest {
  protected:
@@ -151,6 +178,22 @@ TEST_F(Reading, ADamagedTiffIsRefusedWithItsCauseInOneLine) {
     EXPECT_EQ(outcome.exit_code, 1) << cause;
     EXPECT_THAT(outcome.err, HasSubstr(cause));
     EXPECT_EQ(std::ranges::count(outcome.err, '\n'), 1) << outcome.err;
+  }
+}
+
+TEST_F(Reading, AGammaOfOneMeansLinearColour) {
+  options_.format.reset();
+  const Image image = Solid(4, 4, {200, 100, 50, 255});
+  Convert(image, "-o @plain.png");
+  const std::string png = test::ReadFile(dir_ / "plain.png");
+  for (const auto& [name, format] :
+       {std::pair{Save("1.png", WithPngGamma(png, 1)), Format::kBc7},
+        {Save("2.png", WithPngGamma(png, 2.2)), Format::kBc7Srgb},
+        {Save("1.tga", WithTgaGamma(Tga(image), 1)), Format::kBc7},
+        {Save("2.tga", WithTgaGamma(Tga(image), 2.2)), Format::kBc7Srgb}}) {
+    ASSERT_OK(BakeFiles({name}));
+    EXPECT_EQ(layer().format, format) << name;
+    EXPECT_EQ(Notes(), "") << name;
   }
 }
 

@@ -75,6 +75,11 @@ std::string BytesAt(const std::string& path, int offset, std::ios::seekdir from,
   return bytes;
 }
 
+// Up to 2.4 the name is "linear". Later ones add the primaries: "lin_srgb", "lin_rec709_scene".
+bool NamesLinearColor(const std::string& space) {
+  return absl::EqualsIgnoreCase(space, "linear") || absl::StartsWithIgnoreCase(space, "lin_");
+}
+
 class OiioSource : public ImageSource {
  public:
   OiioSource(std::string path, std::string format)
@@ -299,7 +304,7 @@ class OiioSource : public ImageSource {
     const std::string lower_profile = absl::AsciiStrToLower(profile);
     const float gamma = spec_.get_float_attribute("oiio:Gamma", 2.2F);
     if (absl::StrContains(lower_profile, "linear") || absl::StrContains(lower_profile, "-g10") ||
-        (profile.empty() && absl::EqualsIgnoreCase(space, "linear"))) {
+        (profile.empty() && NamesLinearColor(space))) {
       info_.color_space = ColorSpace::kLinear;
     } else if (!profile.empty() && !absl::StrContains(lower_profile, "srgb")) {
       info_.foreign_color_space = "the colour profile \"" + profile + "\"";
