@@ -20,8 +20,16 @@ constexpr uint32_t kBands = 4;
 // are atomic and need no order, which the layer cannot tell.
 std::string Findings(const std::string& output) {
   const std::string feedback = "_usage: SYNC_FRAGMENT_SHADER_SHADER_STORAGE_WRITE";
+  const std::string feedback_in_prose =
+      "a write (VK_ACCESS_2_SHADER_STORAGE_WRITE_BIT) at VK_PIPELINE_STAGE_2_FRAGMENT_SHADER_BIT "
+      "does not conflict with a prior write of the same type at the same stage";
+  // Newer layers give a finding a paragraph, and older ones a line with indented details.
+  std::string rest;
+  for (const absl::string_view paragraph : absl::StrSplit(output, "\n\n")) {
+    if (!absl::StrContains(paragraph, feedback_in_prose)) absl::StrAppend(&rest, paragraph, "\n");
+  }
   std::string findings;
-  for (const absl::string_view line : absl::StrSplit(output, '\n', absl::SkipEmpty())) {
+  for (const absl::string_view line : absl::StrSplit(rest, '\n', absl::SkipEmpty())) {
     const bool between_draws = absl::StrContains(line, "recorded" + feedback) &&
                                absl::StrContains(line, "prior" + feedback);
     if (line[0] != ' ' && !between_draws) absl::StrAppend(&findings, line, "\n");
@@ -42,7 +50,9 @@ class SmallEngine : public testing::Test {
     return RunProgram(
         arguments,
         {"TESSERA_DIR=" + daemon_.address().dir, "VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation",
-         "VK_LAYER_ENABLES=VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT"});
+         "VK_LAYER_ENABLES=VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT",
+         // Newer layers pass over what shaders read and write unless asked.
+         "VK_KHRONOS_VALIDATION_SYNCVAL_SHADER_ACCESSES_HEURISTIC=1"});
   }
 
   Daemon daemon_{{"--budget=16MiB"}};
