@@ -1,5 +1,6 @@
 find_package(nlohmann_json REQUIRED)
 pkg_check_modules(test_compression REQUIRED IMPORTED_TARGET libzstd zlib)
+pkg_check_modules(test_tiff REQUIRED IMPORTED_TARGET libtiff-4)
 
 add_library(tessera_container_files STATIC container_files.cc)
 target_link_libraries(tessera_container_files
@@ -9,7 +10,7 @@ tessera_add_test(bake_test
   SOURCES containers_test.cc fixture.cc mips_test.cc pages_test.cc plan_test.cc program_test.cc
           reading_test.cc
   LIBRARIES tessera_bake tessera_container_files nlohmann_json::nlohmann_json
-            PkgConfig::test_compression
+            PkgConfig::test_compression PkgConfig::test_tiff
   PROGRAMS tessera-bake)
 # Like the program, it must lie one folder away from lib/tessera.
 set_target_properties(bake_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

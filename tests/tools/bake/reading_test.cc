@@ -1,9 +1,11 @@
 // Files that other programs wrote: oiiotool's, and the formats' public test files.
+#include <tiffio.h>
 #include <zlib.h>
 
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
+#include <memory>
 
 #include "absl/strings/str_split.h"
 #include "tests/support/programs.h"
@@ -53,6 +55,28 @@ class Reading : public BakeTest {
       command.push_back(word[0] == '@' ? dir_ / std::string(word.substr(1)) : std::string(word));
     const test::Outcome outcome = test::RunProgram(command);
     ASSERT_EQ(outcome.exit_code, 0) << outcome.err;
+  }
+
+  // Asked for JPEG data in a TIFF file, oiiotool 2.5 writes deflated data without a word.
+  void SaveJpegTiff(const std::string& name, const Image& image) {
+    const std::unique_ptr<TIFF, void (*)(TIFF*)> file(TIFFOpen((dir_ / name).c_str(), "w"),
+                                                      TIFFClose);
+    ASSERT_NE(file, nullptr);
+    for (const auto& [tag, value] :
+         std::vector<std::pair<uint32_t, uint32_t>>{{TIFFTAG_IMAGEWIDTH, image.width},
+                                                    {TIFFTAG_IMAGELENGTH, image.height},
+                                                    {TIFFTAG_SAMPLESPERPIXEL, 3},
+                                                    {TIFFTAG_BITSPERSAMPLE, 8},
+                                                    {TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG},
+                                                    {TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_RGB},
+                                                    {TIFFTAG_COMPRESSION, COMPRESSION_JPEG},
+                                                    {TIFFTAG_ROWSPERSTRIP, 32}})
+      ASSERT_EQ(TIFFSetField(file.get(), tag, value), 1) << tag;
+    std::vector<uint8_t> row(image.width * 3);
+    for (uint32_t y = 0; y < image.height; ++y) {
+      for (uint32_t i = 0; i < row.size(); ++i) row[i] = image.at(i / 3, y)[i % 3];
+      ASSERT_EQ(TIFFWriteScanline(file.get(), row.data(), y, 0), 1);
+    }
   }
 
   static std::string Sample(const std::string& name) {
@@ -140,7 +164,8 @@ TEST_F(Reading, PremultipliedAlphaIsUndoneOnlyWhereItIsTrue) {
 TEST_F(Reading, ATruncatedOrOverwrittenFileIsAnErrorThatNamesIt) {
   Convert(Noise(200, 200),
           "--ch R,G,B -o @a.png -o @a.jpg -o @a.tga -o @a.hdr -o @a.exr -o @a.tif --compression "
-          "jpeg -o @jpeg.tif --compression zip --tile 64 64 -o @tiled.tif");
+          "zip --tile 64 64 -o @tiled.tif");
+  SaveJpegTiff("jpeg.tif", Noise(200, 200));
   for (const std::string name :
        {"a.png", "a.jpg", "a.tga", "a.hdr", "a.exr", "a.tif", "jpeg.tif", "tiled.tif"}) {
     const std::string whole = test::ReadFile(dir_ / name);
@@ -155,9 +180,9 @@ TEST_F(Reading, ATruncatedOrOverwrittenFileIsAnErrorThatNamesIt) {
 }
 
 TEST_F(Reading, ADamagedTiffIsRefusedWithItsCauseInOneLine) {
-  Convert(Noise(200, 200),
-          "--ch R,G,B --compression zip -o @zip.tif --compression jpeg -o @jpeg.tif --compression "
-          "zip --tile 64 64 -o @tiled.tif");
+  Convert(Noise(200, 200), "--ch R,G,B --compression zip -o @zip.tif --tile 64 64 -o @tiled.tif");
+  SaveJpegTiff("jpeg.tif", Noise(200, 200));
+  ASSERT_OK(BakeFiles({dir_ / "jpeg.tif"}));
   const auto overwritten = [&](const std::string& name) {
     std::string file = test::ReadFile(dir_ / name);
     return file.replace(file.size() / 2, 4, "\xff\xd9\xff\xd9");
