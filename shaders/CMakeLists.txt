@@ -15,7 +15,8 @@ function(tessera_embed_shaders target)
     get_filename_component(source ${shader} ABSOLUTE)
     add_custom_command(
       OUTPUT ${out}/${name}.spv.inc
-      COMMAND ${GLSLC} --target-env=vulkan1.2 -O -Werror -mfmt=c ${ARG_DEFINES}
+      COMMAND ${GLSLC} --target-env=vulkan1.2 -O -mfmt=c ${ARG_DEFINES}
+              $<$<BOOL:${CMAKE_COMPILE_WARNING_AS_ERROR}>:-Werror>
               -I ${PROJECT_SOURCE_DIR}/shaders/include -MD -MF ${out}/${name}.d
               -o ${out}/${name}.spv.inc ${source}
       DEPENDS ${source}

@@ -1,4 +1,4 @@
-find_package(Boost REQUIRED)
+find_package(Boost CONFIG REQUIRED)
 
 add_library(tessera_sockets STATIC daemon_dir.cc packet_socket.cc shared_memory.cc)
 target_link_libraries(tessera_sockets PUBLIC tessera_base PRIVATE Boost::headers)
