@@ -6,9 +6,17 @@ target_link_libraries(tessera_test_support PUBLIC tessera_common GTest::gmock)
 add_library(tessera_child_reports OBJECT sanitizers/child_reports.cc)
 add_library(tessera_keep_libraries OBJECT sanitizers/keep_libraries.cc)
 
-add_executable(faulty-tesserad faulty_daemon.cc)
+add_executable(faulty-tesserad
+  faulty_daemon/core_faults.cc faulty_daemon/driver_faults.cc faulty_daemon/main.cc)
 set_target_properties(faulty-tesserad PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 target_link_libraries(faulty-tesserad PRIVATE tessera_server)
+foreach(symbol
+    vkGetInstanceProcAddr vkGetSemaphoreCounterValue vkQueueSubmit vkWaitSemaphores
+    _ZN7tessera4Core5StageERKNS_4FillESt4spanIKNS_11ContentHashELm18446744073709551615EES4_INS_6SlotIdELm18446744073709551615EE
+    _ZN7tessera4Core8UploadedESt4spanIKNS_4FillELm18446744073709551615EE
+    _ZN7tessera4Core9TakeBatchENS_8ClientIdERNS_10DeltaBatchE)
+  target_link_options(faulty-tesserad PRIVATE LINKER:--wrap=${symbol})
+endforeach()
 
 # Without libtessera, so that tests of the protocol itself can use it.
 add_library(tessera_test_daemon STATIC daemon.cc labelled_texture.cc)

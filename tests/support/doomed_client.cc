@@ -14,7 +14,7 @@ int main(int argc, char** argv) try {
   };
   tessera::test::RawClient client(argv[1]);
   const auto fetch = [&client](const v1::SideMessage& request) {
-    client.side().Send(request).IgnoreError();
+    tessera::test::Must(client.side().Send(request));
     return tessera::test::Must(client.side().Receive(tessera::test::kPatience));
   };
   step();  // In the handshake.

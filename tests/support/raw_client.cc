@@ -53,7 +53,7 @@ void RawClient::Hello(const std::string& token) {
 void RawClient::OpenFile(int fd, const std::string& header_path) {
   v1::SideMessage offer;
   offer.set_file(7);
-  side_->Send(offer, fd).IgnoreError();
+  if (!Must(side_->Send(offer, fd))) throw std::runtime_error("the side socket is full");
   const std::vector<std::byte> header =
       Must(PageFileReader::Open(header_path)).header().Serialize();
   v1::ClientMessage message;

@@ -1,15 +1,17 @@
-// tesserad with switches that make it misbehave, so that tests can show their checks failing.
+// tesserad with switches that make it misbehave, so that tests can show their checks failing. It is
+// the daemon's own code, with some calls diverted by the linker: `--wrap=f` sends calls of f to
+// __wrap_f, and those of __real_f to f.
 #include "common/base/status.h"
 #include "server/config/options.h"
 #include "server/daemon.h"
+#include "tests/support/faulty_daemon/faults.h"
 
 int main(int argc, char** argv) {
+  using tessera::test::faults;
   tessera::CommandLine command_line("faulty-tesserad", "A tesserad for tests.");
   const tessera::Command command = command_line.root();
   tessera::DaemonOptions options(command);
-  tessera::Faults faults;
-  uint32_t delay_ms = 0;
-  command.Add("--upload-delay-ms", delay_ms, "Hold each upload back");
+  command.Add("--upload-delay-ms", faults.upload_delay_ms, "Hold each upload back");
   command.Add("--publish-before-upload", faults.publish_before_upload,
               "Commit when an upload is queued");
   command.Add("--reuse-without-unmap", faults.reuse_without_unmap,
@@ -19,8 +21,6 @@ int main(int argc, char** argv) {
                   "Lose the device after so many uploads");
   return command_line.Run(argc, argv, [&]() -> tessera::Status {
     ASSIGN_OR_RETURN(tessera::Config config, options.Finish());
-    config.faults = faults;
-    config.faults.upload_delay = std::chrono::milliseconds(delay_ms);
     return tessera::RunDaemon(std::move(config));
   });
 }

@@ -1,0 +1,23 @@
+#ifndef TESSERA_TESTS_SUPPORT_FAULTY_DAEMON_FAULTS_H_
+#define TESSERA_TESTS_SUPPORT_FAULTY_DAEMON_FAULTS_H_
+
+#include <atomic>
+#include <cstdint>
+
+namespace tessera::test {
+
+// Set before the daemon starts, but for `device_lost`.
+struct Faults {
+  uint32_t upload_delay_ms = 0;
+  bool publish_before_upload = false;
+  bool reuse_without_unmap = false;
+  uint64_t device_memory_bytes = UINT64_MAX;
+  uint64_t lose_device_after_uploads = UINT64_MAX;
+  std::atomic<bool> device_lost = false;
+};
+
+inline Faults faults;
+
+}  // namespace tessera::test
+
+#endif  // TESSERA_TESTS_SUPPORT_FAULTY_DAEMON_FAULTS_H_
