@@ -38,6 +38,8 @@ void main() {
   color = vec4(as_specified(ordinary[0], uv).r, as_specified(ordinary[1], uv).g, as_specified(ordinary[2], uv).b, 1.0);
 #elif defined(FROM_VERTEX)
   color = from_vertex;
+#elif defined(SLOPE)
+  color = fwidthFine(tessera_sample(texture_index, 0u, uv));
 #elif defined(SHORTHAND)
   color = tessera_sample(texture_index, 0u, uv);
 #else

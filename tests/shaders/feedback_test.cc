@@ -1,6 +1,5 @@
 // What samples ask for, and what they show while pages are missing or new.
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -10,46 +9,7 @@
 namespace tessera::test {
 namespace {
 
-constexpr uint32_t kSize = 512;
-constexpr float kTexel = 1.0F / kSize;
-constexpr uint32_t kLastMip = 9;
-
-constexpr int GreyOf(uint32_t mip) { return 20 + 20 * mip; }
-
-class Marks : public ShaderTest {
- protected:
-  struct Census {
-    uint32_t pages;
-    uint32_t coverage;
-  };
-
-  // Each mip has a grey of its own.
-  void UseGreys() {
-    const TextureDesc desc = ThreeLayers(kSize, kSize);
-    ShaderRig::Texels texels(desc.layers.size());
-    for (auto& mips : texels) {
-      for (uint32_t mip = 0; mip < desc.mips; ++mip)
-        mips.emplace_back(sizeof(Rgba) * (kSize >> mip) * (kSize >> mip),
-                          static_cast<std::byte>(GreyOf(mip)));
-    }
-    Use(desc, texels);
-    paged_ = Fragment();
-    census_ = Compute({"CENSUS"});
-  }
-
-  Census Count(const Pass& pass, Card card) {
-    card.texture_index = texture_.index;
-    Must(rig_->Run({&pass, &census_}, card.bytes(), Feedback::kExact));
-    const Pixels sums = Must(rig_->Read(census_));
-    return {std::bit_cast<uint32_t>(sums[0]), std::bit_cast<uint32_t>(sums[1])};
-  }
-  Census Count(const Card& card) { return Count(paged_, card); }
-
-  // 6 x 4 pages of mip 0.
-  Card one_to_one_ = Card::Flat(kTexel, kTexel);
-  Pass paged_;
-  Pass census_;
-};
+using Marks = GreyTest;
 
 TEST_F(Marks, ThreeLayersCostOneMarkAndCoverageCountsPixels) {
   UseGreys();
@@ -97,7 +57,7 @@ TEST_F(Marks, ZeroGradientsDoNotFloodThePoolButUseWhatIsResident) {
   card.mode = Card::kGivenGradients;
   EXPECT_EQ(Count(card).pages, 16);
   EXPECT_EQ(DrawExactly(paged_, card)[0][0], GreyOf(2));
-  DrawExactly(paged_, one_to_one_);
+  StreamMipZero();
   EXPECT_EQ(Draw(paged_, card, Feedback::kNone)[0][0], GreyOf(0));
 }
 
@@ -121,8 +81,18 @@ TEST_F(Marks, AVertexShaderSamplesWithoutFeedback) {
   UseGreys();
   const Pass from_vertex = Fragment({"SAMPLES", "FROM_VERTEX"});
   EXPECT_EQ(Count(from_vertex, one_to_one_).pages, 0);
-  DrawExactly(paged_, one_to_one_);
+  StreamMipZero();
   EXPECT_EQ(Draw(from_vertex, one_to_one_, Feedback::kNone)[0][0], GreyOf(0));
+}
+
+TEST_F(Marks, AShaderWithoutFeedbackAsksOnlyInExactFrames) {
+  UseGreys();
+  const Pass quiet = Fragment({"TESSERA_NO_FEEDBACK"});
+  EXPECT_EQ(Count(quiet, one_to_one_, Feedback::kStream).pages, 0);
+  EXPECT_TRUE(Eventually([&] { return (*renderer_)->stats().last_frame.frame != 0; }));
+  EXPECT_FALSE((*renderer_)->stats().last_frame.degraded);
+  EXPECT_EQ(Count(quiet, one_to_one_).pages, 24);
+  EXPECT_EQ(Count(Fragment({"TESSERA_NO_WRITES"}), one_to_one_).pages, 0);
 }
 
 TEST_F(Marks, AFootprintThatCrossesIntoAbsentPagesLeavesNoCrack) {

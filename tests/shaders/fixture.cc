@@ -118,9 +118,7 @@ ShaderTest::Pass ShaderTest::Fragment(const std::vector<std::string>& macros,
 }
 
 ShaderTest::Pass ShaderTest::Compute(const std::vector<std::string>& macros) const {
-  const VkExtent2D workgroups =
-      macros.empty() ? VkExtent2D{kWidth / 8, kHeight / 8} : VkExtent2D{1, 1};
-  return Must(rig_->MakeDispatch(Compile("card.comp", macros), workgroups));
+  return Must(rig_->MakeDispatch(Compile("card.comp", macros), {kWidth / 8, kHeight / 8}));
 }
 
 ShaderTest::Pixels ShaderTest::DrawExactly(const Pass& pass, Card card) {
@@ -133,6 +131,39 @@ ShaderTest::Pixels ShaderTest::Draw(const Pass& pass, Card card, Feedback feedba
   card.texture_index = texture_.index;
   Must(rig_->Run({&pass}, card.bytes(), feedback));
   return Must(rig_->Read(pass));
+}
+
+void GreyTest::UseGreys(const TextureDesc& desc) {
+  if (!rig_) Start();
+  texture_ = Must((*renderer_)->CreateTexture(desc, [](const PageToFill& fill) {
+    for (const std::span<std::byte> layer : fill.layers)
+      std::ranges::fill(layer, static_cast<std::byte>(GreyOf(fill.page.mip)));
+    return true;
+  }));
+  paged_ = Fragment();
+  census_ = Must(rig_->MakeDispatch(Compile("card.comp", {"CENSUS"}), {1, 1}));
+}
+
+void GreyTest::StreamMipZero() {
+  constexpr uint32_t kAcross = kSize / 32;
+  std::vector<Page> pages;
+  for (uint32_t i = 0; i < kAcross * kAcross; ++i)
+    pages.push_back({texture_, 0, i % kAcross, i / kAcross});
+  ASSERT_OK((*renderer_)->Request(pages));
+  Card whole = Card::Flat(1.0F / kWidth, 1.0F / kHeight);
+  whole.mode = Card::kGivenGradients;
+  whole.gradients = {kTexel / 2, 0, 0, kTexel / 2};
+  ASSERT_TRUE(Eventually([&] {
+    return std::ranges::all_of(Draw(paged_, whole, Feedback::kStream),
+                               [](const Rgba& pixel) { return pixel[0] == GreyOf(0); });
+  }));
+}
+
+GreyTest::Census GreyTest::Count(const Pass& pass, Card card, Feedback feedback) {
+  card.texture_index = texture_.index;
+  Must(rig_->Run({&pass, &census_}, card.bytes(), feedback));
+  const Pixels sums = Must(rig_->Read(census_));
+  return {std::bit_cast<uint32_t>(sums[0]), std::bit_cast<uint32_t>(sums[1])};
 }
 
 }  // namespace tessera::test

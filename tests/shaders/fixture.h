@@ -76,6 +76,32 @@ class ShaderTest : public testing::Test {
   Texture texture_;
 };
 
+// With a texture whose colour tells which mip was read, and a count of a frame's marks.
+class GreyTest : public ShaderTest {
+ protected:
+  struct Census {
+    uint32_t pages;
+    uint32_t coverage;
+  };
+
+  static constexpr uint32_t kSize = 512;
+  static constexpr float kTexel = 1.0F / kSize;
+  static constexpr uint32_t kLastMip = 9;
+
+  static constexpr int GreyOf(uint32_t mip) { return 20 + 10 * mip; }
+
+  void UseGreys(const TextureDesc& desc = ThreeLayers(kSize, kSize));
+  // Leaves all of mip 0 mapped, as earlier frames could, but not held on purpose.
+  void StreamMipZero();
+  Census Count(const Pass& pass, Card card, Feedback feedback = Feedback::kExact);
+  Census Count(const Card& card) { return Count(paged_, card); }
+
+  // 6 x 4 pages of mip 0.
+  Card one_to_one_ = Card::Flat(kTexel, kTexel);
+  Pass paged_;
+  Pass census_;
+};
+
 }  // namespace tessera::test
 
 #endif  // TESSERA_TESTS_SHADERS_FIXTURE_H_

@@ -5,17 +5,22 @@
 // RECORDS
 //   cell 0                table mask | marks mask (0: no feedback) | phase << 28 + salt | time in ms
 //   cell 1                lease index | lease stamp | number of textures | fade time in ms
-//   cell 2                whether the GPU's own samplers take a footprint for an ellipse | 0 | 0 | 0
+//   cell 2                elliptical | exact | always 0 | 0
 //   an atlas              descriptor index | slot edge | 0 | 0
 //   a texture, cell 0     width | height | shape (below) | rows of UDIM tiles, which follow it
 //              cells 1-4  each layer's fallback, as four halves in two words
+//   elliptical = 1 if the GPU's own samplers treat a footprint as an ellipse, else 0
+//   exact = 1 in a frame with Feedback::kExact, else 0. Such a frame has a fade time of 0.
+//   Shaders rely on the third word of cell 2 being 0: see tessera_holds_lease_after().
 //
 // TABLE, a hash table with linear probing, in up to three planes of (table mask + 1) cells
-//   plane 0               key low | key high | layer 0 | time of arrival in ms
+//   plane 0               key low | key high | layer 0 | arrival
 //   plane 1               layers 1 to 4
 //   plane 2               layers 5 to 7
 //   key low = y << 16 | x        key high = texture << 5 | mip        (texture 0 is never used)
 //   a layer = atlas << 22 | row << 11 | column
+//   arrival = the time in ms, but its lowest bit is TESSERA_ARRIVAL_HELD: 1 if the client holds the
+//   page on purpose, by Pin() or RequireExact(). The latter also holds the tails of its textures.
 //
 // MARKS, a hash table of the pages that a frame wants
 //   cell 0                overflowed | degraded | pages compacted | 0
@@ -51,6 +56,8 @@
 #define TESSERA_SHAPE_WRAP_V 16u      // 2 bits
 #define TESSERA_SHAPE_LAYERS 18u      // 4 bits
 #define TESSERA_SHAPE_PENDING 22u     // 1 bit: its layout is not known yet
+
+#define TESSERA_ARRIVAL_HELD 1u
 
 // The top two bits of a write's target.
 #define TESSERA_TARGET_SHIFT 30u

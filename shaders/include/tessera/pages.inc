@@ -63,7 +63,7 @@ vec2 tessera_wrap(float u, uint mode) {
   return phase <= 1.0 ? vec2(phase, 1.0) : vec2(2.0 - phase, -1.0);
 }
 
-// Both coordinates, then both directions.
+// The wrapped u and v in xy, and their directions in zw.
 vec4 tessera_wrapped(TesseraTexture of, vec2 uv) {
   if (tessera_field(of, TESSERA_SHAPE_WRAP_U, 4u) == 0u) return vec4(fract(uv), 1.0, 1.0);
   return vec4(tessera_wrap(uv.x, tessera_field(of, TESSERA_SHAPE_WRAP_U, 2u)),
@@ -74,7 +74,7 @@ TesseraPlace tessera_place(TesseraTexture of, vec4 wrapped, uint mip) {
   const vec2 size = vec2(max(of.size >> mip, 1u));
   const float page_size = uintBitsToFloat((127u + tessera_page_shift(of)) << 23u);
   const float per_page = uintBitsToFloat((127u - tessera_page_shift(of)) << 23u);
-  // Times any size, the largest float below 1 stays below that size.
+  // Clamped to the largest float below 1, a coordinate cannot land beyond the last page.
   const uvec2 page = uvec2(clamp(wrapped.xy, 0.0, 0.99999994) * per_page * size);
   TesseraPlace place;
   place.key = uvec2(page.y * 0x10000u + page.x, of.index * 32u + mip);
@@ -84,10 +84,28 @@ TesseraPlace tessera_place(TesseraTexture of, vec4 wrapped, uint mip) {
   return place;
 }
 
-// False once the daemon has taken this client's slots away.
-bool tessera_holds_lease() { return tessera_leases[tessera_records[1].x] < tessera_records[1].y; }
+bool tessera_frame_is_exact() { return tessera_records[2].y != 0u; }
 
-// The page's entry, or TESSERA_NO_ENTRY. `cell` is that entry's first.
+// Whether the slots were still this client's when `fetched` was read from them. The daemon writes the
+// lease word before it rewrites a slot, so the word must be read after the texels, and past the
+// shader core's cache. Its address is made to depend on `fetched`, through a zero that the compiler
+// cannot know. That orders the two reads for compiler and GPU alike, without a memory barrier.
+bool tessera_holds_lease_after(float fetched) {
+  const uint zero = floatBitsToUint(fetched) & tessera_records[2].z;
+  return tessera_leases[tessera_records[1].x + zero].word < tessera_records[1].y;
+}
+
+// Whether a sample may read the page of this table entry. A shader that cannot mark would find
+// whatever other frames left resident, so in an exact frame it sees only what is held on purpose.
+bool tessera_may_read(uvec4 cell) {
+#ifdef TESSERA_WRITES_MARKS
+  return true;
+#else
+  return !tessera_frame_is_exact() || (cell.w & TESSERA_ARRIVAL_HELD) != 0u;
+#endif
+}
+
+// The index of the page's entry, or TESSERA_NO_ENTRY. `cell` gets the entry's cell in plane 0.
 uint tessera_find(TesseraPlace place, out uvec4 cell) {
   const uint mask = tessera_records[0].x;
   uint entry = place.hash & mask;
@@ -100,17 +118,27 @@ uint tessera_find(TesseraPlace place, out uvec4 cell) {
   return entry;
 }
 
+bool tessera_gives_feedback() {
+#ifdef TESSERA_NO_FEEDBACK
+  return tessera_frame_is_exact();
+#else
+  return true;
+#endif
+}
+
 // Asks for a page. After a page's first pixel this is one load, so every pixel can afford it, and
 // no surface is too thin to be seen.
 //
-// A key is claimed a word at a time. Whoever gets past both words has the cell's final key. It stays
-// while frames go on marking it: thousands of invocations would otherwise race for it in each.
-void tessera_mark(TesseraPlace place, uint coverage) {
-#ifndef TESSERA_NO_FEEDBACK
+// A cell is claimed with one 32-bit atomic for each word of the key, and is ours if both words were
+// empty or already ours. A key keeps its cell while frames go on marking it, so that thousands of
+// invocations do not race to claim it again in every frame.
+void tessera_mark(uvec2 page_key, uint hash, uint coverage) {
+#ifdef TESSERA_WRITES_MARKS
   const uvec4 frame = tessera_records[0];
-  if (frame.y == 0u) return;
-  const uint start = place.hash * (frame.z * 16u + 1u) >> 11u;
-  const uvec2 key = place.key + uvec2(1u, 0u);
+  if (frame.y == 0u || !tessera_gives_feedback()) return;
+  // The salt changes after an overflow, so that the same pages are not left out again.
+  const uint start = hash * (frame.z * 16u + 1u) >> 11u;
+  const uvec2 key = page_key + uvec2(1u, 0u);
   uint cell = 1u + (start & frame.y);
   uvec4 found = tessera_marks[cell];
   for (uint probe = 1u; found.x != key.x || found.y != key.y; ++probe) {
@@ -132,8 +160,8 @@ void tessera_mark(TesseraPlace place, uint coverage) {
 }
 
 void tessera_note_degraded() {
-#ifndef TESSERA_NO_FEEDBACK
-  if (tessera_marks[0].y == 0u) tessera_marks[0].y = 1u;
+#ifdef TESSERA_WRITES_MARKS
+  if (tessera_gives_feedback() && tessera_marks[0].y == 0u) tessera_marks[0].y = 1u;
 #endif
 }
 

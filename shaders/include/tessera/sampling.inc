@@ -15,6 +15,10 @@
 
 // A footprint that is a point asks for no mip that is more than 2^this pages wide.
 #define TESSERA_POINT_PAGES_LOG2 2.0
+// A point's gradients are within both limits: 16 float epsilons of its uv, and 1/64 texel. The first
+// alone would take in a very wide texture at any magnification, the second any texture seen closely.
+#define TESSERA_POINT_ROUNDING (16.0 / 8388608.0)
+#define TESSERA_POINT_TEXELS (1.0 / 64.0)
 
 // How one view, or one draw, samples.
 struct TesseraView {
@@ -23,7 +27,7 @@ struct TesseraView {
   float anisotropy;  // The most taps in a mip. A texture allows twice its border.
   bool trilinear;    // False: only the nearest mip.
   bool elliptical;   // Without anisotropy, the footprint's long axis picks the mip, not dx or dy.
-  uint phase;        // 0 to 15. In each frame the pixels of one phase count coverage for all.
+  uint phase;        // The pixel's place in its 4 x 4 block. One place a frame counts coverage.
 };
 
 // Evenly spaced taps in one resident page.
@@ -47,7 +51,9 @@ struct TesseraLookup {
   TesseraRun coarse;
   float missing;  // The fallback's weight.
   uint wanted_mip;
-  vec2 pixel_size;  // In uv.
+  uint marked_level;   // The high word of the marked pages' keys. 0: none.
+  uvec3 marked_pages;  // Their low words: under the middle, `first` and `second`.
+  vec2 pixel_size;     // In uv.
 };
 
 // The defaults, for the invocation that shades `pixel`.
@@ -75,8 +81,8 @@ uint tessera_coverage(TesseraView view) {
   return counts ? uint(16.0 * clamp(view.weight, 0.0, 16.0) + 0.5) : 0u;
 }
 
-// Raises `lod` by what each young page still lacks of its fade. The sum is continuous in time, in
-// whatever order the mips arrive.
+// Raises `lod` by 1 for each missing mip, and by a part of 1 for each that is still fading in. The
+// result changes smoothly with time, in whatever order the mips arrive.
 float tessera_faded(TesseraTexture of, vec4 wrapped, float lod, uint wanted_mip) {
   float held_back = 0.0;
   for (uint mip = uint(lod); mip + 1u < tessera_mips(of); ++mip) {
@@ -87,15 +93,16 @@ float tessera_faded(TesseraTexture of, vec4 wrapped, float lod, uint wanted_mip)
       continue;
     }
     // A page can arrive between the reading of the frame's clock and of its table.
-    const float age = abs(float(int(tessera_records[0].w - cell.w))) / float(tessera_records[1].w);
+    const uint arrival = cell.w & ~TESSERA_ARRIVAL_HELD;
+    const float age = abs(float(int(tessera_records[0].w - arrival))) / float(tessera_records[1].w);
     if (age >= 1.0) break;
     held_back += 1.0 - age;
   }
   return max(lod, floor(lod) + held_back);
 }
 
-// To the grid of 1/256 texel that samplers have anyway, on which adding a slot's corner is exact:
-// so no result depends on its slot. The sum does what round() would, several times as fast.
+// Rounds to 1/256 texel, which is the precision of samplers. Adding a slot's corner is then exact, so
+// no result depends on its slot. Floats near 49152 are 1/256 apart, and this is faster than round().
 vec2 tessera_snap(vec2 texels) {
   precise vec2 snapped = texels + 49152.0;
   snapped -= 49152.0;
@@ -116,15 +123,15 @@ TesseraRun tessera_no_run() {
   return run;
 }
 
-// A run around `place`, which is `wrapped` in `mip`; else in the nearest resident ancestor, else in
-// the fallback. Whatever the footprint, no tap reaches a neighbouring slot.
+// A run around `place`, which is `wrapped` in `mip`. If that page is missing, the run is in its nearest
+// resident ancestor, or its weight goes to the fallback. No tap ever reaches a neighbouring slot.
 TesseraRun tessera_run(inout TesseraLookup lookup, TesseraPlace place, vec4 wrapped, uint mip,
                        vec2 stride, uint taps, float weight) {
   TesseraRun run;
   run.taps = taps;
   run.entry = place.hash & tessera_records[0].x;
   uvec4 cell = tessera_table[run.entry];
-  while (cell.x != place.key.x || cell.y != place.key.y) {
+  while (cell.x != place.key.x || cell.y != place.key.y || !tessera_may_read(cell)) {
     ++run.entry;
     if (cell.y == 0u) {
       if (mip >= lookup.wanted_mip) tessera_note_degraded();
@@ -148,7 +155,10 @@ TesseraRun tessera_run(inout TesseraLookup lookup, TesseraPlace place, vec4 wrap
   run.edge = float(tessera_records[TESSERA_FIRST_ATLAS_CELL + (cell.z >> 22u)].y);
 
   const vec2 middle = place.in_page + tessera_border(lookup.of);
-  run.start = tessera_snap(clamp(middle, 0.5, run.edge - 0.5));
+  // At the very centre of the slot's last texel, the sampler would read the next slot with a weight
+  // of 0, which lets a NaN through. With no border the step back shows, so it is smaller there.
+  const float step_back = clamp(tessera_border(lookup.of), 0.25, 1.0) * (1.0 / 256.0);
+  run.start = min(tessera_snap(max(middle, 0.5)), run.edge - 0.5 - step_back);
   run.stride = vec2(0.0, 0.0);
   if (taps > 1u) {
     const float steps = float(taps - 1u);
@@ -171,6 +181,8 @@ TesseraLookup tessera_resolve(TesseraView view, TesseraTexture of, vec2 uv, floa
   lookup.coarse = tessera_no_run();
   lookup.missing = 1.0;
   lookup.wanted_mip = 0u;
+  lookup.marked_level = 0u;
+  lookup.marked_pages = uvec3(0u, 0u, 0u);
   lookup.pixel_size = vec2(0.0, 0.0);
   if (tessera_mips(of) == 0u) {
     if (tessera_field(of, TESSERA_SHAPE_PENDING, 1u) != 0u) tessera_note_degraded();
@@ -181,12 +193,18 @@ TesseraLookup tessera_resolve(TesseraView view, TesseraTexture of, vec2 uv, floa
   lod += view.bias;
   lod = lod > 0.0 ? min(lod, last_mip) : 0.0;
   if (!view.trilinear) lod = ceil(lod - 0.5);
-  lookup.wanted_mip = uint(clamp(finest_asked, lod, last_mip));
+  const float asked = clamp(finest_asked, lod, last_mip);
+  lookup.wanted_mip = uint(asked);
+  // Other frames may use a finer mip that happens to be resident.
+  if (tessera_frame_is_exact()) lod = asked;
   const vec4 middle = tessera_wrapped(of, uv);
   TesseraPlace place = tessera_place(of, middle, lookup.wanted_mip);
-  tessera_mark(place, tessera_coverage(view));
+  tessera_mark(place.key, place.hash, tessera_coverage(view));
+  lookup.marked_level = place.key.y;
+  lookup.marked_pages = place.key.xxx;
 
-  // Taps more than two texels apart, as a bias or a short chain of mips leaves them, close ranks.
+  // A negative bias or a short chain of mips can leave taps more than two texels apart. The row is
+  // then shortened to that spacing, so that each half of it fits within a page's border.
   uint first_taps = taps;
   vec4 first_middle = middle;
   vec4 second_middle = middle;
@@ -199,13 +217,11 @@ TesseraLookup tessera_resolve(TesseraView view, TesseraTexture of, vec2 uv, floa
       first_middle = tessera_wrapped(of, uv - 0.5 * float(taps - first_taps) * stride);
       second_middle = tessera_wrapped(of, uv + 0.5 * float(first_taps) * stride);
       place = tessera_place(of, first_middle, lookup.wanted_mip);
-      tessera_mark(place, 0u);
-      tessera_mark(tessera_place(of, second_middle, lookup.wanted_mip), 0u);
+      const TesseraPlace second_place = tessera_place(of, second_middle, lookup.wanted_mip);
+      tessera_mark(place.key, place.hash, 0u);
+      tessera_mark(second_place.key, second_place.hash, 0u);
+      lookup.marked_pages.yz = uvec2(place.key.x, second_place.key.x);
     }
-  }
-  if (!tessera_holds_lease()) {
-    tessera_note_degraded();
-    return lookup;
   }
 
   if (tessera_records[1].w != 0u) lod = tessera_faded(of, middle, lod, lookup.wanted_mip);
@@ -237,6 +253,8 @@ TesseraLookup tessera_lookup_lod(TesseraView view, uint texture_index, vec2 uv, 
 
 // For any stage: a lookup with the change of `uv` from one pixel to the next, across and down.
 TesseraLookup tessera_lookup_grad(TesseraView view, uint texture_index, vec2 uv, vec2 dx, vec2 dy) {
+  // Before `uv` is made relative to its UDIM tile.
+  const float rounding = TESSERA_POINT_ROUNDING * max(abs(uv.x), abs(uv.y));
   const TesseraTexture of = tessera_texture(texture_index, uv);
   const vec2 size = vec2(of.size);
   const vec2 squares = vec2(dot(dx * size, dx * size), dot(dy * size, dy * size));
@@ -247,8 +265,10 @@ TesseraLookup tessera_lookup_grad(TesseraView view, uint texture_index, vec2 uv,
   float finest_asked = 0.0;
   if (!(squares.x + squares.y < 1e18)) {
     lod = 64.0;
-  } else if (longer == 0.0) {
-    // Each of a million tiny triangles may have one uv of its own, and would want a page of mip 0.
+  } else if (longer <= TESSERA_POINT_TEXELS * TESSERA_POINT_TEXELS &&
+             max(max(abs(dx.x), abs(dx.y)), max(abs(dy.x), abs(dy.y))) <= rounding) {
+    // A point. Each of a million tiny triangles may have one uv of its own, and would want a page of
+    // mip 0. Interpolation leaves such a uv with gradients of a few rounding errors, not of zero.
     lod = -64.0;
     finest_asked = ceil(log2(max(size.x, size.y)) - float(tessera_page_shift(of)) -
                         TESSERA_POINT_PAGES_LOG2);
@@ -279,8 +299,16 @@ TesseraLookup tessera_lookup_grad(TesseraView view, uint texture_index, vec2 uv,
 }
 
 // For fragment shaders, in uniform control flow.
+#if defined(TESSERA_IN_FRAGMENT) && defined(TESSERA_WRITES_MARKS)
+#include "quad.inc"
+TesseraLookup tessera_lookup(TesseraView view, uint texture_index, vec2 uv) {
+  return tessera_mark_quad(view, tessera_lookup_grad(view, texture_index, uv, TESSERA_DDX(uv), TESSERA_DDY(uv)));
+}
+#else
+// A macro, because stages without derivatives could not compile the function.
 #define tessera_lookup(view, texture_index, uv) \
   tessera_lookup_grad(view, texture_index, uv, TESSERA_DDX(uv), TESSERA_DDY(uv))
+#endif
 
 uint tessera_slot(TesseraRun run, uint layer) {
   if (layer == 0u) return run.first_layer;
@@ -300,8 +328,8 @@ vec4 tessera_tap(uint slot, vec2 in_texels) {
 // One layer of what was looked up.
 vec4 tessera_layer(TesseraLookup lookup, uint layer) {
   vec4 color = vec4(0.0, 0.0, 0.0, 0.0);
-  const bool exists = layer < tessera_layers(lookup.of);
-  if (exists) {
+  float missing = 1.0;
+  if (layer < tessera_layers(lookup.of)) {
     const uint fine_slot = tessera_slot(lookup.first, layer);
     const uint coarse_slot = tessera_slot(lookup.coarse, layer);
     vec2 fine_at = tessera_first_tap(lookup.first, fine_slot);
@@ -322,13 +350,19 @@ vec4 tessera_layer(TesseraLookup lookup, uint layer) {
       for (uint tap = 0u; tap < lookup.second.taps; ++tap, at += lookup.second.stride)
         color += tessera_tap(slot, at) * lookup.second.weight;
     }
+    // Every fetch above has a part in color.x.
+    if (tessera_holds_lease_after(color.x)) {
+      missing = lookup.missing;
+    } else {
+      color = vec4(0.0, 0.0, 0.0, 0.0);
+      tessera_note_degraded();
+    }
   }
-  const float missing = exists ? lookup.missing : 1.0;
   if (missing > 0.0) color += missing * tessera_fallback(lookup.of, layer);
   return color;
 }
 
-// For any stage: one layer, trilinearly, where there is no pixel to speak of.
+// For any stage: one layer, trilinearly. A hash of `uv` stands in for the pixel.
 vec4 tessera_sample_lod(uint texture_index, uint layer, vec2 uv, float lod) {
   const uint scattered = tessera_hash(floatBitsToUint(uv.x), floatBitsToUint(uv.y));
   const TesseraView view = tessera_view(uvec2(scattered, scattered >> 2u));

@@ -2,7 +2,8 @@
 // is the manual. Define these first where the defaults do not suit:
 //
 //   TESSERA_SET           the index at which the frame's descriptor set is bound (0)
-//   TESSERA_NO_FEEDBACK   asks for no pages and writes nothing
+//   TESSERA_NO_FEEDBACK   asks for pages only in exact frames, from fragment and compute shaders
+//   TESSERA_NO_WRITES     never asks for pages, and writes nothing
 //   TESSERA_ATLAS(index)  the texture2D that the engine's AtlasRegistry gave this index
 #ifndef TESSERA_GLSL_
 #define TESSERA_GLSL_
@@ -10,6 +11,7 @@
 #extension GL_EXT_nonuniform_qualifier : require
 
 #include "layout.inc"
+#include "stage.inc"
 
 #ifndef TESSERA_SET
 #define TESSERA_SET 0
@@ -18,7 +20,9 @@
 #define TESSERA_AT(place) layout(set = TESSERA_SET, binding = place)
 TESSERA_AT(TESSERA_BINDING_RECORDS) restrict readonly buffer TesseraRecords { uvec4 tessera_records[]; };
 TESSERA_AT(TESSERA_BINDING_TABLE) restrict readonly buffer TesseraTable { uvec4 tessera_table[]; };
-TESSERA_AT(TESSERA_BINDING_LEASES) restrict readonly buffer TesseraLeases { uint tessera_leases[]; };
+// The daemon writes this one while shaders run.
+struct TesseraLease { uint word; };
+TESSERA_AT(TESSERA_BINDING_LEASES) coherent volatile readonly buffer TesseraLeases { TesseraLease tessera_leases[]; };
 TESSERA_AT(TESSERA_BINDING_SAMPLER) uniform sampler tessera_sampler;
 #ifndef TESSERA_ATLAS
 TESSERA_AT(TESSERA_BINDING_ATLASES) uniform texture2D tessera_atlases[TESSERA_MAX_ATLASES];
@@ -27,7 +31,7 @@ TESSERA_AT(TESSERA_BINDING_ATLASES) uniform texture2D tessera_atlases[TESSERA_MA
 #else
 #define TESSERA_DESCRIPTOR_OF(atlas) tessera_records[TESSERA_FIRST_ATLAS_CELL + (atlas)].x
 #endif
-#ifndef TESSERA_NO_FEEDBACK
+#ifdef TESSERA_WRITES_MARKS
 TESSERA_AT(TESSERA_BINDING_MARKS) restrict buffer TesseraMarks { uvec4 tessera_marks[]; };
 #endif
 
@@ -36,6 +40,8 @@ TESSERA_AT(TESSERA_BINDING_MARKS) restrict buffer TesseraMarks { uvec4 tessera_m
 
 #define TESSERA_DDX dFdx
 #define TESSERA_DDY dFdy
+#define TESSERA_DDX_FINE dFdxFine
+#define TESSERA_DDY_FINE dFdyFine
 #define TESSERA_CLAIM(word, value, before) before = atomicCompSwap(word, 0u, value)
 #define TESSERA_ADD(word, value) atomicAdd(word, value)
 

@@ -2,12 +2,14 @@
 // functions, and docs/shaders.md is the manual. Define these first where the defaults do not suit:
 //
 //   TESSERA_SET           the index at which the frame's descriptor set is bound (0)
-//   TESSERA_NO_FEEDBACK   asks for no pages and writes nothing
+//   TESSERA_NO_FEEDBACK   asks for pages only in exact frames, from fragment and compute shaders
+//   TESSERA_NO_WRITES     never asks for pages, and writes nothing
 //   TESSERA_ATLAS(index)  the Texture2D that the engine's AtlasRegistry gave this index
 #ifndef TESSERA_HLSL_
 #define TESSERA_HLSL_
 
 #include "layout.inc"
+#include "stage.inc"
 
 #ifndef TESSERA_SET
 #define TESSERA_SET 0
@@ -15,7 +17,16 @@
 
 [[vk::binding(TESSERA_BINDING_RECORDS, TESSERA_SET)]] StructuredBuffer<uint4> tessera_records;
 [[vk::binding(TESSERA_BINDING_TABLE, TESSERA_SET)]] StructuredBuffer<uint4> tessera_table;
-[[vk::binding(TESSERA_BINDING_LEASES, TESSERA_SET)]] StructuredBuffer<uint> tessera_leases;
+// The daemon writes this one while shaders run. DXC allows only a writable buffer to be coherent.
+// It has its own element type, because glslang gives all buffers of one type the same qualifiers.
+struct TesseraLease { uint word; };
+#if !defined(__hlsl_dx_compiler)
+[[vk::binding(TESSERA_BINDING_LEASES, TESSERA_SET)]] globallycoherent volatile StructuredBuffer<TesseraLease> tessera_leases;
+#elif defined(TESSERA_WRITES_MARKS)
+[[vk::binding(TESSERA_BINDING_LEASES, TESSERA_SET)]] globallycoherent RWStructuredBuffer<TesseraLease> tessera_leases;
+#else
+[[vk::binding(TESSERA_BINDING_LEASES, TESSERA_SET)]] StructuredBuffer<TesseraLease> tessera_leases;
+#endif
 [[vk::binding(TESSERA_BINDING_SAMPLER, TESSERA_SET)]] SamplerState tessera_sampler;
 #ifndef TESSERA_ATLAS
 [[vk::binding(TESSERA_BINDING_ATLASES, TESSERA_SET)]] Texture2D<float4> tessera_atlases[TESSERA_MAX_ATLASES];
@@ -24,7 +35,7 @@
 #else
 #define TESSERA_DESCRIPTOR_OF(atlas) tessera_records[TESSERA_FIRST_ATLAS_CELL + (atlas)].x
 #endif
-#ifndef TESSERA_NO_FEEDBACK
+#ifdef TESSERA_WRITES_MARKS
 [[vk::binding(TESSERA_BINDING_MARKS, TESSERA_SET)]] RWStructuredBuffer<uint4> tessera_marks;
 #endif
 
@@ -33,6 +44,8 @@
 
 #define TESSERA_DDX ddx
 #define TESSERA_DDY ddy
+#define TESSERA_DDX_FINE ddx_fine
+#define TESSERA_DDY_FINE ddy_fine
 #define TESSERA_CLAIM(word, value, before) InterlockedCompareExchange(word, 0u, value, before)
 #define TESSERA_ADD(word, value) InterlockedAdd(word, value)
 
@@ -55,6 +68,7 @@ float4 tessera_fetch_atlas(uint index, float2 in_texels) {
 #define vec3 float3
 #define vec4 float4
 #define uvec2 uint2
+#define uvec3 uint3
 #define uvec4 uint4
 #define fract frac
 #define floatBitsToUint asuint
@@ -65,6 +79,7 @@ float4 tessera_fetch_atlas(uint index, float2 in_texels) {
 #undef vec3
 #undef vec4
 #undef uvec2
+#undef uvec3
 #undef uvec4
 #undef fract
 #undef floatBitsToUint

@@ -1,0 +1,125 @@
+// An exact frame's bytes do not depend on what earlier frames left resident, or on where it lies.
+#include <algorithm>
+#include <bit>
+
+#include "tests/shaders/fixture.h"
+#include "tests/support/status.h"
+
+namespace tessera::test {
+namespace {
+
+class ExactBytes : public GreyTest {
+ protected:
+  // Draws the card before and after other frames have mapped mip 0.
+  void ExpectTheSameAfterOtherFrames(const Pass& pass, const Card& card, const Rgba& everywhere) {
+    const Pixels expected(kWidth * kHeight, everywhere);
+    EXPECT_EQ(LargestDifference(DrawExactly(pass, card), expected), 0);
+    StreamMipZero();
+    EXPECT_EQ(LargestDifference(DrawExactly(pass, card), expected), 0);
+  }
+
+  void ExpectToSeeOnlyWhatIsHeld(const Pass& pass) {
+    ExpectTheSameAfterOtherFrames(pass, one_to_one_, {255, 0, 255, 255});
+    const auto grey = [&] { return DrawExactly(pass, one_to_one_)[0][0]; };
+
+    const Region pinned = {.texture = texture_, .finest_mip = 2};
+    ASSERT_OK((*renderer_)->Pin(pinned));
+    EXPECT_EQ(grey(), GreyOf(2));
+    ASSERT_OK((*renderer_)->Unpin(pinned));
+    EXPECT_EQ(grey(), 255);
+
+    // This page was mapped already.
+    const Page first = {texture_, 0, 0, 0};
+    ASSERT_OK((*renderer_)->RequireExact({&first, 1}, kPatience));
+    EXPECT_EQ(grey(), GreyOf(0));
+    ASSERT_OK((*renderer_)->RequireExact({}, kPatience));
+    EXPECT_EQ(grey(), 255);
+  }
+
+  static Rgba Opaque(uint8_t grey) { return {grey, grey, grey, 255}; }
+};
+
+TEST_F(ExactBytes, APointReadsTheMipThatItAsksFor) {
+  UseGreys();
+  Card card = Card::Flat(1.0F / kWidth, 1.0F / kHeight);
+  card.mode = Card::kGivenGradients;
+  ExpectTheSameAfterOtherFrames(paged_, card, Opaque(GreyOf(2)));
+}
+
+TEST_F(ExactBytes, AFragmentShaderWithoutFeedbackIsAtFullDetail) {
+  UseGreys();
+  ExpectTheSameAfterOtherFrames(Fragment({"TESSERA_NO_FEEDBACK"}), one_to_one_, Opaque(GreyOf(0)));
+}
+
+TEST_F(ExactBytes, AnHlslPixelShaderWithoutFeedbackIsAtFullDetail) {
+  UseGreys();
+  ExpectTheSameAfterOtherFrames(Fragment({"TESSERA_NO_FEEDBACK"}, "card.hlsl"), one_to_one_,
+                                Opaque(GreyOf(0)));
+}
+
+TEST_F(ExactBytes, AComputeShaderWithoutFeedbackIsAtFullDetail) {
+  UseGreys();
+  ExpectTheSameAfterOtherFrames(Compute({"TESSERA_NO_FEEDBACK"}), one_to_one_, Opaque(GreyOf(0)));
+}
+
+TEST_F(ExactBytes, AVertexShaderSeesOnlyWhatIsHeld) {
+  UseGreys();
+  ExpectToSeeOnlyWhatIsHeld(Fragment({"SAMPLES", "FROM_VERTEX"}));
+}
+
+TEST_F(ExactBytes, AFragmentShaderWithoutWritesSeesOnlyWhatIsHeld) {
+  UseGreys();
+  ExpectToSeeOnlyWhatIsHeld(Fragment({"TESSERA_NO_WRITES"}));
+}
+
+TEST_F(ExactBytes, TheDerivativeOfASampleIsRightAtATrianglesEdge) {
+  UseGreys();
+  // The last column and row have helper invocations beside them, in pages that no pixel samples.
+  const Pass slope = Fragment({"SLOPE", "LAST_PIXEL=32"});
+  const Card card = Card::Flat(kTexel, kTexel, 0, -kTexel);
+  EXPECT_EQ(Count(slope, card).pages, 9);
+  ExpectTheSameAfterOtherFrames(slope, card, {0, 0, 0, 0});
+}
+
+TEST_F(ExactBytes, ANanInTheNextSlotDoesNotShowAtAClampedEdge) {
+  constexpr uint32_t kAcross = 8;
+  static constexpr uint16_t kHalfOne = 0x3c00;
+  static constexpr uint16_t kHalfNan = 0x7e00;
+  Start();
+  for (const uint32_t border : {0, 4}) {
+    const Texture texture =
+        Must((*renderer_)
+                 ->CreateTexture({.width = 32 * kAcross,
+                                  .height = 32 * kAcross,
+                                  .mips = 1,
+                                  .page_size = 32,
+                                  .border = border,
+                                  .wrap_u = Wrap::kClamp,
+                                  .wrap_v = Wrap::kClamp,
+                                  .layers = {{Format::kRgba16f, Usage::kData}}},
+                                 [](const PageToFill& fill) {
+                                   const bool at_edge =
+                                       std::max(fill.page.x, fill.page.y) == kAcross - 1;
+                                   const auto bytes = std::bit_cast<std::array<std::byte, 2>>(
+                                       at_edge ? kHalfOne : kHalfNan);
+                                   for (size_t i = 0; i < fill.layers[0].size(); ++i)
+                                     fill.layers[0][i] = bytes[i % 2];
+                                   return true;
+                                 }));
+    std::vector<Page> pages;
+    for (uint32_t i = 0; i < kAcross * kAcross; ++i)
+      pages.push_back({texture, 0, i % kAcross, i / kAcross});
+    ASSERT_OK((*renderer_)->RequireExact(pages, kPatience));
+    std::vector<Probe::Sample> beyond;
+    for (uint32_t i = 0; i < kAcross; ++i) {
+      const float along = (i + 0.5F) / kAcross;
+      beyond.insert(beyond.end(), {{texture.index, 0, 2, along}, {texture.index, 0, along, 2}});
+    }
+    EXPECT_THAT(Must(renderer_->probe().Run(beyond, Feedback::kNone)),
+                testing::Each(Probe::Color{1, 1, 1, 1}))
+        << "border " << border;
+  }
+}
+
+}  // namespace
+}  // namespace tessera::test
