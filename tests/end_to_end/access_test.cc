@@ -142,7 +142,7 @@ std::string AnswerTo(const v1::Greeting& greeting) {
   v1::SideMessage message;
   *message.mutable_greeting() = greeting;
   const SideChannel side(std::move(socket));
-  EXPECT_OK(side.Send(message));
+  EXPECT_TRUE(Must(side.Send(message)));
   return client.Finish().err;
 }
 

@@ -44,6 +44,12 @@ class Limits : public testing::Test {
     });
   }
 
+  static void SendMessageOf(size_t mebibytes, RawClient& client) {
+    v1::ClientMessage message;
+    message.add_commands()->mutable_change_view()->mutable_ranks()->resize(mebibytes << 20);
+    client.Send(message);
+  }
+
   static void AddPages(uint32_t first, google::protobuf::RepeatedField<uint64_t>& pages) {
     for (uint32_t page = first; page < first + kPagesAtOnce; ++page)
       pages.Add(PageKey(1, 0, page % kPagesAcross, page / kPagesAcross).bits());
@@ -63,22 +69,30 @@ class Limits : public testing::Test {
   }
 
   Daemon daemon_{{"--budget=16M"}};
-  const std::unique_ptr<RawClient> bystander_ = Connect();
+  std::unique_ptr<RawClient> bystander_ = Connect();
 };
 
-TEST_F(Limits, AMessageFarLargerThanTheDaemonsMemoryEndsOnlyItsSession) {
+TEST_F(Limits, AMessageFarBeyondTheLimitEndsOnlyItsSession) {
   const auto client = Connect();
   Ping(*client);
-  CapMemory(32);
-  v1::ClientMessage message;
-  message.add_commands()->mutable_change_view()->mutable_ranks()->resize(400 << 20);
-  client->Send(message);
+  SendMessageOf(128, *client);
   EXPECT_ERROR(FromWire(Must(client->side().Receive(kPatience))->message.ended()), "too large");
+}
+
+// gRPC takes in all of a message before it looks at its size. At its quota it cancels streams,
+// those of older connections first, so here alone the bystander has to connect again.
+TEST_F(Limits, AMessageLargerThanTheDaemonsMemoryIsCutOffAtTheQuota) {
+  const auto client = Connect();
+  Ping(*client);
+  CapMemory(256 + 64);
+  SendMessageOf(400, *client);
+  EXPECT_ERROR(FromWire(Must(client->side().Receive(kPatience))->message.ended()), "too large");
+  bystander_ = Connect();
 }
 
 TEST_F(Limits, AMessageOfTooManyCommandsIsRefused) {
   const auto client = Connect();
-  CapMemory(32);
+  CapMemory(64);  // It is parsed first, and a command of four bytes takes about 64.
   v1::ClientMessage message;
   for (int i = 0; i < kMaxClientMessageBytes / 8; ++i) message.add_commands()->set_pong(true);
   client->Send(message);

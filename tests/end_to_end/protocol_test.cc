@@ -153,6 +153,33 @@ TEST_F(Protocol, LimitsOnClientsAndStagingAreRefusedByName) {
               testing::ThrowsMessage<std::runtime_error>(testing::HasSubstr("at most 2 clients")));
 }
 
+// How often the threads beside the daemon's loop have gone to sleep.
+uint64_t SleepsOfOtherThreads(pid_t pid) {
+  const std::string label = "\nvoluntary_ctxt_switches:";
+  uint64_t sleeps = 0;
+  for (const auto& thread :
+       std::filesystem::directory_iterator(absl::StrCat("/proc/", pid, "/task"))) {
+    if (thread.path().filename() == std::to_string(pid)) continue;
+    const std::string status = ReadFile(thread.path() / "status");
+    sleeps += std::stoull(status.substr(status.find(label) + label.size()));
+  }
+  return sleeps;
+}
+
+TEST_F(Protocol, AMessageReachesTheLoopWithoutWakingAnotherThread) {
+  constexpr uint64_t kPings = 5000;
+  Daemon daemon({"--budget=16M"});
+  RawClient client(daemon.address().dir);
+  client.Hello(client.greeting().token());
+  const uint64_t before = SleepsOfOtherThreads(daemon.process().pid());
+  for (uint64_t ping = 0; ping < kPings; ++ping) {
+    client.Send("ping: 1");
+    client.ReadUntil([](const v1::DaemonMessage& message) { return !message.notices().empty(); });
+  }
+  // gRPC's timers tick a few times a second.
+  EXPECT_LT(SleepsOfOtherThreads(daemon.process().pid()) - before, kPings / 10);
+}
+
 uint64_t PrivateKibibytes(pid_t pid) {
   const std::string status = ReadFile(absl::StrCat("/proc/", pid, "/status"));
   return std::stoull(status.substr(status.find("RssAnon:") + 8));

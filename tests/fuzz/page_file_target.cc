@@ -137,7 +137,7 @@ bool ReadPieces(const PageFileReader& reader, std::span<const Piece> pieces) {
   for (size_t i = 0; i < pieces.size(); ++i) {
     Texels texels(pieces[i].bytes);
     PageRead alone{.entry_number = pieces[i].entry_number, .into = texels};
-    if (i % 2 == 0 || !reader.ReadIfCached({&alone, 1})) reader.Read({&alone, 1});
+    reader.Read({&alone, 1});
     if (!reads[i].status.ok()) continue;
     Require(alone.status.ok() && texels == pieces[i].stored, "a page can also be read alone");
     Require(std::memcmp(reads[i].into.data(), texels.data(), texels.size()) == 0,

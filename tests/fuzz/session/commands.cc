@@ -14,7 +14,7 @@
 namespace tessera::fuzz {
 namespace {
 
-constexpr size_t kMaxOpenTextures = 6;
+constexpr size_t kFewTextures = 6;
 
 // Two files with pages in common, and a UDIM set with layers.
 const std::vector<PageFileReader>& SampleFiles() {
@@ -41,11 +41,11 @@ const std::vector<PageFileReader>& SampleFiles() {
 class Composer {
  public:
   Composer(Choices& choices, ModelClient& client)
-      : choices_(choices), client_(client), known_(client.knowledge()) {}
+      : choices_(choices), client_(client), state_(client.state()) {}
 
   // Returns whether another command may follow, which cannot know what this one changes.
   bool Compose(v1::Command& command) {
-    switch (known_.textures.empty() ? choices_.Below(3) : choices_.Below(24)) {
+    switch (state_.textures.empty() ? choices_.Below(3) : choices_.Below(24)) {
       case 0:
         return OpenFile(command), false;
       case 1:
@@ -53,7 +53,7 @@ class Composer {
       case 2:
         return OpenNamed(command), false;
       case 3:
-        return command.set_close_texture(choices_.Mostly(AnyOf(known_.textures).first)), false;
+        return command.set_close_texture(choices_.Mostly(AnyOf(state_.textures).first)), false;
       case 4:
         return AddPages(*command.mutable_prefetch()->mutable_pages()), true;
       case 5:
@@ -62,6 +62,7 @@ class Composer {
         return AddPages(*command.mutable_unpin()->mutable_pages()), true;
       case 7:
         command.mutable_exact()->set_id(choices_.Below(256));
+        command.mutable_exact()->set_frame(choices_.OneIn(2));
         return AddPages(*command.mutable_exact()->mutable_pages()), true;
       case 8:
         return Invalidate(command), true;
@@ -74,7 +75,7 @@ class Composer {
       case 12:
       case 13:
       case 14:
-        return command.set_acknowledge_batch(choices_.Mostly(known_.last_batch)), true;
+        return command.set_acknowledge_batch(choices_.Mostly(state_.last_batch)), true;
       case 15:
       case 16:
       case 17:
@@ -93,11 +94,11 @@ class Composer {
   // It and the next are free.
   uint32_t NewHandle() {
     uint32_t handle = 0;
-    while (known_.textures.contains(handle) || known_.textures.contains(handle + 1)) ++handle;
+    while (state_.textures.contains(handle) || state_.textures.contains(handle + 1)) ++handle;
     return choices_.Mostly(handle);
   }
 
-  bool may_open() const { return known_.textures.size() < kMaxOpenTextures; }
+  bool may_open() const { return state_.textures.size() < kFewTextures; }
   std::string Name() { return choices_.Among({"", "a", "b"}); }
 
   void OpenFile(v1::Command& command) {
@@ -152,7 +153,7 @@ class Composer {
 
   // A run of one texture's pages, counted from the finest or from the coarsest.
   void AddPages(google::protobuf::RepeatedField<uint64_t>& pages) {
-    const auto& [handle, layout] = AnyOf(known_.textures);
+    const auto& [handle, layout] = AnyOf(state_.textures);
     if (!layout) return;
     const bool from_coarsest = choices_.OneIn(4);
     const uint32_t first = choices_.Below(64);
@@ -174,9 +175,9 @@ class Composer {
   }
 
   void Invalidate(v1::Command& command) {
-    if (known_.created.empty()) return;
+    if (state_.created.empty()) return;
     v1::Invalidate& invalidate = *command.mutable_invalidate();
-    invalidate.set_texture(choices_.Mostly(AnyOf(known_.created)));
+    invalidate.set_texture(choices_.Mostly(AnyOf(state_.created)));
     invalidate.set_mip(choices_.Mostly(choices_.Below(8)));
     invalidate.set_x0(choices_.Mostly(choices_.Below(3)));
     invalidate.set_y0(choices_.Mostly(choices_.Below(3)));
@@ -185,8 +186,8 @@ class Composer {
   }
 
   void Produce(v1::Command& command) {
-    if (known_.orders.empty()) return;
-    const v1::ProduceOrder& order = AnyOf(known_.orders).second;
+    if (state_.orders.empty()) return;
+    const v1::ProduceOrder& order = AnyOf(state_.orders).second;
     v1::Produced& produced = *command.mutable_produced();
     produced.set_order(choices_.Mostly(order.order()));
     const uint64_t halves = choices_.Mostly(2 * order.offsets_size()) % 256;
@@ -195,22 +196,22 @@ class Composer {
   }
 
   void ReleaseAtlas(v1::Command& command) {
-    if (!known_.retired_atlases.empty())
-      command.set_release_atlas(choices_.Mostly(AnyOf(known_.retired_atlases)));
+    if (!state_.retired_atlases.empty())
+      command.set_release_atlas(choices_.Mostly(AnyOf(state_.retired_atlases)));
   }
 
   Choices& choices_;
   ModelClient& client_;
-  const ModelClient::Knowledge& known_;
+  const ModelClient::State& state_;
 };
 
 }  // namespace
 
 void SendChosenMessage(Choices& choices, ModelClient& client) {
   v1::ClientMessage message;
-  if (!client.knowledge().token.empty() && !choices.OneIn(64)) {
+  if (!client.state().token.empty() && !choices.OneIn(64)) {
     v1::Hello& hello = *message.add_commands()->mutable_hello();
-    hello.set_token(choices.OneIn(64) ? choices.Text() : client.knowledge().token);
+    hello.set_token(choices.OneIn(64) ? choices.Text() : client.state().token);
     hello.set_label(choices.Among({"", "heavy"}));
   }
   if (choices.OneIn(128)) {

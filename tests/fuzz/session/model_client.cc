@@ -10,15 +10,16 @@ ModelClient::ModelClient(SteppedDaemon& daemon)
   const std::optional<SideChannel::Packet> first = test::Must(side_.Receive());
   Require(first && (first->message.has_greeting() || first->message.has_ended()),
           "a connection is greeted or refused");
-  knowledge_.token = first->message.greeting().token();
+  state_.token = first->message.greeting().token();
   daemon_.Accept(*this);
 }
 
 void ModelClient::Send(const v1::ClientMessage& message) {
   if (ended_ || !std::exchange(may_send_, false)) return;
-  knowledge_.token.clear();
+  state_.token.clear();
   for (const v1::Command& command : message.commands()) Note(command);
   std::function{on_message}(message);
+  daemon_.AwaitFiles();
 }
 
 void ModelClient::Note(const v1::Command& command) {
@@ -26,30 +27,29 @@ void ModelClient::Note(const v1::Command& command) {
     const Result<PageFileHeader> header =
         PageFileHeader::Parse(BytesOf(command.open_file().header()));
     for (uint32_t tile = 0; header.ok() && tile < header->tiles().size(); ++tile)
-      knowledge_.textures[command.open_file().first_texture() + tile] =
-          header->tiles()[tile].layout;
+      state_.textures[command.open_file().first_texture() + tile] = header->tiles()[tile].layout;
   } else if (command.has_create_texture()) {
     const Result<TextureLayout> layout = FromWire(command.create_texture().layout());
-    if (layout.ok()) knowledge_.textures[command.create_texture().texture()] = *layout;
-    knowledge_.created.insert(command.create_texture().texture());
+    if (layout.ok()) state_.textures[command.create_texture().texture()] = *layout;
+    state_.created.insert(command.create_texture().texture());
   } else if (command.has_open_named()) {
-    knowledge_.textures[command.open_named().texture()].reset();
+    state_.textures[command.open_named().texture()].reset();
   } else if (command.has_close_texture()) {
-    knowledge_.textures.erase(command.close_texture());
-    knowledge_.created.erase(command.close_texture());
+    state_.textures.erase(command.close_texture());
+    state_.created.erase(command.close_texture());
   } else if (command.has_acknowledge_batch()) {
     RetireFrames(command.acknowledge_batch());
   } else if (command.has_produced()) {
-    knowledge_.orders.erase(command.produced().order());
+    state_.orders.erase(command.produced().order());
   } else if (command.has_release_atlas()) {
-    knowledge_.retired_atlases.erase(command.release_atlas());
+    state_.retired_atlases.erase(command.release_atlas());
   } else if (command.has_ping()) {
     pings_.push_back(command.ping());
   }
 }
 
 void ModelClient::SendAside(const v1::SideMessage& message, int fd) {
-  if (!side_.Send(message, fd).ok()) return;
+  if (const Result<bool> sent = side_.Send(message, fd); !sent.ok() || !*sent) return;
   // The daemon takes a file when a command names it.
   if (!message.has_file()) daemon_.AwaitRead(side_.fd());
   for (auto packet = side_.Receive(); packet.ok() && *packet;) packet = side_.Receive();
@@ -87,14 +87,14 @@ void ModelClient::Write(const v1::DaemonMessage& message) {
 void ModelClient::Note(const v1::Notice& notice) {
   if (notice.has_opened() && notice.opened().has_layout()) {
     // It may answer an opening that has been closed since, and whose number is in use again.
-    const auto found = knowledge_.textures.find(notice.opened().texture());
+    const auto found = state_.textures.find(notice.opened().texture());
     const TextureLayout layout = test::Must(FromWire(notice.opened().layout()));
-    if (found != knowledge_.textures.end() && !found->second) found->second = layout;
+    if (found != state_.textures.end() && !found->second) found->second = layout;
   } else if (notice.has_produce()) {
-    Require(knowledge_.orders.emplace(notice.produce().order(), notice.produce()).second,
+    Require(state_.orders.emplace(notice.produce().order(), notice.produce()).second,
             "an order's number is new");
   } else if (notice.has_retire_atlas()) {
-    knowledge_.retired_atlases.insert(notice.retire_atlas());
+    state_.retired_atlases.insert(notice.retire_atlas());
   } else if (notice.has_pong()) {
     Require(!pings_.empty() && pings_.front() == notice.pong(), "pings are answered in order");
     pings_.pop_front();
@@ -102,7 +102,7 @@ void ModelClient::Note(const v1::Notice& notice) {
 }
 
 void ModelClient::Apply(const v1::DeltaBatch& batch) {
-  Require(batch.number() == ++knowledge_.last_batch, "batches are numbered in a row");
+  Require(batch.number() == ++state_.last_batch, "batches are numbered in a row");
   Require(batch.requests_size() == batch.mapped_size() &&
               std::ssize(batch.layer_counts()) == batch.mapped_size() &&
               batch.generations_size() == batch.slots_size() &&
@@ -114,7 +114,7 @@ void ModelClient::Apply(const v1::DeltaBatch& batch) {
   int next_slot = 0;
   for (int i = 0; i < batch.mapped_size(); ++i) {
     const PageKey page(batch.mapped(i));
-    Require(knowledge_.textures.contains(page.texture()), "only open textures get pages");
+    Require(state_.textures.contains(page.texture()), "only open textures get pages");
     Unmap(page, batch.number());
     for (int layer = 0; layer < batch.layer_counts()[i]; ++layer) {
       Require(next_slot < batch.slots_size(), "every layer has a slot");

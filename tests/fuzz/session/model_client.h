@@ -19,7 +19,7 @@ namespace tessera::fuzz {
 class ModelClient final : public SessionStream {
  public:
   // What a sensible next command can refer to.
-  struct Knowledge {
+  struct State {
     std::string token;                                          // Empty once it has sent a message.
     std::map<uint32_t, std::optional<TextureLayout>> textures;  // Without a layout until known.
     std::set<uint32_t> created;
@@ -30,7 +30,7 @@ class ModelClient final : public SessionStream {
 
   explicit ModelClient(SteppedDaemon& daemon);
 
-  const Knowledge& knowledge() const { return knowledge_; }
+  const State& state() const { return state_; }
   bool ended() const { return ended_; }
   bool may_send() const { return may_send_; }
   bool has_had_a_page() const { return has_had_a_page_; }
@@ -60,7 +60,7 @@ class ModelClient final : public SessionStream {
   SteppedDaemon& daemon_;
   UniqueFd socket_;
   SideChannel side_;
-  Knowledge knowledge_;
+  State state_;
   std::map<PageKey, std::vector<SlotId>> table_;
   std::deque<std::pair<uint64_t, SlotId>> seen_by_old_frames_;  // With the batch that ended it.
   std::deque<uint64_t> pings_;

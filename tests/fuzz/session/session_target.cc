@@ -24,8 +24,8 @@ Config ChooseConfig(Choices& choices) {
   Config config;
   config.policy = policies[choices.Below(policies.size())];
   config.core.budget = ChooseBudget(choices);
-  // Leases run on the real clock, so only these two repeat.
-  config.lease = choices.OneIn(8) ? 0ms : 1h;
+  config.lease =
+      choices.Among<std::chrono::milliseconds>({1h, 1h, 1h, 1h, 1h, 2000ms, 2000ms, 0ms});
   config.clients["heavy"] = {.weight = 4, .caps = {.tails = 1, .pins = 1, .exact = 0.5}};
   if (choices.OneIn(8)) config.max_clients = 1;
   if (choices.OneIn(8)) config.max_textures = 2;

@@ -61,7 +61,7 @@ void RunUntil(EventLoop& loop, Condition condition) {
 struct SteppedDaemon::Machine {
   Gpu gpu = test::Must(Gpu::Open("", true));
   EventLoop loop{std::make_unique<grpc::CompletionQueue>()};
-  AtlasStore atlases{gpu.api(), UINT64_MAX};
+  AtlasStore atlases{gpu.api()};
   std::unique_ptr<Uploader> uploader = test::Must(Uploader::Create(gpu.device(), atlases, [] {}));
   Mailbox read;
   ReadPool read_pool{test::Must(StagingArea::Create(gpu, kFileStagingBytes)), 1,
@@ -77,8 +77,8 @@ SteppedDaemon::Machine& SteppedDaemon::TheMachine() {
 SteppedDaemon::SteppedDaemon(Config config, TraceRecorder* recorder)
     : config_(std::move(config)),
       highest_budget_(config_.core.budget),
-      core_(config_.core, MakeEvictionPolicy(config_.policy), machine_.atlases),
-      catalog_(core_, machine_.read_pool),
+      core_(config_.core, MakeEvictionPolicy(config_.policy)),
+      catalog_(core_, machine_.atlases, machine_.read_pool),
       services_{config_, core_, catalog_,
                 [this]() -> Result<std::unique_ptr<Producer>> {
                   ASSIGN_OR_RETURN(std::shared_ptr<StagingArea> area,
@@ -111,6 +111,25 @@ void SteppedDaemon::AwaitRead(int socket) {
   });
 }
 
+void SteppedDaemon::AwaitFiles() {
+  const auto none_waits = [this] {
+    return std::ranges::none_of(clients_->clients(), [](const ConnectedClient& client) {
+      return client.session && client.session->awaits_file();
+    });
+  };
+  // Also when the file was examined in time, so that an input repeats whichever thread was first.
+  RunUntil(machine_.loop, [&] {
+    Prepare();
+    return none_waits();
+  });
+}
+
+// Waits for the GPU's writes of lease words, whose timing would otherwise show.
+void SteppedDaemon::Prepare() {
+  machine_.uploader->Finish();
+  RequireOk(clients_->Prepare());
+}
+
 void SteppedDaemon::HangUp(UniqueFd socket) {
   shutdown(socket.get(), SHUT_WR);
   RunUntil(machine_.loop, [&socket] {
@@ -120,11 +139,12 @@ void SteppedDaemon::HangUp(UniqueFd socket) {
 }
 
 void SteppedDaemon::Turn() {
-  RequireOk(clients_->Prepare());
-  std::vector<Fill> fills;
-  core_.Schedule(fills);
+  Prepare();
+  Actions actions;
+  core_.Schedule(actions);
+  machine_.atlases.CarryOut(actions.atlases, core_);
   pool_model_.CheckAtlases(core_.pool());
-  StartJobs(fills);
+  StartJobs(actions.fills);
   clients_->Flush();
   Require(core_.atlases().allocated() <= highest_budget_, "the budget is a limit");
 }
@@ -139,7 +159,6 @@ void SteppedDaemon::StartJobs(std::span<const Fill> fills) {
       ++count;
     auto job = std::make_unique<FillJob>(source.layout(),
                                          std::vector(fills.begin(), fills.begin() + count));
-    job->alone = true;
     source.Start(std::move(job));
     if (dynamic_cast<FileSource*>(&source) != nullptr) staged_.push_back(machine_.read.Await());
     fills = fills.subspan(count);
@@ -164,7 +183,7 @@ bool SteppedDaemon::StageJob(size_t which) {
     }
     const auto hashes = std::span(job->hashes).subspan(i * job->layers, job->layers);
     std::array<SlotId, kMaxLayers> slots{};
-    if (!core_.Stage(fill, hashes, slots)) continue;
+    if (core_.Stage(fill, hashes, slots) != Outcome::kUploadQueued) continue;
     pool_model_.Delivered(fill, {hashes.begin(), hashes.end()});
     Upload& upload = uploads_.emplace_back(Upload{fill});
     for (uint32_t layer = 0; layer < job->layers; ++layer) {

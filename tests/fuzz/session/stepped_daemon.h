@@ -28,6 +28,8 @@ class SteppedDaemon {
   void Accept(SessionStream& stream) { clients_->OnStream(stream); }
   // Returns when the daemon has read all that was sent on the socket.
   void AwaitRead(int socket);
+  // Returns when no command waits for its file to be examined, which another thread does.
+  void AwaitFiles();
   // Closes it, and returns when the daemon has noticed.
   void HangUp(UniqueFd socket);
 
@@ -50,6 +52,7 @@ class SteppedDaemon {
   };
 
   static Machine& TheMachine();
+  void Prepare();
   void StartJobs(std::span<const Fill> fills);
 
   Machine& machine_ = TheMachine();

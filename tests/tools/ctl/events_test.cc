@@ -33,7 +33,8 @@ struct Heard {
 };
 
 void OfferEveryPage(EventQueue& queue, PageEvent::Kind kind) {
-  for (uint32_t i = 0; i < kPages; ++i) queue.Offer({kind, {0, 0, i % kAcross, i / kAcross}});
+  for (uint32_t i = 0; i < kPages; ++i)
+    queue.Offer({kind, {TextureId{0}, 0, i % kAcross, i / kAcross}});
 }
 
 TEST(EventQueue, NamesEachOutcomeAsTheCountersDo) {
@@ -56,8 +57,8 @@ TEST(EventQueue, KeepsOnlyTheKindsAndTextureAskedFor) {
   request.set_texture(0);
   EventQueue queue(request, Clock::now());
   OfferEveryPage(queue, PageEvent::Kind::kEvicted);
-  queue.Offer({PageEvent::Kind::kDisplaced, {1, 0, 0, 0}});
-  queue.Offer({PageEvent::Kind::kDisplaced, {0, 2, 3, 4}});
+  queue.Offer({PageEvent::Kind::kDisplaced, {TextureId{1}, 0, 0, 0}});
+  queue.Offer({PageEvent::Kind::kDisplaced, {TextureId{0}, 2, 3, 4}});
   Heard heard;
   heard.Finish(queue);
   ASSERT_EQ(heard.events.size(), 1U);

@@ -88,6 +88,28 @@ TEST(Inspector, NamesWhoStillHoldsARetiredAtlas) {
   }));
 }
 
+TEST(Inspector, StatusAndWhyNameWhoseSetAnExactOneWaitsFor) {
+  const Scene scene("1M");
+  const Scene::Viewer holder = scene.View("holder");
+  const Scene::Viewer waiter = scene.View("waiter");
+  holder.Show({0, 0, 0, 16, 6});
+  auto shown = std::async(std::launch::async, [&] { waiter.Show({0, 0, 10, 16, 16}); });
+  ASSERT_TRUE(Eventually([&] { return scene.daemon.status().clients(1).has_exact_wait(); }));
+
+  const v1::DaemonStatus status = scene.daemon.status();
+  const auto names_both = AllOf(HasSubstr("The exact frame of waiter (pid "),
+                                HasSubstr("beside the pins or exact sets of holder (pid "));
+  EXPECT_THAT(status.clients(1).exact_wait().holders(),
+              testing::ElementsAre(status.clients(0).id()));
+  EXPECT_THAT(status.advice(), Contains(names_both));
+  EXPECT_THAT(Why(scene, 1, 1).answer(), names_both);
+  EXPECT_THAT(Why(scene, 0, 0).answer(), testing::Not(HasSubstr("exact frame")));
+
+  holder.Show({});
+  shown.get();
+  EXPECT_FALSE(scene.daemon.status().clients(1).has_exact_wait());
+}
+
 TEST(Why, TellsResidentCachedAndUnrequestedPagesApart) {
   const Scene scene;
   const Scene::Viewer viewer = scene.View("viewer");

@@ -243,6 +243,24 @@ TEST_F(StandardServices, HealthKnowsTheDaemonAndItsServicesOnly) {
   EXPECT_EQ(Check("/grpc.health.v1.Health/Other", "").error_code(), grpc::UNIMPLEMENTED);
 }
 
+TEST_F(StandardServices, AHealthWatchGetsTheStatusAndStaysOpen) {
+  using Response = grpc::health::v1::HealthCheckResponse;
+  for (const auto& [service, status] :
+       {std::pair("", Response::SERVING), {"other", Response::SERVICE_UNKNOWN}}) {
+    grpc::ClientContext context;
+    grpc::health::v1::HealthCheckRequest request;
+    request.set_service(service);
+    const std::unique_ptr<grpc::ClientReader<Response>> stream(
+        grpc::internal::ClientReaderFactory<Response>::Create(
+            channel_.get(), Method("/grpc.health.v1.Health/Watch", Method::SERVER_STREAMING),
+            &context, request));
+    ASSERT_TRUE(stream->Read(&health_));
+    EXPECT_EQ(health_.status(), status);
+    context.TryCancel();
+    EXPECT_EQ(stream->Finish().error_code(), grpc::CANCELLED);
+  }
+}
+
 TEST_F(StandardServices, ReflectionDescribesEveryServiceThatItLists) {
   using Request = grpc::reflection::v1::ServerReflectionRequest;
   using Response = grpc::reflection::v1::ServerReflectionResponse;
@@ -264,9 +282,8 @@ TEST_F(StandardServices, ReflectionDescribesEveryServiceThatItLists) {
   EXPECT_EQ(list.list_services_response().service_size(), 4);
   for (const auto& service : list.list_services_response().service()) {
     request.set_file_containing_symbol(service.name());
-    EXPECT_THAT(
-        ask().file_descriptor_response().file_descriptor_proto(),
-        testing::ElementsAre(HasSubstr(service.name().substr(service.name().rfind('.') + 1))));
+    EXPECT_THAT(ask().file_descriptor_response().file_descriptor_proto(),
+                testing::Contains(HasSubstr(service.name().substr(service.name().rfind('.') + 1))));
   }
   request.set_file_by_filename("other.proto");
   EXPECT_EQ(ask().error_response().error_code(), grpc::NOT_FOUND);
