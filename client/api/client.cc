@@ -119,7 +119,7 @@ Result<std::unique_ptr<Client>> Client::Connect(ClientOptions options) {
 
 Result<Texture> Client::OpenTexture(const std::string& path) {
   ASSIGN_OR_RETURN(Runtime* const runtime, impl_->GetRuntime());
-  ASSIGN_OR_RETURN(OpenPageFile file, OpenPageFile::From(PageFileReader::Open(path)));
+  ASSIGN_OR_RETURN(LoadedPageFile file, LoadedPageFile::From(PageFileReader::Open(path)));
   std::error_code error;
   const std::string absolute = std::filesystem::absolute(path, error);
   return runtime->OpenFile(std::move(file), absolute, absolute, 0);
@@ -128,8 +128,8 @@ Result<Texture> Client::OpenTexture(const std::string& path) {
 Result<Texture> Client::OpenTexture(int fd, uint64_t offset, uint64_t length) {
   ASSIGN_OR_RETURN(Runtime* const runtime, impl_->GetRuntime());
   ASSIGN_OR_RETURN(UniqueFd own, Duplicate(fd));
-  ASSIGN_OR_RETURN(OpenPageFile file,
-                   OpenPageFile::From(PageFileReader::Open(std::move(own), {offset, length})));
+  ASSIGN_OR_RETURN(LoadedPageFile file,
+                   LoadedPageFile::From(PageFileReader::Open(std::move(own), {offset, length})));
   std::error_code error;
   const std::string archive =
       std::filesystem::read_symlink(fmt::format("/proc/self/fd/{}", fd), error);

@@ -18,7 +18,7 @@ namespace tessera {
 
 // ---- From the daemon ----
 
-struct DeltaBatch {
+struct ReceivedBatch {
   static constexpr uint32_t AtlasOfSlot(uint32_t slot) { return slot >> 22; }
   static constexpr uint32_t IndexOfSlot(uint32_t slot) { return slot & ((1U << 22) - 1); }
 
@@ -64,7 +64,7 @@ struct DaemonMessage {
   // For the core.
   std::vector<std::variant<OpenedNotice, PinnedNotice, ProducerReplacedNotice>> notices;
   std::vector<uint32_t> retired_atlases;
-  std::optional<DeltaBatch> batch;
+  std::optional<ReceivedBatch> batch;
   std::vector<ExactReply> exact_replies;
   std::vector<uint64_t> pongs;
   std::optional<uint32_t> mip_bias;

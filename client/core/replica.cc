@@ -22,6 +22,7 @@ void Replica::StartSession(uint64_t epoch) {
 void Replica::EndSession(bool mappings_stay_good) {
   for (const auto& [handle, tile] : std::exchange(open_, {})) orphaned_[handle] = tile;
   for (const auto& [id, atlas] : std::exchange(atlases_, {})) orphaned_atlases_.push_back(atlas);
+  superseded_.clear();
   unacknowledged_.clear();
   if (mappings_stay_good) return;
   DropIf([](const PageTable::Entry& /*any*/) { return true; });
@@ -41,6 +42,7 @@ TextureHandle Replica::ReserveHandles(uint32_t count) {
 void Replica::Close(TextureHandle handle) {
   orphaned_[handle] = open_.at(handle);
   open_.erase(handle);
+  superseded_.erase(handle);
   closed_.insert(handle);
 }
 
@@ -59,23 +61,29 @@ void Replica::RetireAtlas(uint32_t id) {
 }
 
 // The batch's slots as shaders take them.
-std::vector<uint32_t> Replica::LayersOf(const DeltaBatch& batch) {
+std::vector<uint32_t> Replica::LayersOf(const ReceivedBatch& batch) {
   std::vector<uint32_t> layers(batch.slots.size());
   auto atlas = atlases_.end();
   for (size_t i = 0; i < layers.size() && options_.has_atlases; ++i) {
-    const uint32_t id = DeltaBatch::AtlasOfSlot(batch.slots[i]);
+    const uint32_t id = ReceivedBatch::AtlasOfSlot(batch.slots[i]);
     if (atlas == atlases_.end() || atlas->first != id) {
       atlas = atlases_.find(id);
       written_atlases_.set(atlas->second.index);
     }
     const auto& [index, plan] = atlas->second;
-    const uint32_t slot = DeltaBatch::IndexOfSlot(batch.slots[i]);
+    const uint32_t slot = ReceivedBatch::IndexOfSlot(batch.slots[i]);
     layers[i] = index << 22 | slot % plan.rows << 11 | slot / plan.rows;
   }
   return layers;
 }
 
-std::vector<WirePage> Replica::Apply(const DeltaBatch& batch) {
+// A late page of a file's earlier version must not replace that of the current one.
+bool Replica::IsPassedOver(WirePage page, Texture tile) const {
+  return !superseded_.empty() && superseded_.contains(page.texture()) &&
+         table_.Find(InTile(page, tile)).value_or(PageTable::Entry()).handle != page.texture();
+}
+
+std::vector<WirePage> Replica::Apply(const ReceivedBatch& batch) {
   const auto warm_cache = [this](const std::vector<WirePage>& pages, size_t at) {
     const WirePage page = pages[std::min(at + kCacheLookahead, pages.size() - 1)];
     if (const Texture* tile = TileOf(page.texture())) table_.WarmCache(InTile(page, *tile));
@@ -98,12 +106,16 @@ std::vector<WirePage> Replica::Apply(const DeltaBatch& batch) {
     if (tile == nullptr) continue;
     entry.page = InTile(page, *tile);
     entry.handle = page.texture();
+    if (IsPassedOver(page, *tile)) {
+      replaced.push_back(page);
+      continue;
+    }
     entry.held = is_held_(entry.page);
     entry.layer_count = batch.layer_counts[i];
     entry.layers = {};
     std::copy_n(next_layer, entry.layer_count, entry.layers.begin());
     const TextureHandle before = table_.Set(entry);
-    if (before != entry.handle && before != kNoHandle && open_.contains(before))
+    if (before != kNoHandle && before != entry.handle && superseded_.contains(before))
       replaced.push_back(page.In(before));
   }
   if (batch.needs_acknowledgement) unacknowledged_.emplace_back(Next(version_), batch.number);
@@ -113,11 +125,11 @@ std::vector<WirePage> Replica::Apply(const DeltaBatch& batch) {
   return replaced;
 }
 
-void Replica::Report(const DeltaBatch& batch) const {
+void Replica::Report(const ReceivedBatch& batch) const {
   std::vector<SlotInfo> slots(batch.slots.size());
   for (size_t i = 0; i < slots.size(); ++i) {
-    slots[i] = {DeltaBatch::AtlasOfSlot(batch.slots[i]), DeltaBatch::IndexOfSlot(batch.slots[i]),
-                batch.generations[i], batch.hashes[i]};
+    slots[i] = {ReceivedBatch::AtlasOfSlot(batch.slots[i]),
+                ReceivedBatch::IndexOfSlot(batch.slots[i]), batch.generations[i], batch.hashes[i]};
   }
   std::vector<Delta> deltas;
   deltas.reserve(batch.unmapped.size() + batch.mapped.size());
@@ -129,7 +141,8 @@ void Replica::Report(const DeltaBatch& batch) const {
   }
   std::span<const SlotInfo> rest = slots;
   for (size_t i = 0; i < batch.mapped.size(); rest = rest.subspan(batch.layer_counts[i++])) {
-    if (const Texture* tile = TileOf(batch.mapped[i].texture()))
+    const Texture* tile = TileOf(batch.mapped[i].texture());
+    if (tile != nullptr && !IsPassedOver(batch.mapped[i], *tile))
       deltas.push_back({PublicPage(*tile, batch.mapped[i]), batch.requests[i],
                         rest.first(batch.layer_counts[i])});
   }

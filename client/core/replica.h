@@ -44,6 +44,8 @@ class Replica {
   // The first of `count` unused handles in a row.
   TextureHandle ReserveHandles(uint32_t count);
   void Open(TextureHandle handle, Texture tile) { open_[handle] = tile; }
+  // Its entries stay until they are replaced, but it gets no new ones.
+  void Supersede(TextureHandle handle) { superseded_.insert(handle); }
   // Its entries go by the next Publish().
   void Close(TextureHandle handle);
   // Null unless it is open in this session.
@@ -52,9 +54,9 @@ class Replica {
   // `index` is the imported atlas's place in the shaders' array.
   void AddAtlas(uint32_t id, uint32_t index, const AtlasPlan& plan);
   void RetireAtlas(uint32_t id);
-  // The batch's atlases have been added. Returns the entries of open handles that it replaced with
-  // those of another handle.
-  std::vector<WirePage> Apply(const DeltaBatch& batch);
+  // The batch's atlases have been added. Returns the pages of superseded handles that have no
+  // entry any more.
+  std::vector<WirePage> Apply(const ReceivedBatch& batch);
   void SetHeld(ShaderPage page, bool held);
 
   // These remove what no daemon will.
@@ -74,10 +76,11 @@ class Replica {
   };
 
   bool HasChanges() const;
-  std::vector<uint32_t> LayersOf(const DeltaBatch& batch);
+  bool IsPassedOver(WirePage page, Texture tile) const;
+  std::vector<uint32_t> LayersOf(const ReceivedBatch& batch);
   void DropIf(const std::function<bool(const PageTable::Entry&)>& unwanted);
   void NoteDropped(const PageTable::Entry& entry);
-  void Report(const DeltaBatch& batch) const;
+  void Report(const ReceivedBatch& batch) const;
 
   CoreContext& context_;
   const Options options_;
@@ -87,6 +90,7 @@ class Replica {
 
   HashMap<TextureHandle, Texture> open_;
   HashMap<TextureHandle, Texture> orphaned_;  // Of earlier sessions, or just closed.
+  HashSet<TextureHandle> superseded_;
   uint32_t next_handle_ = 1;
   HashSet<TextureHandle> closed_;
   HashSet<TextureIndex> dropped_tiles_;

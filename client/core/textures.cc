@@ -141,6 +141,7 @@ void Textures::Assign(OpenTexture& open, TextureHandle first) {
     if (assigned.handle != kNoHandle) {
       if (with_superseded_.empty()) superseded_count_ = 0;
       assigned.superseded.push_back(assigned.handle);
+      replica_.Supersede(assigned.handle);
       with_superseded_.insert(index);
       ++superseded_count_;
       superseded_until_ = context_.now + kSupersededLifetime;

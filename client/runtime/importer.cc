@@ -46,7 +46,7 @@ std::optional<uint32_t> Importer::MissingAtlas(const DaemonMessage& message) con
   if (backend_ == nullptr || !message.batch) return std::nullopt;
   std::optional<uint32_t> previous;
   for (const uint32_t slot : message.batch->slots) {
-    const uint32_t id = DeltaBatch::AtlasOfSlot(slot);
+    const uint32_t id = ReceivedBatch::AtlasOfSlot(slot);
     if (std::exchange(previous, id) != id && !atlases_.contains(id)) return id;
   }
   return std::nullopt;

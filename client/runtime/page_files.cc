@@ -9,13 +9,13 @@ constexpr int kMaxKeptFiles = 128;
 // The kernel allows a user as many descriptors in flight as one process may have files open.
 constexpr size_t kMaxFilesInFlight = 32;
 
-std::shared_ptr<const OpenPageFile> CloseInLane(
-    OpenPageFile file, const FileLanes& lanes,
+std::shared_ptr<const LoadedPageFile> CloseInLane(
+    LoadedPageFile file, const FileLanes& lanes,
     const std::shared_ptr<std::atomic<int>>& open_count) {
   struct Counted {
     ~Counted() { --*count; }
     std::shared_ptr<std::atomic<int>> count;
-    OpenPageFile file;
+    LoadedPageFile file;
   };
   ++*open_count;
   const uint64_t device = file.version.device;
@@ -26,10 +26,10 @@ std::shared_ptr<const OpenPageFile> CloseInLane(
 
 }  // namespace
 
-Result<OpenPageFile> OpenPageFile::From(Result<PageFileReader> reader) {
+Result<LoadedPageFile> LoadedPageFile::From(Result<PageFileReader> reader) {
   RETURN_IF_ERROR(reader.status());
   ASSIGN_OR_RETURN(const FileVersion version, VersionOf(reader->fd()));
-  return OpenPageFile{*std::move(reader), version};
+  return LoadedPageFile{*std::move(reader), version};
 }
 
 PageFiles::PageFiles(ClientCore& core, const std::shared_ptr<Mailbox>& mailbox, bool follow_changes,
@@ -40,11 +40,11 @@ PageFiles::PageFiles(ClientCore& core, const std::shared_ptr<Mailbox>& mailbox, 
       can_take_(std::move(can_take)),
       watcher_(mailbox, [this](uint32_t index) { OnChanged(index); }) {}
 
-PageFileSource PageFiles::Keep(OpenPageFile file, std::string path, uint64_t offset) const {
+PageFileSource PageFiles::Keep(LoadedPageFile file, std::string path, uint64_t offset) const {
   PageFileSource source{std::move(path), offset, file.version};
   if (source.path.empty()) {
     source.file =
-        lanes_.Share(file.version.device, std::make_unique<OpenPageFile>(std::move(file)));
+        lanes_.Share(file.version.device, std::make_unique<LoadedPageFile>(std::move(file)));
   } else if (*open_count_ < kMaxKeptFiles) {
     source.file = CloseInLane(std::move(file), lanes_, open_count_);
   }
@@ -112,8 +112,8 @@ void PageFiles::Reopen(const Entry& entry) {
   ++devices_[device].opening;
   lanes_.Post(device, [this, device, texture = entry.texture, path = entry.source.path,
                        lanes = lanes_, count = open_count_, mailbox = mailbox_] {
-    Result<OpenPageFile> opened = OpenPageFile::From(PageFileReader::Open(path));
-    Result<std::shared_ptr<const OpenPageFile>> file = opened.status();
+    Result<LoadedPageFile> opened = LoadedPageFile::From(PageFileReader::Open(path));
+    Result<std::shared_ptr<const LoadedPageFile>> file = opened.status();
     if (opened.ok()) file = CloseInLane(*std::move(opened), lanes, count);
     mailbox->Post([this, device, texture, file] {
       --devices_[device].opening;
@@ -123,7 +123,7 @@ void PageFiles::Reopen(const Entry& entry) {
 }
 
 void PageFiles::OnReopened(Texture texture,
-                           const Result<std::shared_ptr<const OpenPageFile>>& file) {
+                           const Result<std::shared_ptr<const LoadedPageFile>>& file) {
   Entry* entry = Find(texture);
   if (entry == nullptr) return;
   PageFileSource& source = entry->source;
@@ -132,6 +132,9 @@ void PageFiles::OnReopened(Texture texture,
                 : file.status();
   if (!status.ok()) {
     entry->queued = false;
+    // If the file was only missing, or descriptors were, then even the same version is worth a try.
+    if (follow_changes_ && (IsNotFound(status) || IsResourceExhausted(status)))
+      watcher_.Watch(texture.index, source.path, {.device = source.version.device});
     return core_.OnFileFailed(texture, status);
   }
   source.file = *file;

@@ -17,8 +17,8 @@
 namespace tessera {
 
 // A page file with its header read. It is closed on another thread.
-struct OpenPageFile {
-  static Result<OpenPageFile> From(Result<PageFileReader> reader);
+struct LoadedPageFile {
+  static Result<LoadedPageFile> From(Result<PageFileReader> reader);
 
   PageFileReader reader;
   FileVersion version;
@@ -30,7 +30,7 @@ struct PageFileSource {
   FileVersion version;
   // A file with a path is open only until it has been passed, so that thousands need no more than
   // the usual limit on open files.
-  std::shared_ptr<const OpenPageFile> file;
+  std::shared_ptr<const LoadedPageFile> file;
 };
 
 // Passes page files to the daemon: in each session, and again when one is baked anew. No file call
@@ -45,7 +45,7 @@ class PageFiles {
 
   // For the application's threads. A file that has a path stays open so that it may be removed at
   // once, unless many are waiting to be passed.
-  PageFileSource Keep(OpenPageFile file, std::string path, uint64_t offset) const;
+  PageFileSource Keep(LoadedPageFile file, std::string path, uint64_t offset) const;
 
   void Add(Texture texture, PageFileSource source);
   void Remove(Texture texture);
@@ -64,7 +64,7 @@ class PageFiles {
   Entry* Find(Texture texture);
   void Reopen(const Entry& entry);
   void PassOpenFiles(Connection& connection);
-  void OnReopened(Texture texture, const Result<std::shared_ptr<const OpenPageFile>>& file);
+  void OnReopened(Texture texture, const Result<std::shared_ptr<const LoadedPageFile>>& file);
   void OnChanged(uint32_t index);
 
   ClientCore& core_;

@@ -50,7 +50,7 @@ Runtime::~Runtime() {
   mailbox_->Close();
 }
 
-Result<Texture> Runtime::OpenFile(OpenPageFile file, const std::string& name,
+Result<Texture> Runtime::OpenFile(LoadedPageFile file, const std::string& name,
                                   const std::string& path, uint64_t offset) {
   TextureSource source{TextureSource::Kind::kFile, name, file.reader.header().tiles()};
   ASSIGN_OR_RETURN(const Texture texture, registry_.Add(source.tiles, false));

@@ -38,7 +38,7 @@ class Runtime final : private CoreHost {
   ClientStats stats() const;
 
   // `path` is empty unless the file can be opened again by it.
-  Result<Texture> OpenFile(OpenPageFile file, const std::string& name, const std::string& path,
+  Result<Texture> OpenFile(LoadedPageFile file, const std::string& name, const std::string& path,
                            uint64_t offset);
   Result<Texture> Open(TextureSource source, PageProducer producer);
   Status Close(Texture texture);

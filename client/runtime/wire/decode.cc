@@ -134,9 +134,9 @@ void ReadNotice(Fields in, DaemonMessage& into) {
   }
 }
 
-DeltaBatch ReadBatch(Fields in) {
+ReceivedBatch ReadBatch(Fields in) {
   namespace delta_batch = field::delta_batch;
-  DeltaBatch batch;
+  ReceivedBatch batch;
   while (const uint32_t tag = in.Next()) {
     if (tag == delta_batch::kNumber) batch.number = in.Number();
     if (tag == delta_batch::kNeedsAcknowledgement) batch.needs_acknowledgement = in.Number() != 0;
@@ -151,7 +151,7 @@ DeltaBatch ReadBatch(Fields in) {
   return batch;
 }
 
-bool IsWellFormed(const DeltaBatch& batch) {
+bool IsWellFormed(const ReceivedBatch& batch) {
   const size_t layers =
       std::accumulate(batch.layer_counts.begin(), batch.layer_counts.end(), size_t{0});
   return std::ranges::all_of(batch.layer_counts,
