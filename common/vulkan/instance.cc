@@ -48,9 +48,13 @@ Result<uint32_t> ChooseQueueFamily(VkPhysicalDevice physical, Device::QueueKind 
 
 }  // namespace
 
-Result<std::unique_ptr<Instance>> Instance::Create(std::vector<const char*> extensions) {
+bool Instance::IsValidated() {
   const char* setting = std::getenv("TESSERA_VALIDATE");
-  const bool validate = setting != nullptr && std::strcmp(setting, "1") == 0;
+  return setting != nullptr && std::strcmp(setting, "1") == 0;
+}
+
+Result<std::unique_ptr<Instance>> Instance::Create(std::vector<const char*> extensions) {
+  const bool validate = IsValidated();
   const char* layer = "VK_LAYER_KHRONOS_validation";
   const VkValidationFeatureEnableEXT synchronization =
       VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT;
