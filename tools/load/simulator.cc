@@ -7,7 +7,6 @@
 
 #include "common/base/status.h"
 #include "server/residency/core.h"
-#include "server/residency/instant_backend.h"
 #include "tools/load/optimum_policy.h"
 
 namespace tessera {
@@ -27,7 +26,7 @@ class Simulation {
       : trace_(trace),
         options_(options),
         frame_(trace.steps.front().frame),
-        core_({.budget = options.budget}, MakePolicy(options.policy, trace, frame_), backend_) {}
+        core_({.budget = options.budget}, MakePolicy(options.policy, trace, frame_)) {}
 
   Result<SimulationResult> Run() {
     RETURN_IF_ERROR(Connect());
@@ -49,7 +48,7 @@ class Simulation {
   }
 
  private:
-  struct Unretired {
+  struct Unacknowledged {
     uint32_t frame;
     ClientId client;
     uint64_t batch;
@@ -60,17 +59,19 @@ class Simulation {
     for (uint32_t client = 0; client < trace_.client_count; ++client)
       clients_.push_back(core_.AddClient());
     for (const TextureLayout& layout : trace_.textures) {
-      const uint32_t texture = core_.AddTexture(layout, {.shareable = false});
-      RETURN_IF_ERROR(core_.Open(clients_[0], texture, texture));
+      RETURN_IF_ERROR(AddShapesOf(layout, UnpaddedBytes, core_));
+      const TextureId texture = core_.AddTexture(layout, {.shareable = false});
+      RETURN_IF_ERROR(core_.Open(clients_[0], TextureHandle{Raw(texture)}, texture));
     }
     return OkStatus();
   }
 
   Status Apply(const TraceStep& step) {
     const ClientId client = clients_[step.client];
-    for (const auto& [page, enters] : step.events) {
+    for (const auto& [traced, enters] : step.events) {
+      const WirePage page = traced.In(TextureHandle{traced.texture()});
       if (!core_.views().view(client).bindings.contains(page.texture()))
-        RETURN_IF_ERROR(core_.Open(client, page.texture(), page.texture()));
+        RETURN_IF_ERROR(core_.Open(client, page.texture(), TextureId{traced.texture()}));
       // A trace has no ranks. Coarse before fine is what matters of them.
       RETURN_IF_ERROR(enters ? core_.Want(client, page, MakeRank(page.mip(), kMaxWorth))
                              : core_.Drop(client, page));
@@ -82,7 +83,7 @@ class Simulation {
   Status EndFramesBefore(uint32_t next) {
     do {
       RETURN_IF_ERROR(EndFrame());
-    } while (++frame_ < next && !unretired_.empty());
+    } while (++frame_ < next && !unacknowledged_.empty());
     if (core_.under_pressure()) result_.degraded_frames += next - frame_;
     frame_ = next;
     return OkStatus();
@@ -93,13 +94,14 @@ class Simulation {
     last_copied_.assign(core_.pool().shape_count(), kNoSlot);
     RETURN_IF_ERROR(ExchangeBatches());
     for (bool more = true; more;) {
-      fills_.clear();
-      core_.Schedule(fills_);
-      for (const Fill& fill : fills_) Load(fill);
+      core_.Schedule(actions_);
+      for (const Fill& fill : actions_.fills) Load(fill);
       result_.pool_bytes = std::max(result_.pool_bytes, core_.atlases().allocated());
-      const uint64_t retired_before = retired_batches_;
+      const uint64_t acknowledged_before = acknowledged_batches_;
       RETURN_IF_ERROR(ExchangeBatches());
-      more = backend_.DestroyRetired(core_) || !fills_.empty() || retired_batches_ > retired_before;
+      for (const AtlasId atlas : actions_.atlases.retire) core_.AtlasDestroyed(atlas);
+      more = !actions_.atlases.retire.empty() || !actions_.fills.empty() ||
+             acknowledged_batches_ > acknowledged_before;
     }
     result_.degraded_frames += core_.under_pressure();
     return OkStatus();
@@ -109,12 +111,14 @@ class Simulation {
     for (const ClientId client : clients_) {
       if (!core_.HasBatch(client)) continue;
       core_.TakeBatch(client, batch_);
-      if (batch_.needs_acknowledgement) unretired_.push_back({frame_, client, batch_.number});
+      if (batch_.needs_acknowledgement) unacknowledged_.push_back({frame_, client, batch_.number});
     }
-    for (; !unretired_.empty() && frame_ - unretired_.front().frame >= options_.frames_in_flight;
-         unretired_.pop_front()) {
-      RETURN_IF_ERROR(core_.Acknowledge(unretired_.front().client, unretired_.front().batch));
-      ++retired_batches_;
+    for (; !unacknowledged_.empty() &&
+           frame_ - unacknowledged_.front().frame >= options_.frames_in_flight;
+         unacknowledged_.pop_front()) {
+      RETURN_IF_ERROR(
+          core_.Acknowledge(unacknowledged_.front().client, unacknowledged_.front().batch));
+      ++acknowledged_batches_;
     }
     return OkStatus();
   }
@@ -122,8 +126,10 @@ class Simulation {
   void Load(const Fill& fill) {
     static constexpr std::array<ContentHash, kMaxLayers> kHashes{};
     std::array<SlotId, kMaxLayers> slots;
-    const std::span copy_to(slots.data(), trace_.textures[fill.page.texture()].layer_count());
-    if (!core_.Stage(fill, std::span(kHashes).first(copy_to.size()), copy_to)) return;
+    const std::span copy_to(slots.data(), trace_.textures[Raw(fill.page.texture())].layer_count());
+    if (core_.Stage(fill, std::span(kHashes).first(copy_to.size()), copy_to) !=
+        Outcome::kUploadQueued)
+      return;
     for (const SlotId slot : copy_to) CountCopy(slot);
     core_.Uploaded(fill, true);
   }
@@ -143,13 +149,12 @@ class Simulation {
   const Trace& trace_;
   const SimulationOptions& options_;
   uint32_t frame_;
-  InstantBackend backend_;
   Core core_;
   std::vector<ClientId> clients_;
-  std::vector<Fill> fills_;
+  Actions actions_;
   DeltaBatch batch_;
-  std::deque<Unretired> unretired_;
-  uint64_t retired_batches_ = 0;
+  std::deque<Unacknowledged> unacknowledged_;
+  uint64_t acknowledged_batches_ = 0;
   std::vector<SlotId> last_copied_;  // In this frame, by shape.
   SimulationResult result_;
 };

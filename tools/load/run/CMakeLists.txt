@@ -3,8 +3,10 @@ find_package(nlohmann_json REQUIRED)
 add_library(tessera_load_run STATIC
   board.cc
   chaos.cc
+  exact_renderer.cc
   fleet.cc
   load_client.cc
+  mixed_shapes.cc
   patterns.cc
   process_usage.cc
   report.cc
@@ -13,6 +15,7 @@ add_library(tessera_load_run STATIC
   supervisor.cc
   target.cc
   verifier.cc
+  watchdog.cc
   workload.cc)
 target_link_libraries(tessera_load_run
   PUBLIC tessera_synthetic_texture tessera_trace tessera_command_line

@@ -26,7 +26,8 @@ Board::Board(SharedMemory memory, size_t clients)
       clients_(reinterpret_cast<ClientRecord*>(header_ + 1), clients),
       delivered_(reinterpret_cast<std::atomic<uint64_t>*>(clients_.data() + clients)) {}
 
-void Board::Start(Clock::time_point start, Phase phase) const {
+void Board::Start(Clock::time_point start, uint64_t own_budget, Phase phase) const {
+  header_->own_budget = own_budget;
   header_->start = start;
   Enter(phase);
 }

@@ -7,12 +7,12 @@
 #include <cstdint>
 #include <span>
 
+#include "common/base/clock.h"
 #include "common/ipc/shared_memory.h"
 #include "tools/load/run/histogram.h"
 
 namespace tessera::load {
 
-using Clock = std::chrono::steady_clock;  // The same in every process.
 using Seconds = std::chrono::duration<double>;
 
 inline Clock::duration ToDuration(double seconds) {
@@ -23,7 +23,8 @@ enum class Phase : uint8_t {
   kPreparing,
   kWarmingUp,
   kMeasuring,
-  kSettling,  // After chaos: cameras stand still until every view is whole and up to date.
+  // Exact frames finish. After chaos, cameras stand still until every view is whole and up to date.
+  kSettling,
   kOver,
 };
 
@@ -40,12 +41,18 @@ struct Tally {
   uint64_t delivered = 0;
   uint64_t cancelled = 0;
   uint64_t displaced = 0;
-  uint64_t missed_cuts = 0;  // Starts and teleports after which the view never became whole.
+  uint64_t missed_cuts = 0;    // Starts and teleports after which the view never became whole.
+  uint64_t exact_renders = 0;  // Of the exact frames that finished, as are the next two.
+  uint64_t most_renders = 0;
+  Histogram exact_frame_time;
   Histogram latency;
   Histogram frame_time;
   Histogram after_start;
   Histogram after_teleport;
 };
+
+// What chaos has a client do to itself, between recording a frame and submitting it.
+enum class Mishap : uint8_t { kNone, kFreeze, kDeath };
 
 struct ClientRecord {
   // From the client.
@@ -56,6 +63,16 @@ struct ClientRecord {
   std::atomic<uint64_t> wrong;
   std::atomic<uint64_t> distinct;  // Pages that it was the first client to get.
   std::atomic<uint64_t> errors;    // Reported by the library: lost sessions, for the most part.
+  std::atomic<bool> timed_out;     // An exact frame did.
+  std::atomic<bool> killed_itself;
+  std::atomic<Clock::time_point> progress_at;
+  std::atomic<uint64_t> falsely_exact;
+  std::atomic<uint64_t> refused_frames;  // Exact ones that did not fit a budget that chaos had cut.
+  std::atomic<uint64_t> broken_frames;   // Exact ones that failed with their session.
+  std::atomic<uint64_t> deaths_in_exact_frame;
+  std::atomic<uint64_t> freezes_in_exact_frame;
+  std::atomic<uint64_t> stalled_pages;
+  std::atomic<uint64_t> settled_bytes;  // Of its last view, with its scene's tails.
   uint64_t device_bytes;
   uint64_t host_bytes;
   double cpu_seconds;
@@ -64,9 +81,14 @@ struct ClientRecord {
   Tally unmeasured;
 
   // To the client.
-  std::atomic<bool> freeze_in_frame;
+  std::atomic<Mishap> mishap;
+  std::atomic<Clock::duration> mishap_lasts;
+  std::atomic<Clock::time_point> stalled_until;  // Its producer hangs.
   std::atomic<uint32_t> invalidations;
   std::atomic<uint32_t> edition;  // Of the scene that it produces.
+
+  // From whoever kills or freezes it: when it returns.
+  std::atomic<Clock::time_point> back_at;
 };
 
 // The memory that a run's processes share. It takes no locks, and it outlives a killed client.
@@ -80,7 +102,9 @@ class Board {
 
   Phase phase() const { return header_->phase; }
   Clock::time_point start() const { return header_->start; }
-  void Start(Clock::time_point start, Phase phase) const;
+  // The daemon's budget, or 0 if it has other clients too.
+  uint64_t own_budget() const { return header_->own_budget; }
+  void Start(Clock::time_point start, uint64_t own_budget, Phase phase) const;
   void Enter(Phase phase) const { header_->phase = phase; }
 
   std::span<ClientRecord> clients() const { return clients_; }
@@ -99,6 +123,7 @@ class Board {
  private:
   struct Header {
     Clock::time_point start;
+    uint64_t own_budget;
     std::atomic<Phase> phase;
   };
 

@@ -11,8 +11,11 @@ namespace tessera::load {
 namespace {
 
 constexpr double kLeaseSeconds = 2;  // The daemon's default.
+constexpr double kLongestStallSeconds = 4;
+// Without the last two events, which the clients count when they happen.
 constexpr std::array kEventNames = {"client_kills",   "short_freezes", "long_freezes",
-                                    "budget_changes", "invalidations", "daemon_kills"};
+                                    "budget_changes", "invalidations", "source_stalls",
+                                    "daemon_kills"};
 
 }  // namespace
 
@@ -22,11 +25,11 @@ Chaos::Chaos(const Workload& workload, const Board& board, Fleet& fleet, Target&
       fleet_(fleet),
       target_(target),
       random_(workload.options().seed),
-      back_at_(fleet.size()),
       next_event_(board.start() + ToDuration(workload.options().chaos_interval)) {
   for (uint32_t client = 0; client < fleet.size(); ++client) {
     const Role& role = workload.roles()[client];
     if (role.first_in_scene && workload.is_produced(role.scene)) producers_.push_back(client);
+    if (role.exact) exact_clients_.push_back(client);
   }
   for (const char* name : kEventNames) counts_[name] = 0;
 }
@@ -35,7 +38,10 @@ Chaos::Event Chaos::DrawEvent() {
   if (deck_.empty()) {
     deck_ = {Event::kKill,       Event::kKill,         Event::kShortFreeze,
              Event::kLongFreeze, Event::kBudgetChange, Event::kBudgetChange};
-    if (!producers_.empty()) deck_.insert(deck_.end(), 2, Event::kInvalidation);
+    if (!producers_.empty())
+      deck_.insert(deck_.end(), {Event::kInvalidation, Event::kInvalidation, Event::kStall});
+    if (!exact_clients_.empty())
+      deck_.insert(deck_.end(), {Event::kExactKill, Event::kExactFreeze});
     // Each daemon lives twice as long as the one before, so that a leak has time to show.
     if (std::has_single_bit(++decks_) && target_.is_private()) deck_.push_back(Event::kDaemonKill);
     std::ranges::shuffle(deck_, random_);
@@ -45,35 +51,39 @@ Chaos::Event Chaos::DrawEvent() {
   return event;
 }
 
-Status Chaos::Tick() {
+Status Chaos::Tick(bool hold_back) {
   RETURN_IF_ERROR(Revive(Clock::now()));
   if (Clock::now() < next_event_) return OkStatus();
   next_event_ += ToDuration(workload_.options().chaos_interval);
-  return CarryOut(DrawEvent());
+  return hold_back ? OkStatus() : CarryOut(DrawEvent());
 }
 
 Status Chaos::CarryOut(Event event) {
   const uint64_t choice = random_();
   const double amount = random_() * 0x1p-64;
   const uint32_t client = choice % fleet_.size();
+  const bool in_frame = (choice >> 32) % 2 == 0;
   switch (event) {
     case Event::kKill:
       if (!fleet_.running(client)) return OkStatus();
-      fleet_.Kill(client);
-      back_at_[client] = Clock::now() + ToDuration(amount);
+      Strike(client, Mishap::kDeath, amount, false);
       break;
     case Event::kShortFreeze:
     case Event::kLongFreeze:
       if (!fleet_.running(client)) return OkStatus();
-      // Half of them between recording a frame and submitting it, the worst moment.
-      if ((choice >> 32) % 2 == 0) {
-        board_.clients()[client].freeze_in_frame = true;
-      } else {
-        fleet_.Signal(client, SIGSTOP);
-      }
-      back_at_[client] =
-          Clock::now() +
-          ToDuration(kLeaseSeconds * (event == Event::kLongFreeze ? 1.5 + amount : amount / 2));
+      Strike(client, Mishap::kFreeze,
+             kLeaseSeconds * (event == Event::kLongFreeze ? 1.5 + amount : amount / 2), in_frame);
+      break;
+    case Event::kExactKill:
+      Strike(exact_clients_[choice % exact_clients_.size()], Mishap::kDeath, amount, true);
+      return OkStatus();
+    case Event::kExactFreeze:
+      Strike(exact_clients_[choice % exact_clients_.size()], Mishap::kFreeze,
+             2 * kLeaseSeconds * amount, true);
+      return OkStatus();
+    case Event::kStall:
+      board_.clients()[producers_[choice % producers_.size()]].stalled_until =
+          Clock::now() + ToDuration(std::lerp(1, kLongestStallSeconds, amount));
       break;
     case Event::kBudgetChange:
       RETURN_IF_ERROR(ChangeBudget(std::pow(8, -amount)));
@@ -91,6 +101,21 @@ Status Chaos::CarryOut(Event event) {
   return OkStatus();
 }
 
+void Chaos::Strike(uint32_t client, Mishap mishap, double seconds, bool in_frame) {
+  ClientRecord& record = board_.clients()[client];
+  if (in_frame) {
+    record.mishap_lasts = ToDuration(seconds);
+    record.mishap = mishap;
+    return;
+  }
+  record.back_at = Clock::now() + ToDuration(seconds);
+  if (mishap == Mishap::kDeath) {
+    fleet_.Kill(client);
+  } else {
+    fleet_.Signal(client, SIGSTOP);
+  }
+}
+
 Status Chaos::ChangeBudget(double share) {
   const Status status = target_.SetBudget(target_.first_status().budget_bytes() * share);
   // The daemon is right to refuse a cut that its tails and pins do not fit in.
@@ -102,10 +127,9 @@ void Chaos::Invalidate(uint32_t producer, uint32_t edition) {
   ++board_.clients()[producer].invalidations;
 }
 
-Status Chaos::Revive(Clock::time_point now) {
+Status Chaos::Revive(Clock::time_point due_by) {
   for (uint32_t client = 0; client < fleet_.size(); ++client) {
-    if (now < back_at_[client]) continue;
-    board_.clients()[client].freeze_in_frame = false;
+    if (due_by < board_.clients()[client].back_at.load()) continue;
     if (!fleet_.running(client)) RETURN_IF_ERROR(fleet_.Start(client));
     // Every time, because a client may be just about to stop itself.
     fleet_.Signal(client, SIGCONT);
@@ -115,11 +139,14 @@ Status Chaos::Revive(Clock::time_point now) {
 
 Status Chaos::Mend() {
   if (std::exchange(next_event_, Clock::time_point::max()) != Clock::time_point::max()) {
-    std::ranges::fill(back_at_, Clock::time_point());
+    for (ClientRecord& record : board_.clients()) {
+      record.mishap = Mishap::kNone;
+      record.stalled_until = Clock::time_point();
+    }
     for (const uint32_t producer : producers_) Invalidate(producer, kLastEdition);
     RETURN_IF_ERROR(ChangeBudget(1));
   }
-  return Revive(Clock::now());
+  return Revive(Clock::time_point::max());
 }
 
 }  // namespace tessera::load

@@ -18,9 +18,10 @@ class Chaos {
  public:
   Chaos(const Workload& workload, const Board& board, Fleet& fleet, Target& target);
 
-  // Carries out what is due.
-  Status Tick();
-  // Brings back every client and the budget, and gives produced scenes their last edition.
+  // Carries out what is due. With `hold_back` it starts nothing new, since a kill would set free a
+  // client that is stuck, and so hide the fault.
+  Status Tick(bool hold_back);
+  // Brings back every client, source and the budget, and gives produced scenes their last edition.
   Status Mend();
 
   const std::map<std::string, uint64_t>& counts() const { return counts_; }
@@ -32,14 +33,19 @@ class Chaos {
     kLongFreeze,
     kBudgetChange,
     kInvalidation,
+    kStall,
     kDaemonKill,
+    // These two strike an exact client in the middle of a frame.
+    kExactKill,
+    kExactFreeze,
   };
 
   Event DrawEvent();
   Status CarryOut(Event event);
+  void Strike(uint32_t client, Mishap mishap, double seconds, bool in_frame);
   Status ChangeBudget(double share);
   void Invalidate(uint32_t producer, uint32_t edition);
-  Status Revive(Clock::time_point now);
+  Status Revive(Clock::time_point due_by);
 
   const Workload& workload_;
   const Board& board_;
@@ -48,7 +54,7 @@ class Chaos {
   std::mt19937_64 random_;
   std::vector<Event> deck_;
   std::vector<uint32_t> producers_;
-  std::vector<Clock::time_point> back_at_;  // By client: when a dead or frozen one returns.
+  std::vector<uint32_t> exact_clients_;
   Clock::time_point next_event_;
   uint64_t decks_ = 0;
   std::map<std::string, uint64_t> counts_;

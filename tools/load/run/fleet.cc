@@ -53,6 +53,7 @@ Fleet::Fleet(const Board& board, std::string daemon_dir, std::string folder)
 }
 
 Status Fleet::Start(uint32_t client) {
+  board_.clients()[client].killed_itself = false;
   ASSIGN_OR_RETURN(
       processes_[client],
       Subprocess::Start(arguments_, {.input_fd = board_.fd(),
@@ -73,8 +74,10 @@ Status Fleet::FailureOf(uint32_t client, int exit_code) const {
 Status Fleet::Check() {
   for (uint32_t client = 0; client < size(); ++client) {
     if (!running(client)) continue;
-    if (const std::optional<int> exit_code = processes_[client]->WaitFor({}))
-      return FailureOf(client, *exit_code);
+    const std::optional<int> exit_code = processes_[client]->WaitFor({});
+    if (!exit_code) continue;
+    if (!board_.clients()[client].killed_itself) return FailureOf(client, *exit_code);
+    Kill(client);
   }
   return OkStatus();
 }

@@ -29,7 +29,7 @@ class Fleet {
   void Kill(uint32_t client) { processes_[client].reset(); }
   void Signal(uint32_t client, int signal) const { processes_[client]->Signal(signal); }
 
-  // Fails, with its cause, if a client has ended by itself.
+  // Fails, with its cause, if a client has ended although chaos did not tell it to.
   Status Check();
   // Once the run is over.
   Status AwaitExits();

@@ -11,6 +11,7 @@
 #include "absl/strings/str_format.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
+#include "tools/load/run/exact_renderer.h"
 #include "tools/load/run/process_usage.h"
 #include "tools/load/run/verifier.h"
 
@@ -52,7 +53,7 @@ class LoadClient {
     record_.device_bytes = client_->stats().device_bytes;
     record_.host_bytes = ProcessUsage::Of(getpid()).private_bytes;
     if (options_.chaos) RETURN_IF_ERROR(Settle());
-    record_.finished = true;
+    record_.finished = !record_.timed_out;
     while (board_.phase() != Phase::kOver) {
       ServeInvalidations();
       std::this_thread::sleep_for(kLongestNap);
@@ -67,7 +68,8 @@ class LoadClient {
     Histogram Tally::* recovery;
   };
 
-  bool playing() const { return board_.phase() < Phase::kSettling; }
+  bool playing() const { return board_.phase() < Phase::kSettling && !record_.timed_out; }
+  bool verifies() const { return options_.verify || role_.exact; }
   bool starved() const { return client_->stats().mip_bias > 0; }
 
   Status Connect() {
@@ -78,17 +80,18 @@ class LoadClient {
       if (!options_.chaos)
         absl::FPrintF(stderr, "client %d: %s\n", index_, Printable(status.message()));
     };
-    if (options_.verify) {
+    if (verifies()) {
       ASSIGN_OR_RETURN(gpu_, GpuContext::Create({}));
       options.vulkan = gpu_->vulkan_options();
     }
     ASSIGN_OR_RETURN(client_, Client::Connect(std::move(options)));
-    if (!options_.verify) return OkStatus();
+    if (!verifies()) return OkStatus();
     ASSIGN_OR_RETURN(std::unique_ptr<Probe> probe,
                      Probe::Create(*gpu_, *client_, Verifier::kMaxPages));
     // Some drivers compile a pipeline when it is first used.
     RETURN_IF_ERROR(probe->Run(std::array<Probe::Sample, 1>(), Feedback::kStream).status());
     verifier_.emplace(workload_, board_, index_, *client_, log_, std::move(probe));
+    if (role_.exact) exact_.emplace(workload_, board_, index_, *client_, log_, *verifier_);
     return OkStatus();
   }
 
@@ -99,10 +102,18 @@ class LoadClient {
     std::array<PageProducer, kLastEdition + 1> editions;
     for (uint32_t edition = 0; edition <= kLastEdition; ++edition)
       editions[edition] = workload_.Content(role_.scene, texture, edition).Producer();
-    return client_->CreateTexture(
-        workload_.layout(texture).desc(),
-        [this, editions](const PageToFill& fill) { return editions[record_.edition](fill); },
-        {.name = name, .take_over = true});
+    return client_->CreateTexture(workload_.layout(role_.scene, texture).desc(),
+                                  [this, editions](const PageToFill& fill) {
+                                    HangWhileStalled();
+                                    return editions[record_.edition](fill);
+                                  },
+                                  {.name = name, .take_over = true});
+  }
+
+  void HangWhileStalled() const {
+    const auto stalled = [this] { return Clock::now() < record_.stalled_until.load(); };
+    if (stalled()) ++record_.stalled_pages;
+    while (stalled()) std::this_thread::sleep_for(kLongestNap);
   }
 
   Status OpenScene() {
@@ -139,9 +150,10 @@ class LoadClient {
         if (!playing()) break;
       }
       frame_ = frame;
-      RETURN_IF_ERROR(Step());
+      ServeInvalidations();
+      RETURN_IF_ERROR(role_.exact ? StepExactly() : Step());
     }
-    if (!options_.render) AwaitAnswers(1);
+    if (!role_.renders) AwaitAnswers(1);
     // A cut in the last moments had no fair chance.
     if (cut_ && role_.fps > 0 && Clock::now() - cut_->time > std::chrono::seconds(1))
       ++record_.measured.missed_cuts;
@@ -149,13 +161,12 @@ class LoadClient {
   }
 
   Status Step() {
-    ServeInvalidations();
     Tally& tally = board_.TallyOf(index_);
     // Explicit requests have had the time between two frames.
-    if (!options_.render) NoteShown(log_.mapped_count(), tally);
+    if (!role_.renders) NoteShown(log_.mapped_count(), tally);
     NoteTeleport(tally);
     ASSIGN_OR_RETURN(Clock::duration time, MoveTo(camera_(frame_)));
-    if (options_.render) {
+    if (role_.renders) {
       ASSIGN_OR_RETURN(const Verifier::Drawn drawn, Draw(view_, Feedback::kStream));
       NoteShown(drawn.sharp, tally);
       time = drawn.time;
@@ -166,13 +177,67 @@ class LoadClient {
     tally.frame_time.Add(time);
     ++tally.frames;
     if (starved()) ++tally.biased_frames;
+    const uint64_t mapping = log_.last_mapping();
+    if (std::exchange(last_mapping_, mapping) != mapping || log_.mapped_count() == view_.size() ||
+        starved())
+      NoteProgress();
     return OkStatus();
+  }
+
+  Status StepExactly() {
+    Tally& tally = board_.TallyOf(index_);
+    NoteTeleport(tally);
+    RETURN_IF_ERROR(MoveTo(camera_(frame_)).status());
+    const Result<Verifier::Drawn> drawn =
+        exact_->Render(view_, textures_, [this] { SufferMishap(); });
+    if (drawn.ok()) {
+      NoteShown(drawn->sharp, tally);
+      tally.frame_time.Add(drawn->time);
+      ++tally.frames;
+      NoteProgress();
+    } else {
+      RETURN_IF_ERROR(NoteExactFailure(drawn.status()));
+    }
+    // A finished frame has no claim to its pages, so losing them is no displacement.
+    return MoveTo({}).status();
+  }
+
+  // Passes on those that end the run without a report.
+  Status NoteExactFailure(const Status& status) {
+    if (status.code() == ErrorCode::kDeadlineExceeded) {
+      absl::FPrintF(stderr, "client %d: %s\n", index_, Printable(status.message()));
+      record_.timed_out = true;
+    } else if (options_.chaos && IsResourceExhausted(status)) {
+      ++record_.refused_frames;
+      NoteProgress();
+    } else if (options_.chaos && IsUnavailable(status)) {
+      ++record_.broken_frames;
+    } else {
+      return status;
+    }
+    return OkStatus();
+  }
+
+  // Nothing more is due before the next frame.
+  void NoteProgress() {
+    record_.progress_at =
+        std::max(Clock::now(), role_.fps > 0 ? TimeOf(frame_ + 1) : board_.start());
+  }
+
+  void SufferMishap() {
+    const Mishap mishap = record_.mishap.exchange(Mishap::kNone);
+    if (mishap == Mishap::kNone) return;
+    const bool dies = mishap == Mishap::kDeath;
+    if (role_.exact) ++(dies ? record_.deaths_in_exact_frame : record_.freezes_in_exact_frame);
+    record_.back_at = Clock::now() + record_.mishap_lasts.load();
+    record_.killed_itself = dies;
+    raise(dies ? SIGKILL : SIGSTOP);
   }
 
   void NoteTeleport(Tally& tally) {
     const uint64_t jump = frame_ / options_.period;
     if (role_.pattern != Pattern::kTeleport || role_.fps == 0 ||
-        std::exchange(jump_, jump) == jump || view_.empty())
+        std::exchange(jump_, jump) == jump || !moved_)
       return;
     if (cut_) ++tally.missed_cuts;
     cut_ = {TimeOf(jump * options_.period), &Tally::after_teleport};
@@ -200,13 +265,14 @@ class LoadClient {
     std::ranges::set_difference(view, view_, std::back_inserter(entering_));
     std::ranges::set_difference(view_, view, std::back_inserter(leaving_));
     view_ = view;
-    if (role_.fps == 0 && !options_.render) {
+    moved_ = true;
+    if (role_.fps == 0 && !role_.renders) {
       AwaitAnswers(options_.frames_ahead);
       // A camera that outran its pages would cancel them, and spare the daemon the work.
       if (!starved()) log_.KeepAwaited(leaving_, view_);
     }
     log_.Change(leaving_, entering_);
-    if (options_.render) return Clock::duration();
+    if (role_.renders) return Clock::duration();
     if (options_.verify) {
       for (const PageKey page : leaving_) {
         if (departed_.size() < kCheckedPages) departed_.push_back(page);
@@ -235,15 +301,12 @@ class LoadClient {
   }
 
   Result<Verifier::Drawn> Draw(std::span<const PageKey> pages, Feedback feedback) {
-    if (pages.size() > Verifier::kMaxPages) {
-      return InvalidArgumentError(
-          absl::StrCat("a rendered view has at most ", Verifier::kMaxPages, " pages"));
-    }
-    return verifier_->Draw(pages, textures_, feedback, [this] {
-      if (record_.freeze_in_frame.exchange(false)) raise(SIGSTOP);
+    RETURN_IF_ERROR(verifier_->Submit(pages, textures_, feedback, ++draws_, [this] {
+      SufferMishap();
       // A slow renderer is busy with its frame, not idle between two.
       if (role_.fps > 0 && role_.fps < 1) SleepUntil(TimeOf(frame_ + 1));
-    });
+    }));
+    return verifier_->Check(pages);
   }
 
   // A random region for an edition on the way, and everything for the last.
@@ -261,16 +324,25 @@ class LoadClient {
     }
   }
 
+  // Whether all clients' last views fit the pool twice over, so that none may be short of room.
+  bool roomy() const { return 2 * board_.Sum(&ClientRecord::settled_bytes) <= board_.own_budget(); }
+
   Status Settle() {
     // Room takes a moment to come back, and a flooder never gets it.
     const Clock::time_point may_starve_from = Clock::now() + std::chrono::seconds(3);
     RETURN_IF_ERROR(MoveTo(camera_(frame_)).status());
-    while (board_.phase() != Phase::kOver) {
+    record_.settled_bytes = workload_.BytesOf(role_.scene, view_);
+    while (board_.phase() != Phase::kOver && !record_.timed_out) {
       ServeInvalidations();
-      ASSIGN_OR_RETURN(const Verifier::Drawn drawn,
-                       Draw(view_, options_.render ? Feedback::kStream : Feedback::kNone));
-      record_.whole = drawn.up_to_date == view_.size() && client_->stats().connected;
-      if (record_.whole || (starved() && Clock::now() >= may_starve_from)) break;
+      const Result<Verifier::Drawn> drawn =
+          role_.exact ? exact_->Render(view_, textures_, [] {})
+                      : Draw(view_, role_.renders ? Feedback::kStream : Feedback::kNone);
+      const bool refused = role_.exact && IsResourceExhausted(drawn.status());
+      if (!drawn.ok() && !refused)
+        RETURN_IF_ERROR(role_.exact ? NoteExactFailure(drawn.status()) : drawn.status());
+      record_.whole = drawn.ok() && drawn->up_to_date == view_.size() && client_->stats().connected;
+      const bool lacks_room = role_.exact ? refused : starved();
+      if (record_.whole || (lacks_room && !roomy() && Clock::now() >= may_starve_from)) break;
       std::this_thread::sleep_for(kLongestNap);
     }
     return OkStatus();
@@ -287,12 +359,16 @@ class LoadClient {
   std::unique_ptr<GpuContext> gpu_;
   std::unique_ptr<Client> client_;
   std::optional<Verifier> verifier_;
+  std::optional<ExactRenderer> exact_;
   std::vector<Texture> textures_;
 
   uint64_t frame_ = 0;
+  uint64_t draws_ = 0;
   uint64_t jump_ = 0;
   std::optional<Cut> cut_;
   uint32_t invalidations_ = 0;
+  uint64_t last_mapping_ = 0;
+  bool moved_ = false;
   std::vector<PageKey> view_;
   std::vector<PageKey> entering_;
   std::vector<PageKey> leaving_;

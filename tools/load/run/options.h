@@ -27,17 +27,22 @@ struct RunOptions {
   std::string source = "file";
   std::string formats = "bc7";
   uint32_t page_size = 128;
+  bool mixed_shapes = false;
   uint32_t texture_size = 0;
   uint32_t textures = 1;
   std::string scenes;
 
   bool verify = false;
   bool render = false;
+  bool exact = false;
+  uint32_t depth = 2;
+  double timeout = 60;
   bool chaos = false;
   double chaos_interval = 0.5;
 
   std::string dir;
   uint64_t budget = 0;
+  double pool_share = 0;
   std::vector<std::string> daemon_options;
   bool json = false;
 };

@@ -1,5 +1,6 @@
 #include "tools/load/run/report.h"
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/str_cat.h"
@@ -39,17 +40,31 @@ Json Describe(std::span<const ClientRecord> clients, double seconds) {
     for (const ClientRecord& client : clients) all.Merge(client.measured.*field);
     return Milliseconds(all);
   };
-  uint64_t samples = 0;
-  uint64_t wrong = 0;
-  uint64_t errors = 0;
-  for (const ClientRecord& client : clients) {
-    samples += client.samples;
-    wrong += client.wrong;
-    errors += client.errors;
-  }
-  return {{"wrong_pages", wrong},
-          {"verified_pages", samples},
-          {"library_errors", errors},
+  const auto whole_run = [&](std::atomic<uint64_t> ClientRecord::* counter) {
+    uint64_t total = 0;
+    for (const ClientRecord& client : clients) total += client.*counter;
+    return total;
+  };
+  uint64_t most_renders = 0;
+  for (const ClientRecord& client : clients)
+    most_renders = std::max(most_renders, client.measured.most_renders);
+  const Json exact_times = merged(&Tally::exact_frame_time);
+  const Json exact = {
+      {"frames", exact_times["count"]},
+      {"renders_per_frame", Ratio(sum(&Tally::exact_renders), exact_times["count"])},
+      {"most_renders", most_renders},
+      {"longest_frame_ms", exact_times["max"]},
+      {"frame_ms", exact_times},
+      {"falsely_exact_frames", whole_run(&ClientRecord::falsely_exact)},
+      {"timeouts",
+       std::ranges::count_if(clients,
+                             [](const ClientRecord& client) { return client.timed_out.load(); })},
+      {"refused_frames", whole_run(&ClientRecord::refused_frames)},
+      {"broken_frames", whole_run(&ClientRecord::broken_frames)}};
+  return {{"wrong_pages", whole_run(&ClientRecord::wrong)},
+          {"verified_pages", whole_run(&ClientRecord::samples)},
+          {"library_errors", whole_run(&ClientRecord::errors)},
+          {"exact", exact},
           {"frames", sum(&Tally::frames)},
           {"biased_frames", sum(&Tally::biased_frames)},
           {"requests", sum(&Tally::requests)},
@@ -93,7 +108,7 @@ Json DescribeDaemon(const Workload& workload, const Board& board, const RunRecor
                  {"hit_rate", Ratio(counted("hits"), counted("hits") + counted("misses"))},
                  {"upload_amplification",
                   Ratio(run.after.counters.at("uploads"), board.Sum(&ClientRecord::distinct))},
-                 {"mean_run_length", Ratio(counted("uploads") * workload.layout(0).layer_count(),
+                 {"mean_run_length", Ratio(counted("uploads") * workload.layout(0, 0).layer_count(),
                                            counted("copy_regions"))},
                  {"last_upload_seconds", run.last_upload}};
   for (const auto& [name, total] : run.last.counters) report[name] = counted(name);
@@ -111,7 +126,7 @@ Json MakeReport(const Workload& workload, const Board& board, const RunRecord& r
   for (uint32_t index = 0; index < board.clients().size(); ++index) {
     const ClientRecord& record = board.clients()[index];
     const Role& role = workload.roles()[index];
-    Json client = {{"pattern", NameOf(role.pattern)},
+    Json client = {{"pattern", absl::StrCat(role.exact ? "exact-" : "", NameOf(role.pattern))},
                    {"fps", role.fps},
                    {"scene", role.scene},
                    {"device_bytes", record.device_bytes},
@@ -119,14 +134,21 @@ Json MakeReport(const Workload& workload, const Board& board, const RunRecord& r
                    {"cpu_seconds", record.cpu_seconds}};
     client.update(Describe(std::span(&record, 1), run.seconds));
     clients.push_back(std::move(client));
-    shares.push_back({Ratio(record.measured.pages_in_view, record.measured.frames),
-                      Ratio(record.measured.pages_shown, record.measured.frames)});
+    // Exact clients take turns, and have no share.
+    if (!role.exact) {
+      shares.push_back({Ratio(record.measured.pages_in_view, record.measured.frames),
+                        Ratio(record.measured.pages_shown, record.measured.frames)});
+    }
     whole += record.whole ? 1 : 0;
   }
   report["fairness"] = Fairness(std::move(shares));
   report["clients"] = std::move(clients);
   if (workload.options().chaos) {
     report["chaos"] = run.chaos_events;
+    report["chaos"]["stalled_pages"] = board.Sum(&ClientRecord::stalled_pages);
+    report["chaos"]["kills_in_exact_frame"] = board.Sum(&ClientRecord::deaths_in_exact_frame);
+    report["chaos"]["freezes_in_exact_frame"] = board.Sum(&ClientRecord::freezes_in_exact_frame);
+    report["chaos"]["longest_standstill_ms"] = std::llround(1000 * run.longest_standstill);
     report["chaos"]["recovered_clients"] = whole;
     report["chaos"]["stuck_clients"] = run.stuck_clients;
   }
@@ -159,7 +181,17 @@ std::string Listed(const Json& counts) {
   return absl::StrJoin(parts, ", ");
 }
 
-void PrintSummary(const Json& run, const RunOptions& options) {
+void PrintExact(const Json& exact) {
+  Line("exact frames", "%d, %.2f renders each and at most %d; p50 %.1f ms, the longest %.1f ms",
+       Count(exact, "frames"), Real(exact, "renders_per_frame"), Count(exact, "most_renders"),
+       Real(exact["frame_ms"], "p50"), Real(exact, "longest_frame_ms"));
+  Line("", "%d falsely exact, %d timed out, %d refused, %d broken by a lost session",
+       Count(exact, "falsely_exact_frames"), Count(exact, "timeouts"),
+       Count(exact, "refused_frames"), Count(exact, "broken_frames"));
+}
+
+void PrintSummary(const Json& run, const Workload& workload) {
+  const RunOptions& options = workload.options();
   Line("daemon", "%s, on %s; policy %s; %s of %s used",
        run["private_daemon"].get<bool>() ? "private" : "running", run["device"].get<std::string>(),
        run["policy"].get<std::string>(), Size(run, "pool_bytes"), Size(run, "budget_bytes"));
@@ -187,10 +219,11 @@ void PrintSummary(const Json& run, const RunOptions& options) {
   }
   if (const uint64_t missed = Count(run, "full_detail_missed"); missed > 0)
     Line("full detail", "never after %d starts or teleports", missed);
+  if (workload.has_exact_clients()) PrintExact(run["exact"]);
   Line("outcomes", "%s", Listed(run["results"]));
   if (options.chaos)
     Line("chaos", "%s, revocations %d", Listed(run["chaos"]), Count(run, "revocations"));
-  if (options.verify) {
+  if (options.verify || workload.has_exact_clients()) {
     Line("wrong pages", "%d of %d sampled", Count(run, "wrong_pages"),
          Count(run, "verified_pages"));
   } else {
@@ -199,12 +232,12 @@ void PrintSummary(const Json& run, const RunOptions& options) {
 }
 
 void PrintClients(const Json& clients) {
-  absl::PrintF("\n%6s %-11s %5s %8s %10s %7s %9s %9s %9s %10s %10s\n", "client", "pattern", "scene",
+  absl::PrintF("\n%6s %-17s %5s %8s %10s %7s %9s %9s %9s %10s %10s\n", "client", "pattern", "scene",
                "frames", "delivered", "detail", "p50 ms", "p99 ms", "max ms", "GPU", "host");
   for (size_t index = 0; index < clients.size(); ++index) {
     const Json& client = clients[index];
     const Json& latency = client["latency_ms"];
-    absl::PrintF("%6d %-11s %5d %8d %10d %6.1f%% %9.2f %9.2f %9.2f %10s %10s\n", index,
+    absl::PrintF("%6d %-17s %5d %8d %10d %6.1f%% %9.2f %9.2f %9.2f %10s %10s\n", index,
                  client["pattern"].get<std::string>(), Count(client, "scene"),
                  Count(client, "frames"), Count(client, "delivered"), 100 * Real(client, "detail"),
                  Real(latency, "p50"), Real(latency, "p99"), Real(latency, "max"),
@@ -237,7 +270,7 @@ void PrintReport(const Workload& workload, const Board& board, const RunRecord& 
     absl::PrintF("%s\n", report.dump());
     return;
   }
-  PrintSummary(report, workload.options());
+  PrintSummary(report, workload);
   PrintClients(report["clients"]);
   if (workload.options().chaos) PrintTimeline(report);
 }

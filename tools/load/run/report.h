@@ -29,6 +29,7 @@ struct RunRecord {
 
   std::map<std::string, uint64_t> chaos_events;
   uint32_t stuck_clients = 0;
+  double longest_standstill = 0;  // Of any client, in seconds.
 };
 
 // On standard output, as text or JSON.

@@ -39,13 +39,14 @@ void RequestLog::Change(std::span<const PageKey> leaving, std::span<const PageKe
     }
   }
   ++last_change_;
+  const Role& role = workload_.roles()[client_];
   size_t awaited = 0;
   for (const PageKey page : entering) {
     Entry& entry = entries_[page];
     entry.in_view = true;
     // A page that was just released is about to be unmapped, and this request gets its own answer.
-    if (entry.mapping != 0 && !workload_.options().render &&
-        page.mip() < workload_.layout(page.texture()).first_tail_mip())
+    if (entry.mapping != 0 && !role.renders &&
+        page.mip() < workload_.layout(role.scene, page.texture()).first_tail_mip())
       entry.mapping = 0;
     if (entry.mapping == 0) entry.awaited_by = last_change_;
     ++(entry.mapping == 0 ? awaited : mapped_in_view_);
@@ -110,6 +111,11 @@ void RequestLog::KeepAwaited(std::vector<PageKey>& leaving, std::vector<PageKey>
 size_t RequestLog::mapped_count() const {
   const std::lock_guard lock(mutex_);
   return mapped_in_view_;
+}
+
+uint64_t RequestLog::last_mapping() const {
+  const std::lock_guard lock(mutex_);
+  return last_mapping_;
 }
 
 std::vector<uint64_t> RequestLog::MappingsOf(std::span<const PageKey> pages) const {

@@ -35,6 +35,8 @@ class RequestLog {
 
   // Of the pages in view.
   size_t mapped_count() const;
+  // Rises whenever any page is mapped.
+  uint64_t last_mapping() const;
   // For each page, a number that changes with its mapping; 0 if it has none.
   std::vector<uint64_t> MappingsOf(std::span<const PageKey> pages) const;
 

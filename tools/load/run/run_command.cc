@@ -8,6 +8,8 @@ namespace tessera {
 namespace {
 
 constexpr double kLongestRun = 1e7;
+constexpr const char* kChaosPatterns =
+    "locality,exact-fly-through,exact-random,loop,fly-through,teleport,random";
 
 }  // namespace
 
@@ -18,7 +20,7 @@ RunCommand::RunCommand(Command parent)
       "Client processes (default: as the patterns or trace say, or 4)")
       .Range(1, 512);
   Add("--pattern", options_.patterns,
-      "NAME[:COUNT][@FPS],... where NAME is one of " + load::PatternNames());
+      "[exact-]NAME[:COUNT][@FPS],... where NAME is one of " + load::PatternNames());
   Add("--trace", options_.trace, "Replay this page trace, over and over");
   Add("--scenario", scenario_,
       "teleport: 16 clients render at 60 Hz through a common start and a common teleport")
@@ -39,6 +41,8 @@ RunCommand::RunCommand(Command parent)
       .OneOf({"file", "producer", "mixed"});
   Add("--format", options_.formats, "The format of each layer, such as bc7,bc5,bc4");
   Add("--page-size", options_.page_size, "In texels, without the border of 4");
+  Add("--mixed-shapes", options_.mixed_shapes,
+      "Give the textures every format and several page sizes");
   Add("--texture-size", options_.texture_size,
       "In texels (default: 8192, or less to keep all scenes within 2 GiB)")
       .Range(1, kMaxTextureSize);
@@ -47,9 +51,15 @@ RunCommand::RunCommand(Command parent)
 
   Add("--verify", options_.verify, "Sample pages on the GPU and check them");
   Add("--render", options_.render, "Ask for pages by GPU feedback. Implies --verify");
+  Add("--exact", options_.exact, "All clients render exact frames, and check them");
+  Add("--depth", options_.depth, "An exact frame finds its pages in so many dependent steps")
+      .Range(1, 64);
+  Add("--timeout", options_.timeout,
+      "Seconds for an exact frame; under chaos, also for any client to make progress")
+      .Range(0.01, kLongestRun);
   Add("--chaos", options_.chaos,
-      "Kill and freeze clients, change the budget, invalidate, and kill a private daemon. Implies "
-      "--verify");
+      "Kill and freeze clients, stall sources, change the budget, invalidate, and kill a private "
+      "daemon. Implies --verify");
   Add("--chaos-interval", options_.chaos_interval, "Seconds between two such events")
       .Range(0.05, 3600);
 
@@ -57,6 +67,9 @@ RunCommand::RunCommand(Command parent)
       "The running daemon's folder (default: $TESSERA_DIR, else the user's)");
   added_.emplace("--budget", command_.AddSize("--budget", options_.budget,
                                               "Start a private daemon with this budget"));
+  Add("--pool-share", options_.pool_share,
+      "Start a private daemon of whose budget the largest view needs this share, such as 0.9")
+      .Range(0.001, 1000);
   Add("--daemon-option", options_.daemon_options,
       "Start a private daemon with this option, as in --daemon-option=--policy=lru");
   Add("--json", options_.json, "Print one JSON object");
@@ -78,11 +91,18 @@ void RunCommand::ApplyPresets() {
   } else if (options_.chaos) {
     preset("--fps", options_.fps, 30.0);
     preset("--source", options_.source, "mixed");
-    if (options_.patterns.empty() && options_.trace.empty())
-      options_.patterns = {"locality,loop,fly-through,teleport,random"};
+    if (options_.trace.empty()) {
+      preset("--pattern", options_.patterns, std::vector<std::string>{kChaosPatterns});
+      if (!given("--format") && !given("--page-size")) options_.mixed_shapes = true;
+      if (options_.mixed_shapes) preset("--textures", options_.textures, 3U);
+    }
+  } else if (options_.exact && options_.patterns.empty() && options_.trace.empty()) {
+    // As in a dataset, each frame shows another place.
+    options_.patterns = {"teleport"};
+    preset("--period", options_.period, 1U);
   }
   if (options_.frames > 0) preset("--seconds", options_.seconds, kLongestRun);
-  options_.verify = options_.verify || options_.render || options_.chaos;
+  options_.verify = options_.verify || options_.render || options_.exact || options_.chaos;
 }
 
 Status RunCommand::Run() {
@@ -90,6 +110,10 @@ Status RunCommand::Run() {
     return InvalidArgumentError("--chaos runs for --seconds, not for --frames");
   if (given("--budget") && options_.budget == 0)
     return InvalidArgumentError("a budget of 0 holds no page");
+  if (given("--budget") && given("--pool-share"))
+    return InvalidArgumentError("give --budget or --pool-share, not both");
+  if (options_.mixed_shapes && given("--format"))
+    return InvalidArgumentError("give --mixed-shapes or --format, not both");
   ApplyPresets();
   ASSIGN_OR_RETURN(load::Workload workload, load::Workload::Create(options_));
   return load::Fleet::IsMember() ? load::Fleet::RunMember(std::move(workload))

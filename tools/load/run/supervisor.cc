@@ -13,6 +13,7 @@
 #include "common/base/status.h"
 #include "tools/load/run/chaos.h"
 #include "tools/load/run/report.h"
+#include "tools/load/run/watchdog.h"
 
 namespace tessera::load {
 namespace {
@@ -58,9 +59,12 @@ class Supervisor {
     RETURN_IF_ERROR(Watch(began + ToDuration(options_.seconds)));
     record_.last = sample_;
     record_.seconds = Seconds(Clock::now() - began).count();
-    if (chaos_) RETURN_IF_ERROR(Settle());
+    if (chaos_) record_.chaos_events = chaos_->counts();
+    record_.longest_standstill = Seconds(watchdog_.longest_standstill()).count();
+    if (chaos_ || workload_.has_exact_clients()) RETURN_IF_ERROR(Settle());
     board_.Enter(Phase::kOver);
-    RETURN_IF_ERROR(fleet_.AwaitExits());
+    if (record_.stuck_clients == 0) RETURN_IF_ERROR(fleet_.AwaitExits());
+    for (uint32_t client = 0; client < fleet_.size(); ++client) fleet_.Kill(client);
     RETURN_IF_ERROR(AwaitDepartures());
     return record_;
   }
@@ -69,6 +73,10 @@ class Supervisor {
   size_t CountOf(std::atomic<bool> ClientRecord::* flag) const {
     return std::ranges::count_if(
         board_.clients(), [flag](const ClientRecord& client) { return (client.*flag).load(); });
+  }
+
+  bool ended() const {
+    return record_.stuck_clients > 0 || CountOf(&ClientRecord::finished) == fleet_.size();
   }
 
   Status StartClients() {
@@ -84,16 +92,18 @@ class Supervisor {
     }
     ASSIGN_OR_RETURN(sample_, target_.Sample());
     board_.Start(Clock::now() + kStartNotice,
+                 record_.before.clients == 0 ? record_.before.budget_bytes : 0,
                  options_.warm_up > 0 ? Phase::kWarmingUp : Phase::kMeasuring);
     return OkStatus();
   }
 
   Status Watch(Clock::time_point end) {
-    while (Clock::now() < end && CountOf(&ClientRecord::finished) < fleet_.size()) {
+    while (Clock::now() < end && !ended()) {
       RETURN_IF_ERROR(fleet_.Check());
-      if (chaos_) RETURN_IF_ERROR(chaos_->Tick());
+      if (chaos_) RETURN_IF_ERROR(chaos_->Tick(watchdog_.suspicious()));
       std::this_thread::sleep_until(std::min(end, Clock::now() + kTick));
       RETURN_IF_ERROR(TakeSample());
+      record_.stuck_clients = watchdog_.Look();
     }
     return OkStatus();
   }
@@ -118,16 +128,17 @@ class Supervisor {
                                    board_.Sum(&ClientRecord::samples)));
   }
 
+  // All clients stay until the last has finished, since it may need the pages that they produce.
   Status Settle() {
     board_.Enter(Phase::kSettling);
-    record_.chaos_events = chaos_->counts();
-    for (const Clock::time_point end = Clock::now() + kPatience; Clock::now() < end;) {
-      RETURN_IF_ERROR(chaos_->Mend());
+    for (ClientRecord& client : board_.clients()) client.progress_at = Clock::now();
+    while (!ended()) {
+      if (chaos_) RETURN_IF_ERROR(chaos_->Mend());
       std::this_thread::sleep_for(kTick);
       RETURN_IF_ERROR(fleet_.Check());
-      record_.stuck_clients = fleet_.size() - CountOf(&ClientRecord::finished);
-      if (record_.stuck_clients == 0) break;
-      RETURN_IF_ERROR(Proceed(absl::StrCat(record_.stuck_clients, " clients are recovering")));
+      record_.stuck_clients = watchdog_.Look();
+      RETURN_IF_ERROR(Proceed(absl::StrCat(fleet_.size() - CountOf(&ClientRecord::finished),
+                                           " clients are finishing")));
     }
     return OkStatus();
   }
@@ -149,6 +160,7 @@ class Supervisor {
   const Board& board_;
   Target& target_;
   Fleet fleet_;
+  Watchdog watchdog_{workload_, board_};
   std::optional<Chaos> chaos_;
   RunRecord record_;
   DaemonSample sample_;
@@ -167,8 +179,10 @@ Status RunAndReport(const Workload& workload) {
   PrintReport(workload, board, record);
   if (const uint64_t wrong = board.Sum(&ClientRecord::wrong); wrong > 0)
     return DataLossError(absl::StrCat(wrong, " sampled pages were wrong"));
+  if (const uint64_t frames = board.Sum(&ClientRecord::falsely_exact); frames > 0)
+    return DataLossError(absl::StrCat(frames, " frames were called exact but were not"));
   if (record.stuck_clients > 0)
-    return InternalError(absl::StrCat(record.stuck_clients, " clients did not recover"));
+    return DeadlineExceededError(absl::StrCat(record.stuck_clients, " clients were stuck"));
   return target->Finish();
 }
 

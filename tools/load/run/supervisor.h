@@ -6,7 +6,7 @@
 namespace tessera::load {
 
 // Makes the textures, finds or starts the daemon, takes the clients through the run, and prints the
-// report. It then fails if a page was wrong or a client stuck.
+// report. It then fails if a page was wrong, a frame falsely exact or a client stuck.
 Status Supervise(Workload workload);
 
 }  // namespace tessera::load

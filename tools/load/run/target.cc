@@ -24,7 +24,7 @@ constexpr std::array<std::pair<const char*, Counter>, 8> kCounters = {{
 Result<std::unique_ptr<Target>> Target::Find(const Workload& workload) {
   const RunOptions& options = workload.options();
   std::unique_ptr<Target> target(new Target);
-  if (options.budget == 0 && options.daemon_options.empty()) {
+  if (options.budget == 0 && options.pool_share == 0 && options.daemon_options.empty()) {
     Result<InspectorClient> running = InspectorClient::Connect({options.dir});
     if (!IsUnavailable(running.status()) || !options.dir.empty()) {
       ASSIGN_OR_RETURN(target->running_, std::move(running));
@@ -32,12 +32,12 @@ Result<std::unique_ptr<Target>> Target::Find(const Workload& workload) {
     }
   } else if (!options.dir.empty()) {
     return InvalidArgumentError(
-        "--dir names a running daemon, and --budget and --daemon-option start a private one");
+        "--dir names a running daemon, and --budget, --pool-share and --daemon-option start a "
+        "private one");
   }
   if (target->dir_.empty()) {
     std::vector<std::string> arguments = options.daemon_options;
-    arguments.push_back(
-        absl::StrCat("--budget=", options.budget > 0 ? options.budget : workload.DefaultBudget()));
+    arguments.push_back(absl::StrCat("--budget=", workload.Budget()));
     ASSIGN_OR_RETURN(target->private_, PrivateDaemon::Start(arguments));
     target->dir_ = target->private_->address().dir;
   }

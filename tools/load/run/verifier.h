@@ -30,13 +30,16 @@ class Verifier {
       : workload_(workload),
         record_(board.clients()[index]),
         index_(index),
+        scene_(workload.roles()[index].scene),
         client_(client),
         log_(log),
         probe_(std::move(probe)) {}
 
-  // `before_submit` runs when the frame has been recorded.
-  Result<Drawn> Draw(std::span<const PageKey> pages, std::span<const Texture> textures,
-                     Feedback feedback, const std::function<void()>& before_submit);
+  // The two halves of a frame, with the same `pages`. `choice` picks the texels that are sampled,
+  // and `before_submit` runs when the frame has been recorded.
+  Status Submit(std::span<const PageKey> pages, std::span<const Texture> textures,
+                Feedback feedback, uint64_t choice, const std::function<void()>& before_submit);
+  Result<Drawn> Check(std::span<const PageKey> pages);
 
  private:
   struct Verdict {
@@ -51,10 +54,15 @@ class Verifier {
   const Workload& workload_;
   ClientRecord& record_;
   const uint32_t index_;
+  const uint32_t scene_;
   Client& client_;
   const RequestLog& log_;
   std::unique_ptr<Probe> probe_;
-  uint64_t frames_ = 0;
+
+  // Of the frame that was submitted last.
+  std::vector<Probe::Sample> samples_;
+  std::vector<uint64_t> mappings_;
+  Clock::time_point began_;
 };
 
 }  // namespace tessera::load

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -15,12 +16,14 @@ namespace tessera::load {
 struct Role {
   Pattern pattern = Pattern::kLocality;
   double fps = 0;  // 0 is flat out.
+  bool exact = false;
+  bool renders = false;  // It asks for pages by GPU feedback.
   uint32_t scene = 0;
   bool first_in_scene = false;  // It produces the scene's pages, unless they come from files.
 };
 
 // Who looks at what. It follows from the options alone, so every process works out the same one.
-// Scenes have textures of the same shapes, with different pages.
+// Scenes have different pages, and the same page grids.
 class Workload {
  public:
   static Result<Workload> Create(const RunOptions& options);
@@ -33,8 +36,11 @@ class Workload {
   const RunOptions& options() const { return options_; }
   const std::vector<Role>& roles() const { return roles_; }
   uint32_t scene_count() const { return scene_count_; }
-  uint32_t texture_count() const { return shapes_.size(); }
-  const TextureLayout& layout(uint32_t texture) const { return shapes_[texture].layout(); }
+  bool has_exact_clients() const;
+  uint32_t texture_count() const { return texture_count_; }  // In each scene.
+  const TextureLayout& layout(uint32_t scene, uint32_t texture) const {
+    return shape(scene, texture).layout();
+  }
   bool is_produced(uint32_t scene) const;
 
   // An invalidation changes a produced texture to another edition.
@@ -46,11 +52,14 @@ class Workload {
   uint64_t page_count() const { return scene_count_ * first_pages_.back(); }
   uint64_t PageNumber(uint32_t scene, PageKey page) const {
     return scene * first_pages_.back() + first_pages_[page.texture()] +
-           layout(page.texture()).PageNumber(page);
+           layout(scene, page.texture()).PageNumber(page);
   }
 
-  // Room for about three views for each client: all fit, and a moving camera soon evicts.
-  uint64_t DefaultBudget() const;
+  // What these pages take in the pool, together with their scene's tails.
+  uint64_t BytesOf(uint32_t scene, std::span<const PageKey> view) const;
+  // For a private daemon. Unless the options say otherwise, room for about three views for each
+  // client: all fit, and a moving camera soon evicts.
+  uint64_t Budget() const;
 
   // Of a texture's file. A produced texture is published under this name.
   std::string PathOf(uint32_t scene, uint32_t texture) const;
@@ -62,6 +71,11 @@ class Workload {
   Status CastRoles();
   Status AssignScenes();
   Status ShapeTextures();
+  Status SetShapes(const std::vector<TextureDesc>& descs);
+  const SyntheticTexture& shape(uint32_t scene, uint32_t texture) const {
+    return shapes_[(uint64_t{scene} * texture_count_ + texture) % shapes_.size()];
+  }
+  uint64_t LargestViewBytes() const;
 
   RunOptions options_;
   std::string folder_;
@@ -69,7 +83,8 @@ class Workload {
   std::optional<Trace> trace_;
   std::vector<Role> roles_;
   uint32_t scene_count_ = 0;
-  std::vector<SyntheticTexture> shapes_;
+  uint32_t texture_count_ = 0;
+  std::vector<SyntheticTexture> shapes_;     // The textures of all scenes take them in turn.
   std::vector<uint64_t> first_pages_ = {0};  // By texture, and then their sum.
 };
 

@@ -1,48 +1,17 @@
 // `tessera-load run` and `tesserad --record-trace`, as users run them.
 #include <csignal>
 #include <filesystem>
-#include <nlohmann/json.hpp>
 
-#include "absl/strings/str_split.h"
 #include "common/format/trace.h"
 #include "tests/support/daemon.h"
 #include "tests/support/renderer.h"
 #include "tests/support/status.h"
+#include "tests/tools/load/run/fixture.h"
 
 namespace tessera::test {
 namespace {
 
-using Json = nlohmann::json;
 using testing::HasSubstr;
-
-// Small pages keep these tests quick.
-std::vector<std::string> Arguments(const std::string& options) {
-  return absl::StrSplit("tessera-load run --page-size 32 " + options, ' ', absl::SkipEmpty());
-}
-
-class LoadRun : public testing::Test {
- protected:
-  std::vector<std::string> Environment(const Daemon* daemon) const {
-    return {"TMPDIR=" + scratch_.path(),
-            "TESSERA_DIR=" + (daemon != nullptr ? daemon->address().dir : dir_ / "nothing")};
-  }
-
-  // Without a daemon, it has to start its own.
-  Outcome Try(const std::string& options, const Daemon* daemon = nullptr) const {
-    Outcome outcome = RunProgram(Arguments(options), Environment(daemon));
-    EXPECT_TRUE(std::filesystem::is_empty(scratch_.path())) << "files were left behind";
-    return outcome;
-  }
-
-  Json Report(const std::string& options, const Daemon* daemon = nullptr) const {
-    const Outcome outcome = Try("--json " + options, daemon);
-    EXPECT_EQ(outcome.exit_code, 0) << outcome.err;
-    return Json::parse(outcome.out);
-  }
-
-  TempDir dir_;
-  TempDir scratch_;
-};
 
 TEST_F(LoadRun, EveryPatternStreamsRightPagesFromFilesAndProducersUnderPressure) {
   const Json report = Report(
@@ -168,6 +137,9 @@ TEST_F(LoadRun, BadOptionsGetOneLineThatNamesTheCause) {
       {"--scenes some", "--scenes takes"},
       {"--trace " + dir_ / "absent", "absent"},
       {"--trace a --pattern loop", "not both"},
+      {"--pool-share 0.9 --budget 8MiB", "not both"},
+      {"--mixed-shapes --format bc1", "not both"},
+      {"--exact --view 64 --texture-size 1024 --pool-share 2 --frames 1", "needs a budget of"},
       {"--dir " + dir_ / "elsewhere", "elsewhere"},
       {"--texture-size 1048576", "--source producer"}};
   for (const auto& [options, cause] : cases) {

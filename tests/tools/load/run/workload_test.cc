@@ -1,6 +1,10 @@
 // The patterns, and the arithmetic behind the report.
 #include "tools/load/run/workload.h"
 
+#include <ranges>
+#include <set>
+
+#include "common/format/format.h"
 #include "tests/support/must.h"
 #include "tests/support/status.h"
 #include "tools/load/run/fairness.h"
@@ -37,7 +41,7 @@ TEST(Patterns, SeeOnlyPagesThatExistWhateverTheTextures) {
         ASSERT_FALSE(view.empty());
         ASSERT_EQ(std::ranges::adjacent_find(view, std::greater_equal()), view.end());
         ASSERT_TRUE(std::ranges::all_of(view, [&](PageKey page) {
-          return page.texture() < 3 && workload.layout(0).Contains(page);
+          return page.texture() < 3 && workload.layout(0, 0).Contains(page);
         }));
       }
     }
@@ -74,6 +78,36 @@ TEST(Workload, CastsGroupsInOrderAndKeepsTheirPace) {
                                     {Pattern::kLoop, 30, 1},
                                     {Pattern::kFlood, 0, 0},
                                     {Pattern::kStill, 0.2, 1}}));
+}
+
+TEST(Workload, MixedShapesHaveEveryFormatAndEveryPageThatACameraSees) {
+  const RunOptions options{.clients = 7,
+                           .patterns = {"random"},
+                           .mixed_shapes = true,
+                           .texture_size = 1000,
+                           .textures = 3};
+  const Workload workload = test::Must(Workload::Create(options));
+  const Views views = Film(options);
+  std::set<Format> formats;
+  std::set<uint32_t> page_sizes;
+  for (uint32_t scene = 0; scene < workload.scene_count(); ++scene) {
+    for (const PageKey page : views | std::views::join) {
+      const TextureLayout& layout = workload.layout(scene, page.texture());
+      ASSERT_TRUE(layout.Contains(page));
+      formats.insert(layout.desc().layers[0].format);
+      page_sizes.insert(layout.desc().page_size);
+    }
+  }
+  EXPECT_EQ(formats.size(), AllFormats().size());
+  EXPECT_THAT(page_sizes, testing::ElementsAre(16, 32, 64, 128, 256));
+}
+
+TEST(Workload, APoolShareIsThatOfTheLargestViewWithItsAncestorsAndTail) {
+  // One page of each mip from 256 texels down to 32, three more of the finest, and five in the
+  // tail.
+  const Workload workload =
+      test::Must(Workload::Create({.patterns = {"still"}, .texture_size = 256, .pool_share = 0.5}));
+  EXPECT_EQ(workload.Budget(), 2 * (5 * 136 * 136 + 2 * 72 * 72 + 5 * 24 * 24));
 }
 
 TEST(TraceCamera, SkipsFramesAndStartsAgain) {
