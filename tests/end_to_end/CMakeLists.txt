@@ -3,10 +3,15 @@ tessera_add_test(end_to_end_test
   LIBRARIES tessera_test_renderer
   PROGRAMS puppet tessera-load)
 
-tessera_add_test(protocol_test
-  SOURCES access_test.cc limits_test.cc protocol_test.cc
+tessera_add_test(access_test
+  SOURCES access_test.cc
   LIBRARIES tessera_test_raw_client
-  PROGRAMS doomed-client puppet tessera-ctl)
+  PROGRAMS puppet tessera-ctl)
+
+tessera_add_test(protocol_test
+  SOURCES limits_test.cc protocol_test.cc
+  LIBRARIES tessera_test_raw_client
+  PROGRAMS doomed-client)
 if(TESSERA_SANITIZER)
   set_source_files_properties(limits_test.cc PROPERTIES COMPILE_DEFINITIONS TESSERA_SANITIZED)
 endif()
