@@ -73,7 +73,8 @@ class Scene {
       SlotId slot{};
       sound_ &= core_.Stage(fill, {&hash, 1}, {&slot, 1}) == Outcome::kUploadQueued;
     }
-    for (const Fill& fill : actions_.fills) sound_ &= core_.Uploaded(fill, true) == Outcome::kCommitted;
+    for (const Fill& fill : actions_.fills)
+      sound_ &= core_.Uploaded(fill, true) == Outcome::kCommitted;
     ExchangeBatches();
   }
 

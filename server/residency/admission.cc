@@ -14,6 +14,8 @@ constexpr int kTurn = 32;
 constexpr uint32_t kLookAhead = 8192;
 // Looking for a whole atlas of victims is costly, so a client does it only so often.
 constexpr Time kAtlasSearchInterval = 100ms;
+// Enough for each layer of a page to get an atlas of its own.
+constexpr uint32_t kMostVainMoves = kMaxLayers;
 
 Rank LowestRankAtHeightOf(Rank rank) { return rank - WorthOf(rank); }
 
@@ -50,7 +52,8 @@ bool Admission::AdmitBest(const View& client) {
   const PageRecord& page = ledger_.page(want.page);
   const std::span<const ShapeId> shapes = ledger_.ShapesOf(page.key);
   const auto every_shape = [&](auto test) {
-    return std::ranges::all_of(shapes, [&](ShapeId shape) { return test(shape, SlotsNeeded(page, shape)); });
+    return std::ranges::all_of(
+        shapes, [&](ShapeId shape) { return test(shape, SlotsNeeded(page, shape)); });
   };
 
   const auto has_plenty = [&](ShapeId shape, int64_t slots) {
@@ -79,9 +82,11 @@ bool Admission::AdmitBest(const View& client) {
       views_.RemoveReasons({&prefetched, 1}, kPrefetched);
       return true;
     }
-    Bid bid{client, want.rank(), shapes, ledger_.BytesOf(page.key), client.waiting_bytes <= atlases_.SpareBytes()};
+    Bid bid{client, want.rank(), shapes, ledger_.BytesOf(page.key),
+            client.waiting_bytes <= atlases_.SpareBytes()};
     // Nothing is displaced for one layer unless the others will find room too.
-    if (!every_shape([&](ShapeId shape, int64_t slots) { return HasProspect(bid, shape, slots); }) ||
+    if (!every_shape(
+            [&](ShapeId shape, int64_t slots) { return HasProspect(bid, shape, slots); }) ||
         !every_shape([&](ShapeId shape, int64_t slots) { return MakeRoom(bid, shape, slots); }))
       return false;
   }
@@ -92,19 +97,23 @@ bool Admission::AdmitBest(const View& client) {
 uint32_t Admission::SlotsNeeded(const PageRecord& page, ShapeId shape) const {
   if (!page.resident()) return std::ranges::count(ledger_.ShapesOf(page.key), shape);
   uint32_t needed = 0;
-  ledger_.ForEachSlot(page, [&](SlotId slot) { needed += pool_.ShapeOf(slot) == shape && pool_[slot].claims == 0; });
+  ledger_.ForEachSlot(page, [&](SlotId slot) {
+    needed += pool_.ShapeOf(slot) == shape && pool_[slot].claims == 0;
+  });
   return needed;
 }
 
 // The slots that the client waits for, with their headroom, where that decides a new atlas's size.
 uint32_t Admission::Demand(const View& client, ShapeId shape) const {
-  if (atlases_.NextSize(shape).bytes >= std::min(atlases_.NextSize(shape, kLookAhead).bytes, atlases_.Room()) ||
+  if (atlases_.NextSize(shape).bytes >=
+          std::min(atlases_.NextSize(shape, kLookAhead).bytes, atlases_.Room()) ||
       atlases_.any_leaving())
     return 1;
   uint32_t slots = 0;
   uint32_t seen = 0;
   for (const auto& [rank, first] : client.waiting.lists()) {
-    for (WantId id = first; id != kNo<WantId> && ++seen < kLookAhead; id = views_.want(id).of_client.next)
+    for (WantId id = first; id != kNo<WantId> && ++seen < kLookAhead;
+         id = views_.want(id).of_client.next)
       slots += std::ranges::count(ledger_.ShapesOf(ledger_.page(views_.want(id).page).key), shape);
   }
   return slots + slots / 15;
@@ -114,20 +123,52 @@ uint32_t Admission::Demand(const View& client, ShapeId shape) const {
 bool Admission::HasProspect(const Bid& bid, ShapeId shape, int64_t slots) {
   const int64_t left = atlases_.Spare(shape) - slots;
   if (slots == 0 || left >= (bid.view_fits ? 0 : atlases_.Headroom(shape))) return true;
+  if (atlases_.RoomIsComing(shape)) return left >= 0;
 
   const AtlasBudget::Need need{shape, bid.layers, !bid.view_fits};
-  if (atlases_.RoomIsComing(shape) || atlases_.DrainSpare(need)) {
+  const bool may_move = MayMoveAtlases(bid.client);
+  if (may_move && atlases_.DrainSpare(need)) {
     // Several small atlases may have to go for one of this shape.
     while (!atlases_.RoomIsComing(shape) && atlases_.DrainSpare(need)) {
     }
+    ++movers_[bid.client.id].vain_moves;
     return left >= 0;
   }
 
-  const Victim victim = FindVictim(bid, shape);
+  // Otherwise the page would displace what it can, and then its own client's equals or nothing.
+  const bool too_few = left < -1 && !HasVictimsFor(bid, shape, -left);
+  const Victim victim = too_few ? Victim() : FindVictim(bid, shape);
   if (victim.want != kNo<WantId>) return true;
   if (victim.deserved) return left >= atlases_.Headroom(shape) / 2;
-  TakeAtlas(bid, shape);
+  if (may_move) TakeAtlas(bid, shape, slots);
   return false;
+}
+
+bool Admission::HasVictimsFor(const Bid& bid, ShapeId shape, int64_t slots) const {
+  for (const View* owner : views_.all()) {
+    const Rank limit = owner == &bid.client
+                           ? std::max<Rank>(kLowestRank + 1, LowestRankAtHeightOf(bid.rank))
+                           : kGuaranteedRank;
+    victims_.ForEachBelow(*owner, limit, shape, Victims::kPatience, [&](WantId want) {
+      slots -=
+          std::ranges::count(ledger_.ShapesOf(ledger_.page(views_.want(want).page).key), shape);
+      return slots > 0;
+    });
+    if (slots <= 0) return true;
+  }
+  return false;
+}
+
+// A page may get room for one layer and none for the next, and others then take that room back. So
+// that no atlas goes to and fro for good, moves must leave the client less to wait for than ever.
+bool Admission::MayMoveAtlases(const View& client) {
+  Mover& mover = movers_[client.id];
+  if (std::exchange(mover.demand_changes, demand_changes_) != demand_changes_ ||
+      client.waiting_bytes < mover.least_waiting_bytes) {
+    mover.least_waiting_bytes = client.waiting_bytes;
+    mover.vain_moves = 0;
+  }
+  return mover.vain_moves < kMostVainMoves;
 }
 
 bool Admission::MakeRoom(Bid& bid, ShapeId shape, int64_t slots) {
@@ -179,7 +220,8 @@ Admission::Victim Admission::FindVictim(const Bid& bid, ShapeId shape) {
 // owner's share.
 bool Admission::InCooldown(const Bid& bid, const View& owner, WantId want) {
   const PageRecord& page = ledger_.page(views_.want(want).page);
-  const bool modest = static_cast<double>(bid.client.wanted_bytes) / bid.client.weight < owner.Load();
+  const bool modest =
+      static_cast<double>(bid.client.wanted_bytes) / bid.client.weight < owner.Load();
   if (modest || !page.resident() || views_.want(want).idle()) return false;
   const std::chrono::milliseconds age(static_cast<uint32_t>(now_ / 1ms) - page.committed_ms);
   if (age >= cooldown_) return false;
@@ -187,57 +229,84 @@ bool Admission::InCooldown(const Bid& bid, const View& owner, WantId want) {
   return true;
 }
 
-void Admission::TakeAtlas(const Bid& bid, ShapeId shape) {
+void Admission::TakeAtlas(const Bid& bid, ShapeId shape, int64_t slots) {
   std::vector<ShapeId> donors;
   for (uint32_t index = 0; index < pool_.shape_count(); ++index) {
-    if (ShapeId{index} != shape && pool_.shape(ShapeId{index}).capacity > 1) donors.emplace_back(ShapeId{index});
+    if (ShapeId{index} != shape && pool_.shape(ShapeId{index}).capacity > 1)
+      donors.emplace_back(ShapeId{index});
   }
   if (donors.empty()) return;
-  Time& next_search = next_atlas_search_[bid.client.id];
+  Time& next_search = movers_[bid.client.id].next_search;
   if (now_ < next_search) return RetryAt(next_search);
   std::ranges::stable_sort(donors, std::greater(), [this](ShapeId donor) {
     return uint64_t{pool_.shape(donor).capacity} * pool_.shape(donor).slot_bytes;
   });
-  if (std::ranges::none_of(donors, [&](ShapeId donor) { return TakeAtlasFrom(donor, bid, shape); }))
+  const uint64_t bytes = atlases_.BytesToAdmit(shape, slots, !bid.view_fits);
+  if (std::ranges::any_of(donors,
+                          [&](ShapeId donor) { return TakeAtlasFrom(donor, bid, shape, bytes); })) {
+    ++movers_[bid.client.id].vain_moves;
+  } else {
     next_search = now_ + kAtlasSearchInterval;
+  }
 }
 
-// Displaces an atlas's worth of the donor's pages, all at once or none: freed slots that did not
-// add up to an atlas would only be filled again. A donor with no other atlas keeps half.
-bool Admission::TakeAtlasFrom(ShapeId donor, const Bid& bid, ShapeId shape) {
-  const std::vector<AtlasId> atlases = atlases_.Drainable(donor);
-  const uint64_t least_bytes = std::max(atlases_.NextSize(shape).bytes / 2, atlases_.sizes(shape).smallest().bytes);
+// Displaces the donor's pages until atlases of at least `needed_bytes` can go, all at once or not
+// at all: less room would not admit the page, and so would only return to the donor. That keeps
+// half of its slots.
+bool Admission::TakeAtlasFrom(ShapeId donor, const Bid& bid, ShapeId shape, uint64_t needed_bytes) {
+  const std::vector<AtlasId> going = atlases_.Drainable(donor);
+  const uint64_t wanted_bytes = std::max(
+      {atlases_.NextSize(shape).bytes / 2, atlases_.sizes(shape).smallest().bytes, needed_bytes});
   const uint32_t capacity = pool_.shape(donor).capacity;
-  if (atlases.empty() || atlases_.Keeps(donor) || uint64_t{capacity} * pool_.shape(donor).slot_bytes < 2 * least_bytes) return false;
-  const auto enough = std::ranges::find_if(atlases.begin(), atlases.end() - 1,
-                                           [&](AtlasId id) { return pool_.atlas(id).bytes >= least_bytes; });
-  const uint32_t slots = std::min(pool_.atlas(*enough).plan.slots(), capacity / 2);
-  const bool whole = slots == pool_.atlas(*enough).plan.slots();
-  if (capacity - slots < views_.slots(Promise::kGuaranteed)[Raw(donor)] ||
-      (!whole && atlases_.RoomToMove() < pool_.atlas(*enough).bytes - pool_.atlas(*enough).bytes / 2))
+  if (going.empty() || atlases_.Keeps(donor) ||
+      uint64_t{capacity / 2} * pool_.shape(donor).slot_bytes < wanted_bytes)
     return false;
 
-  const size_t count = std::max<int64_t>(0, slots + atlases_.Headroom(donor) + std::ranges::count(bid.layers, donor) - atlases_.Spare(donor));
+  // The smallest that has the wanted bytes, or else as many of the largest as are needed.
+  auto last = std::ranges::find_if(going.begin(), going.end() - 1, [&](AtlasId id) {
+    return pool_.atlas(id).bytes >= wanted_bytes;
+  });
+  auto first = ++last;
+  uint64_t bytes = 0;
+  uint32_t their_slots = 0;
+  do {
+    if (first == going.begin()) return false;
+    bytes += pool_.atlas(*--first).bytes;
+    their_slots += pool_.atlas(*first).plan.slots();
+  } while (bytes < needed_bytes);
+
+  const uint32_t slots = std::min(their_slots, capacity / 2);
+  const bool whole = slots == their_slots;
+  if (capacity - slots < views_.slots(Promise::kGuaranteed)[Raw(donor)] ||
+      (!whole && atlases_.RoomToMove() < bytes - bytes / 2))
+    return false;
+
+  const int64_t kept_free = atlases_.Headroom(donor) + std::ranges::count(bid.layers, donor);
+  const size_t count = std::max<int64_t>(0, slots + kept_free - atlases_.Spare(donor));
   const std::vector<PageId> victims = VictimsForAtlas(bid, shape, donor, count);
   if (victims.size() < count) return false;
   for (const PageId page : victims) views_.Displace(page);
-  if (!whole) return atlases_.Trim(donor, capacity - slots, shape);
-  atlases_.Drain(*enough, shape);
+  if (!whole) return atlases_.Trim(donor, capacity - slots, shape) || count > 0;
+  for (const AtlasId atlas : std::span(first, last)) atlases_.Drain(atlas, shape);
   return true;
 }
 
-std::vector<PageId> Admission::VictimsForAtlas(const Bid& bid, ShapeId shape, ShapeId donor, size_t count) {
+std::vector<PageId> Admission::VictimsForAtlas(const Bid& bid, ShapeId shape, ShapeId donor,
+                                               size_t count) {
   // Every shape in demand gets one atlas, whatever the shares.
-  const bool first_atlas = pool_.shape(shape).capacity == 0;
+  const bool first_atlas = pool_.shape(shape).capacity < std::ranges::count(bid.layers, shape);
   const double level =
-      first_atlas ? 0 : bid.client.Load(std::min(atlases_.NextSize(shape).bytes, bid.client.waiting_bytes));
+      first_atlas
+          ? 0
+          : bid.client.Load(std::min(atlases_.NextSize(shape).bytes, bid.client.waiting_bytes));
   std::vector<const View*> owners = views_.all();
   std::ranges::stable_sort(owners, std::greater(), [](const View* owner) { return owner->Load(); });
 
   std::vector<PageId> victims;
   for (const View* owner : owners) {
     const bool own = owner == &bid.client && !first_atlas;
-    const Rank limit = own ? std::max<Rank>(kLowestRank + 1, LowestRankAtHeightOf(bid.rank)) : kGuaranteedRank;
+    const Rank limit =
+        own ? std::max<Rank>(kLowestRank + 1, LowestRankAtHeightOf(bid.rank)) : kGuaranteedRank;
     int64_t taken = 0;
     victims_.ForEachBelow(*owner, limit, donor, UINT32_MAX, [&](WantId want) {
       const PageId page = views_.want(want).page;

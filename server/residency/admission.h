@@ -23,9 +23,18 @@ class Admission {
  public:
   Admission(const SlotPool& pool, const Ledger& ledger, Views& views, AtlasBudget& atlases,
             Victims& victims, const Time& now, Time cooldown)
-      : pool_(pool), ledger_(ledger), views_(views), atlases_(atlases), victims_(victims), now_(now), cooldown_(cooldown) {}
+      : pool_(pool),
+        ledger_(ledger),
+        views_(views),
+        atlases_(atlases),
+        victims_(victims),
+        now_(now),
+        cooldown_(cooldown) {}
 
   void Run();
+  // Some client's pages, or the budget, have changed. What was in vain may be worth another try.
+  void OnDemandChanged() { ++demand_changes_; }
+  void Forget(ClientId client) { movers_.erase(client); }
   // When a page that Run() wanted to displace can be.
   std::optional<Time> NextDeadline() const { return retry_at_; }
 
@@ -47,6 +56,14 @@ class Admission {
     bool deserved = false;      // There is one, if perhaps only after its cooldown.
   };
 
+  // A client's attempts to move atlases from other shapes to its own.
+  struct Mover {
+    Time next_search{};
+    uint64_t demand_changes = 0;       // When it last tried.
+    uint64_t least_waiting_bytes = 0;  // Since demand changed.
+    uint32_t vain_moves = 0;           // Since it reached that.
+  };
+
   bool AdmitBest(const View& client);
   uint32_t SlotsNeeded(const PageRecord& page, ShapeId shape) const;
   uint32_t Demand(const View& client, ShapeId shape) const;
@@ -54,8 +71,10 @@ class Admission {
   bool MakeRoom(Bid& bid, ShapeId shape, int64_t slots);
   Victim FindVictim(const Bid& bid, ShapeId shape);
   bool InCooldown(const Bid& bid, const View& owner, WantId want);
-  void TakeAtlas(const Bid& bid, ShapeId shape);
-  bool TakeAtlasFrom(ShapeId donor, const Bid& bid, ShapeId shape);
+  bool HasVictimsFor(const Bid& bid, ShapeId shape, int64_t slots) const;
+  bool MayMoveAtlases(const View& client);
+  void TakeAtlas(const Bid& bid, ShapeId shape, int64_t slots);
+  bool TakeAtlasFrom(ShapeId donor, const Bid& bid, ShapeId shape, uint64_t needed_bytes);
   std::vector<PageId> VictimsForAtlas(const Bid& bid, ShapeId shape, ShapeId donor, size_t count);
   void RetryAt(Time time) { retry_at_ = std::min(time, retry_at_.value_or(time)); }
 
@@ -67,7 +86,8 @@ class Admission {
   const Time& now_;
   const Time cooldown_;
   std::optional<Time> retry_at_;
-  absl::flat_hash_map<ClientId, Time> next_atlas_search_;
+  absl::flat_hash_map<ClientId, Mover> movers_;
+  uint64_t demand_changes_ = 0;
   std::vector<const View*> candidates_;
 };
 

@@ -81,7 +81,8 @@ const AtlasSize& AtlasBudget::NextSize(ShapeId shape, uint32_t demand) const {
 
 const AtlasSize& AtlasBudget::SafeSize(ShapeId shape, const AtlasSize& wanted) const {
   const uint64_t slack = MostSlack(shape);
-  if (reserve_ > 0 || slack == greatest_slack_ || RoomToMove() >= wanted.bytes + budget_ / kAtlasesInBudget)
+  if (reserve_ > 0 || slack == greatest_slack_ ||
+      RoomToMove() >= wanted.bytes + budget_ / kAtlasesInBudget)
     return wanted;
   const uint64_t allowed = budget_ / kSlackAllowancesInBudget - (others_slack_ - slack);
   return sizes(shape).Within(std::min(wanted.bytes, sizes(shape).smallest().bytes + allowed));
@@ -90,7 +91,8 @@ const AtlasSize& AtlasBudget::SafeSize(ShapeId shape, const AtlasSize& wanted) c
 bool AtlasBudget::AddNext(ShapeId shape, uint32_t demand) {
   const uint64_t room = Room() - set_aside_;
   const bool promised_elsewhere = needy_ && shape != needy_ && leaving_ > 0 && Spare(shape) >= 0;
-  if (room < sizes(shape).smallest().bytes || promised_elsewhere || atlas_count_ >= kMostOrdinaryAtlases)
+  if (room < sizes(shape).smallest().bytes || promised_elsewhere ||
+      atlas_count_ >= kMostOrdinaryAtlases)
     return false;
   const AtlasSize& size = SafeSize(shape, NextSize(shape, demand));
   // What is left would make a small atlas; a whole one is better if it is only a moment away.
@@ -134,6 +136,13 @@ void AtlasBudget::LowerCeiling(uint64_t bytes) {
   ceiling_ends_ = now_ + kAllocationRetry;
 }
 
+uint64_t AtlasBudget::BytesToAdmit(ShapeId shape, int64_t slots, bool with_headroom) const {
+  int64_t capacity = ledger_.claimed(shape) + slots;
+  if (with_headroom) capacity += (capacity - 1) / (kHeadroomsInShape - 1);
+  const int64_t lacking = std::max<int64_t>(1, capacity - pool_.shape(shape).capacity);
+  return std::max<int64_t>(0, Excess(sizes(shape).WithSlots(lacking).bytes + set_aside_));
+}
+
 bool AtlasBudget::RoomIsComing(ShapeId shape) const {
   const uint64_t least = std::max(NextSize(shape).bytes / 2, sizes(shape).smallest().bytes);
   return trial_ || (leaving_ > 0 && Excess(least + set_aside_) <= 0);
@@ -147,8 +156,10 @@ std::vector<AtlasId> AtlasBudget::Drainable(ShapeId shape) const {
 }
 
 // The emptiest of those that have about the wanted bytes or more, else the largest.
-std::optional<AtlasId> AtlasBudget::SparableAtlas(ShapeId shape, int64_t spare, uint64_t wanted_bytes) const {
-  spare = std::min(spare, int64_t{pool_.shape(shape).capacity} - views_.slots(Promise::kGuaranteed)[Raw(shape)]);
+std::optional<AtlasId> AtlasBudget::SparableAtlas(ShapeId shape, int64_t spare,
+                                                  uint64_t wanted_bytes) const {
+  spare = std::min(
+      spare, int64_t{pool_.shape(shape).capacity} - views_.slots(Promise::kGuaranteed)[Raw(shape)]);
   const auto merit = [&](AtlasId id) {
     return std::pair(std::min(pool_.atlas(id).bytes, wanted_bytes), -int64_t{pool_.atlas(id).busy});
   };
@@ -160,22 +171,41 @@ std::optional<AtlasId> AtlasBudget::SparableAtlas(ShapeId shape, int64_t spare, 
   return best;
 }
 
+// In the atlases of shapes that nothing claims, and that may be drained for this need.
+uint64_t AtlasBudget::UnusedBytes(const Need& need) const {
+  uint64_t bytes = 0;
+  for (uint32_t index = 0; index < pool_.shape_count(); ++index) {
+    const ShapeId shape{index};
+    if (ledger_.claimed(shape) > 0 || Keeps(shape) ||
+        std::ranges::count(need.page_layers, shape) > 0)
+      continue;
+    for (const AtlasId id : pool_.shape(shape).atlases) bytes += pool_.atlas(id).bytes;
+  }
+  return bytes;
+}
+
 bool AtlasBudget::DrainSpare(const Need& need) {
-  const uint64_t wanted_bytes = need.needy ? NextSize(*need.needy).bytes / 2 : budget_ / kAtlasesInBudget / 2;
+  const uint64_t wanted_bytes =
+      need.needy ? NextSize(*need.needy).bytes / 2 : budget_ / kAtlasesInBudget / 2;
   // Room that is too small for one slot would only go back to where it came from.
   const uint64_t least_bytes = need.urgent ? 0 : sizes(*need.needy).smallest().bytes;
   std::optional<AtlasId> best;
   int64_t most_spare_bytes = 0;
   for (uint32_t index = 0; index < pool_.shape_count(); ++index) {
     const ShapeId shape{index};
-    const int64_t headroom = need.keep_headroom && ledger_.claimed(shape) > 0 ? Headroom(shape) + 1 : 0;
+    const int64_t headroom =
+        need.keep_headroom && ledger_.claimed(shape) > 0 ? Headroom(shape) + 1 : 0;
     const int64_t spare = Spare(shape) - headroom - std::ranges::count(need.page_layers, shape);
     const int64_t spare_bytes = spare * pool_.shape(shape).slot_bytes;
     if (shape == need.needy || spare_bytes <= most_spare_bytes || (!need.urgent && Keeps(shape)))
       continue;
-    const std::optional<AtlasId> atlas = SparableAtlas(shape, spare, std::max(wanted_bytes, least_bytes));
-    // A shape that is not in use at all gives up its crumbs too.
-    if (atlas && (pool_.atlas(*atlas).bytes >= least_bytes || ledger_.claimed(shape) == 0)) {
+    const std::optional<AtlasId> atlas =
+        SparableAtlas(shape, spare, std::max(wanted_bytes, least_bytes));
+    if (!atlas) continue;
+    // Shapes that are not in use at all give up smaller atlases too, if those add up to a slot.
+    if (pool_.atlas(*atlas).bytes >= least_bytes ||
+        (ledger_.claimed(shape) == 0 &&
+         Excess(least_bytes + set_aside_) <= static_cast<int64_t>(UnusedBytes(need)))) {
       best = atlas;
       most_spare_bytes = spare_bytes;
     }
@@ -238,15 +268,18 @@ void AtlasBudget::Rebalance() {
   for (uint32_t busy = 0; busy < pool_.shape_count(); ++busy) {
     // Waits for enough evictions to tell a trend from a burst.
     if (evicted(busy) < 64 || turnover(busy) < 0.5) continue;
-    const uint64_t least = std::max(NextSize(ShapeId{busy}).bytes / 2, sizes(ShapeId{busy}).smallest().bytes);
+    const uint64_t least =
+        std::max(NextSize(ShapeId{busy}).bytes / 2, sizes(ShapeId{busy}).smallest().bytes);
     for (uint32_t resting = 0; resting < pool_.shape_count() && leaving_ == 0; ++resting) {
       const ShapeId shape{resting};
       if (turnover(resting) * 8 > turnover(busy)) continue;
       // It keeps a cache as large as what its views need.
-      const std::optional<AtlasId> atlas = SparableAtlas(shape, Spare(shape) - ledger_.claimed(shape), least);
+      const std::optional<AtlasId> atlas =
+          SparableAtlas(shape, Spare(shape) - ledger_.claimed(shape), least);
       if (atlas && pool_.atlas(*atlas).bytes >= least) Drain(*atlas, ShapeId{busy});
     }
-    for (uint32_t shape = 0; shape < pool_.shape_count(); ++shape) evictions_seen_[shape] += evicted(shape);
+    for (uint32_t shape = 0; shape < pool_.shape_count(); ++shape)
+      evictions_seen_[shape] += evicted(shape);
   }
 }
 
@@ -254,8 +287,10 @@ void AtlasBudget::DrainUnused() {
   for (uint32_t id = 0; id < kMaxAtlases; ++id) {
     const SlotPool::Atlas& atlas = pool_.atlas(AtlasId{id});
     if (atlas.state != SlotPool::AtlasState::kLive || atlas.busy > 0 || stuck_[id]) continue;
-    const uint32_t kept = std::max(ledger_.claimed(atlas.shape), views_.slots(Promise::kGuaranteed)[Raw(atlas.shape)]);
-    if (kept + atlas.plan.slots() <= pool_.shape(atlas.shape).capacity) Drain(AtlasId{id}, std::nullopt);
+    const uint32_t kept = std::max(ledger_.claimed(atlas.shape),
+                                   views_.slots(Promise::kGuaranteed)[Raw(atlas.shape)]);
+    if (kept + atlas.plan.slots() <= pool_.shape(atlas.shape).capacity)
+      Drain(AtlasId{id}, std::nullopt);
   }
 }
 
@@ -276,7 +311,8 @@ void AtlasBudget::FinishDraining() {
   });
   if (!std::exchange(room_has_come_, false) || !needy_) return;
   // It takes all the room, or the shape that gave it would take the rest back.
-  if (Grow(*needy_, Room() / pool_.shape(*needy_).slot_bytes)) keeps_until_[*needy_] = now_ + kKeepTime;
+  if (Grow(*needy_, Room() / pool_.shape(*needy_).slot_bytes))
+    keeps_until_[*needy_] = now_ + kKeepTime;
   if (leaving_ == 0) needy_.reset();
 }
 
@@ -314,7 +350,8 @@ void AtlasBudget::Recount() {
     others_slack_ += std::min(slack, greatest_slack_);
     greatest_slack_ = std::max(slack, greatest_slack_);
   }
-  reserve_ = others_slack_ > budget_ / kSlackAllowancesInBudget / 2 ? budget_ / kAtlasesInBudget : 0;
+  reserve_ =
+      others_slack_ > budget_ / kSlackAllowancesInBudget / 2 ? budget_ / kAtlasesInBudget : 0;
 }
 
 std::optional<Time> AtlasBudget::NextDeadline(bool anyone_waits) const {

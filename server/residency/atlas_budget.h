@@ -37,6 +37,7 @@ class AtlasBudget {
  public:
   // No atlas is larger than this part of the budget, unless it is of the smallest size.
   static constexpr uint64_t kAtlasesInBudget = 16;
+  static constexpr uint32_t kHeadroomsInShape = 16;
 
   AtlasBudget(SlotPool& pool, Ledger& ledger, Views& views, const Time& now, uint64_t budget)
       : pool_(pool), ledger_(ledger), views_(views), now_(now), budget_(budget) {}
@@ -64,13 +65,14 @@ class AtlasBudget {
   uint64_t SpareBytes() const;
   // The spare slots that clients who ask for too much must leave, so that others need not wait for
   // an unmap.
-  int64_t Headroom(ShapeId shape) const { return pool_.shape(shape).capacity / 16; }
+  int64_t Headroom(ShapeId shape) const { return pool_.shape(shape).capacity / kHeadroomsInShape; }
 
   // The bytes that may be allocated now. To move pages, the reserve and the budget before a cut may
   // be used too.
   uint64_t Room() const {
     const uint64_t limit = std::min(Limit(), budget_ - reserve_);
-    return std::min(Left(limit, allocated_ - leaving_), Left(std::max(limit, before_cut_), allocated_));
+    return std::min(Left(limit, allocated_ - leaving_),
+                    Left(std::max(limit, before_cut_), allocated_));
   }
   uint64_t RoomToMove() const { return Left(std::max(Limit(), before_cut_), allocated_); }
   // Keeps so many of them from Grow(), for guaranteed pages.
@@ -99,6 +101,8 @@ class AtlasBudget {
     bool keep_headroom = false;
     bool urgent = false;  // Takes even an atlas that has only just been moved.
   };
+  // What other shapes must give up for this one to have so many spare slots, beside its headroom.
+  uint64_t BytesToAdmit(ShapeId shape, int64_t slots, bool with_headroom) const;
   // Whether atlases are on their way out that will make room for one of this shape.
   bool RoomIsComing(ShapeId shape) const;
   // Whether the shape has only just been given room.
@@ -155,6 +159,7 @@ class AtlasBudget {
   bool AddNext(ShapeId shape, uint32_t demand);
   uint64_t MostSlack(ShapeId shape) const;
   std::optional<AtlasId> SparableAtlas(ShapeId shape, int64_t spare, uint64_t wanted_bytes) const;
+  uint64_t UnusedBytes(const Need& need) const;
   void Recount();
   void LowerCeiling(uint64_t bytes);
 

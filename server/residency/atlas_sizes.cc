@@ -13,7 +13,8 @@ constexpr uint32_t kStepsInDoubling = 64;
 
 AtlasSizes::AtlasSizes(SlotShape shape, Measure measure) {
   const uint32_t most_across = kMaxAtlasEdge / shape.edge;
-  const uint32_t most_slots = std::min<uint64_t>(most_across * most_across, kMaxAtlasBytes / shape.bytes());
+  const uint32_t most_slots =
+      std::min<uint64_t>(most_across * most_across, kMaxAtlasBytes / shape.bytes());
   std::vector<AtlasSize> measured;
   for (uint32_t slots = most_slots; slots > 0; slots -= std::max(1U, slots / kStepsInDoubling)) {
     // Atlases are as tall as they can be, since a run of slots ends with its column. But drivers
@@ -22,7 +23,8 @@ AtlasSizes::AtlasSizes(SlotShape shape, Measure measure) {
     uint32_t last = 0;
     for (const uint32_t multiple : {1, 2, 4}) {
       const uint32_t columns = (fewest + multiple - 1) / multiple * multiple;
-      if (std::exchange(last, columns) == columns || columns > std::min(slots, most_across)) continue;
+      if (std::exchange(last, columns) == columns || columns > std::min(slots, most_across))
+        continue;
       const AtlasPlan plan{shape, columns, slots / columns};
       if (const std::optional<uint64_t> bytes = measure(plan)) measured.push_back({plan, *bytes});
     }
@@ -42,7 +44,9 @@ const AtlasSize& AtlasSizes::WithSlots(uint64_t least_slots) const {
 }
 
 const AtlasSize& AtlasSizes::Within(uint64_t most_bytes) const {
-  return *(std::ranges::upper_bound(sizes_.begin() + 1, sizes_.end(), most_bytes, {}, &AtlasSize::bytes) - 1);
+  return *(std::ranges::upper_bound(sizes_.begin() + 1, sizes_.end(), most_bytes, {},
+                                    &AtlasSize::bytes) -
+           1);
 }
 
 AtlasSizes::Cover AtlasSizes::CoverOf(uint32_t slots, uint64_t most_bytes) const {

@@ -41,7 +41,8 @@ Status AddShapesOf(const TextureLayout& layout, AtlasSizes::Measure measure, Cor
   for (const SlotShape shape : core.UnknownShapes(layout)) {
     AtlasSizes sizes(shape, measure);
     if (sizes.empty())
-      return UnimplementedError(absl::StrFormat("the GPU cannot share an image of %s", InfoOf(shape.format).name));
+      return UnimplementedError(
+          absl::StrFormat("the GPU cannot share an image of %s", InfoOf(shape.format).name));
     core.AddShape(shape, std::move(sizes));
   }
   return OkStatus();
@@ -81,13 +82,15 @@ void Core::Invalidate(TextureId texture, PageRect rect, bool may_finish) {
   std::vector<PageId> pages;
   if (uint64_t{rect.x1 - rect.x0} * (rect.y1 - rect.y0) <= of.pages.size()) {
     for (uint32_t y = rect.y0; y < rect.y1; ++y) {
-      for (uint32_t x = rect.x0; x < rect.x1; ++x) pages.push_back(ledger_.Find({texture, rect.mip, x, y}));
+      for (uint32_t x = rect.x0; x < rect.x1; ++x)
+        pages.push_back(ledger_.Find({texture, rect.mip, x, y}));
     }
     std::erase(pages, kNo<PageId>);
   } else {
     for (const PageId page : of.pages.Records()) {
       const PoolPage key = ledger_.page(page).key;
-      if (key.mip() == rect.mip && key.x() >= rect.x0 && key.x() < rect.x1 && key.y() >= rect.y0 && key.y() < rect.y1)
+      if (key.mip() == rect.mip && key.x() >= rect.x0 && key.x() < rect.x1 && key.y() >= rect.y0 &&
+          key.y() < rect.y1)
         pages.push_back(page);
     }
   }
@@ -120,13 +123,15 @@ void Core::Disconnect(ClientId client) {
 
 void Core::RemoveClient(ClientId client) {
   Disconnect(client);
+  admission_.Forget(client);
   views_.RemoveClient(client);
   NoteRequest();
 }
 
 Status Core::Open(ClientId client, TextureHandle handle, TextureId texture) {
   if (Raw(handle) > WirePage::kMaxTexture || views_.view(client).bindings.contains(handle))
-    return InvalidArgumentError(absl::StrFormat("texture number %d is in use or out of range", Raw(handle)));
+    return InvalidArgumentError(
+        absl::StrFormat("texture number %d is in use or out of range", Raw(handle)));
   NoteRequest();
   const BindingId binding = views_.Bind(client, handle, texture);
   fills_.Bind(binding);
@@ -145,6 +150,7 @@ Status Core::Close(ClientId client, TextureHandle handle) {
 
 void Core::Unbind(BindingId binding) {
   const TextureId texture = views_.binding(binding).texture;
+  admission_.OnDemandChanged();
   exact_.ForgetBinding(binding);
   guarantees_.ForgetBinding(binding);
   fills_.Unbind(binding);
@@ -154,12 +160,14 @@ void Core::Unbind(BindingId binding) {
 
 Result<std::vector<BoundPage>> Core::Resolve(ClientId client, std::span<const WirePage> pages) {
   NoteRequest();
+  admission_.OnDemandChanged();
   const View& view = views_.view(client);
   std::vector<BoundPage> resolved;
   resolved.reserve(pages.size());
   auto bound = view.bindings.end();
   for (const WirePage page : pages) {
-    if (bound == view.bindings.end() || bound->first != page.texture()) bound = view.bindings.find(page.texture());
+    if (bound == view.bindings.end() || bound->first != page.texture())
+      bound = view.bindings.find(page.texture());
     if (bound == view.bindings.end()) return NotOpen(page.texture());
     const PoolPage key = page.In(views_.binding(bound->second).texture);
     if (!ledger_.IsValid(key)) {
@@ -175,9 +183,12 @@ Status Core::Want(ClientId client, std::span<const WirePage> pages, std::span<co
   ASSIGN_OR_RETURN(const std::vector<BoundPage> bound, Resolve(client, pages));
   constexpr size_t kAtOnce = 32;
   for (size_t i = 0; i < bound.size(); ++i) {
-    if (i % kAtOnce == 0) views_.ExpectReasons(std::span(bound).subspan(i, std::min(kAtOnce, bound.size() - i)));
-    if (views_.view(client).in_view_count == options_.max_wants && (views_.ReasonsFor(bound[i]) & kInView) == 0)
-      return ResourceExhaustedError(absl::StrFormat("a client may want at most %d pages at a time", options_.max_wants));
+    if (i % kAtOnce == 0)
+      views_.ExpectReasons(std::span(bound).subspan(i, std::min(kAtOnce, bound.size() - i)));
+    if (views_.view(client).in_view_count == options_.max_wants &&
+        (views_.ReasonsFor(bound[i]) & kInView) == 0)
+      return ResourceExhaustedError(
+          absl::StrFormat("a client may want at most %d pages at a time", options_.max_wants));
     views_.AddReasons(bound[i], kInView, MakeRank(HeightOf(ranks[i]), WorthOf(ranks[i])));
   }
   return OkStatus();
@@ -195,7 +206,8 @@ Status Core::Prefetch(ClientId client, std::span<const WirePage> pages) {
     // A prefetch is a hint, so one too many is passed over.
     if (views_.view(client).want_count >= options_.max_wants / 2) break;
     const PageId record = ledger_.Find(page.key);
-    if (record == kNo<PageId> || !ledger_.page(record).resident()) views_.AddReasons(page, kPrefetched);
+    if (record == kNo<PageId> || !ledger_.page(record).resident())
+      views_.AddReasons(page, kPrefetched);
   }
   return OkStatus();
 }
@@ -213,7 +225,8 @@ Status Core::Unpin(ClientId client, std::span<const WirePage> pages) {
   return OkStatus();
 }
 
-Status Core::RequestExact(ClientId client, ExactKind kind, uint64_t id, std::span<const WirePage> pages) {
+Status Core::RequestExact(ClientId client, ExactKind kind, uint64_t id,
+                          std::span<const WirePage> pages) {
   ASSIGN_OR_RETURN(std::vector<BoundPage> bound, Resolve(client, pages));
   SortUnique(bound);
   exact_.Request(client, kind, id, std::move(bound));
@@ -228,6 +241,7 @@ Status Core::Acknowledge(ClientId client, uint64_t batch) {
 Status Core::SetBudget(uint64_t budget) {
   RETURN_IF_ERROR(guarantees_.CheckBudget(budget));
   atlases_.SetBudget(budget);
+  admission_.OnDemandChanged();
   exact_.OnBudgetChanged();
   return OkStatus();
 }
@@ -237,7 +251,8 @@ void Core::SetAtlasStuck(AtlasId atlas, bool stuck) {
   NoteRequest();
 }
 
-Outcome Core::Stage(const Fill& fill, std::span<const ContentHash> hashes, std::span<SlotId> copy_to) {
+Outcome Core::Stage(const Fill& fill, std::span<const ContentHash> hashes,
+                    std::span<SlotId> copy_to) {
   const Outcome outcome = fills_.Stage(fill, hashes, copy_to);
   RemoveIfUnused(fill.page.texture());
   return outcome;
@@ -246,7 +261,8 @@ Outcome Core::Stage(const Fill& fill, std::span<const ContentHash> hashes, std::
 Outcome Core::FillFailed(const Fill& fill, const Status& cause) {
   const Outcome outcome = fills_.Fail(fill);
   const PageId page = ledger_.FindRequested(fill.page, fill.request);
-  if (cause.code() == ErrorCode::kDataLoss && page != kNo<PageId> && ledger_.page(page).failures >= kAttemptsAtDamage)
+  if (cause.code() == ErrorCode::kDataLoss && page != kNo<PageId> &&
+      ledger_.page(page).failures >= kAttemptsAtDamage)
     exact_.FailWith(page, cause);
   RemoveIfUnused(fill.page.texture());
   return outcome;
@@ -271,7 +287,8 @@ void Core::Schedule(Actions& actions) {
   fills_.Review(anyone_waits(), actions.fills);
   if (idle_at_ && now_ >= *idle_at_) {
     idle_at_.reset();
-    atlases_.DrainUnused();
+    // Whoever waits would only have them made again.
+    if (!under_pressure()) atlases_.DrainUnused();
   }
   atlases_.Rebalance();
   exact_.Run([this](ClientId client) { return under_pressure(client); });
@@ -302,7 +319,8 @@ bool Core::under_pressure(std::optional<ClientId> except) const {
   return atlases_.allocated() > atlases_.budget() || guarantees_.any_pin_deferred() ||
          std::ranges::any_of(views_.all(), [&](const View* client) {
            return client->id != except &&
-                  (client->waiting_bytes > 0 || fills_.short_of_slots(client->id) || exact_.IsQueued(client->id));
+                  (client->waiting_bytes > 0 || fills_.short_of_slots(client->id) ||
+                   exact_.IsQueued(client->id));
          });
 }
 

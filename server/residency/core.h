@@ -63,7 +63,9 @@ class Core {
   // It lives until it is released, its last binding is closed and its last fill is back.
   TextureId AddTexture(TextureLayout layout, SourceOptions source);
   void ReleaseTexture(TextureId texture);
-  void SetSourceWindow(TextureId texture, uint64_t window_bytes) { fills_.SetWindow(texture, window_bytes); }
+  void SetSourceWindow(TextureId texture, uint64_t window_bytes) {
+    fills_.SetWindow(texture, window_bytes);
+  }
   // Resident pages stay mapped until their replacements commit.
   void Invalidate(TextureId texture, PageRect rect) { Invalidate(texture, rect, true); }
   // The same for all pages; and no fill under way is waited for, since it may never end.
@@ -82,14 +84,17 @@ class Core {
   Status Close(ClientId client, TextureHandle handle);
   // For a page that is wanted already, changes the rank.
   Status Want(ClientId client, std::span<const WirePage> pages, std::span<const Rank> ranks);
-  Status Want(ClientId client, WirePage page, Rank rank) { return Want(client, {&page, 1}, {&rank, 1}); }
+  Status Want(ClientId client, WirePage page, Rank rank) {
+    return Want(client, {&page, 1}, {&rank, 1});
+  }
   Status Drop(ClientId client, std::span<const WirePage> pages);
   Status Drop(ClientId client, WirePage page) { return Drop(client, {&page, 1}); }
   Status Prefetch(ClientId client, std::span<const WirePage> pages);
   Status Pin(ClientId client, std::span<const WirePage> pages);
   Status Unpin(ClientId client, std::span<const WirePage> pages);
   // Fails only for invalid pages. Refusals come through TakeExactAnswer().
-  Status RequestExact(ClientId client, ExactKind kind, uint64_t id, std::span<const WirePage> pages);
+  Status RequestExact(ClientId client, ExactKind kind, uint64_t id,
+                      std::span<const WirePage> pages);
   Status Acknowledge(ClientId client, uint64_t batch);
 
   // ---- The device ----
@@ -107,7 +112,9 @@ class Core {
   // calls.
   Outcome Stage(const Fill& fill, std::span<const ContentHash> hashes, std::span<SlotId> copy_to);
   // A hint that Stage() is to follow soon, so that it does not wait for memory.
-  void ExpectStage(const Fill& fill, std::span<const ContentHash> hashes) const { fills_.ExpectStage(fill, hashes); }
+  void ExpectStage(const Fill& fill, std::span<const ContentHash> hashes) const {
+    fills_.ExpectStage(fill, hashes);
+  }
   Outcome FillFailed(const Fill& fill, const Status& cause);
   Outcome Uploaded(const Fill& fill, bool succeeded);
   // The same for many that succeeded.

@@ -17,14 +17,16 @@ constexpr Time kPrecedenceTime = 1000ms;
 Time Doubled(Time time, uint32_t doublings) { return time * (1 << std::min(doublings, 16U)); }
 
 void EraseBinding(std::vector<BoundPage>& pages, TextureId texture, BindingId binding) {
-  const auto of_texture =
-      std::ranges::equal_range(pages, texture, {}, [](const BoundPage& page) { return page.key.texture(); });
-  pages.erase(std::ranges::remove(of_texture, binding, &BoundPage::binding).begin(), of_texture.end());
+  const auto of_texture = std::ranges::equal_range(
+      pages, texture, {}, [](const BoundPage& page) { return page.key.texture(); });
+  pages.erase(std::ranges::remove(of_texture, binding, &BoundPage::binding).begin(),
+              of_texture.end());
 }
 
 }  // namespace
 
-void ExactQueue::Request(ClientId client, ExactKind kind, uint64_t id, std::vector<BoundPage> pages) {
+void ExactQueue::Request(ClientId client, ExactKind kind, uint64_t id,
+                         std::vector<BoundPage> pages) {
   Client& asking = clients_[client];
   Ticket& ticket = asking.tickets[Raw(kind)];
   ticket.client = client;
@@ -87,7 +89,8 @@ void ExactQueue::HoldOnly(Ticket& ticket, std::span<const BoundPage> kept) {
 
 void ExactQueue::Admit(Ticket& ticket) {
   // Coarse before fine.
-  for (size_t i = ticket.wanted.size(); i-- > 0;) views_.AddReasons(ticket.wanted[i], ticket.reason());
+  for (size_t i = ticket.wanted.size(); i-- > 0;)
+    views_.AddReasons(ticket.wanted[i], ticket.reason());
   ticket.holding = ticket.wanted;
   if (ticket.kind == ExactKind::kFrame)
     views_.RemoveReasons(std::exchange(clients_[ticket.client].left_over, {}), kLeftOver);
@@ -131,7 +134,8 @@ ExactQueue::Room ExactQueue::MakeRoom(std::span<const BoundPage> pages, const Ti
 bool ExactQueue::MayPass(const Ticket& later, const Ticket& blocked) const {
   if (later.kind == ExactKind::kFrame || now_ >= blocked.since + kPrecedenceTime) return true;
   SlotCounts both = views_.SlotsOf(later.wanted);
-  for (size_t shape = 0; shape < blocked.own_slots.size(); ++shape) both[shape] += blocked.own_slots[shape];
+  for (size_t shape = 0; shape < blocked.own_slots.size(); ++shape)
+    both[shape] += blocked.own_slots[shape];
   return atlases_.Fits(both);
 }
 
@@ -140,7 +144,8 @@ void ExactQueue::AdmitQueued() {
   Room room = Room::kNow;
   if (guarantees_.any_pin_deferred()) {
     const std::vector<BoundPage> pins = guarantees_.DeferredPins();
-    room = MakeRoom(pins, nullptr, [&] { return atlases_.Fits(views_.SlotsWith(pins, Promise::kGuaranteed)); });
+    room = MakeRoom(pins, nullptr,
+                    [&] { return atlases_.Fits(views_.SlotsWith(pins, Promise::kGuaranteed)); });
     if (room == Room::kNow) guarantees_.EnforcePins(pins);
   }
 
@@ -151,9 +156,10 @@ void ExactQueue::AdmitQueued() {
       look_again_at_ = first_blocked->since + kPrecedenceTime;
       continue;
     }
-    room = !Fits(ticket, Promise::kHeld)
-               ? Room::kNotBesideHolds
-               : MakeRoom(ticket.wanted, &ticket, [&] { return Fits(ticket, Promise::kGuaranteed); });
+    room =
+        !Fits(ticket, Promise::kHeld)
+            ? Room::kNotBesideHolds
+            : MakeRoom(ticket.wanted, &ticket, [&] { return Fits(ticket, Promise::kGuaranteed); });
     ticket.blocked_by_holds = room == Room::kNotBesideHolds;
     if (room == Room::kNow) {
       Admit(ticket);
@@ -170,13 +176,15 @@ void ExactQueue::Run(absl::FunctionRef<bool(ClientId)> others_wait) {
   for (auto next = running_.begin(); next != running_.end();) {
     Ticket& ticket = *next++->second;
     if (ticket.state == State::kStalled) {
-      const bool has_come = ticket.holding.empty() || !views_.want(views_.Find(ticket.holding[0])).awaited;
+      const bool has_come =
+          ticket.holding.empty() || !views_.want(views_.Find(ticket.holding[0])).awaited;
       if (has_come) SetState(ticket, State::kQueued);
     } else if (now_ >= ticket.check_at && others_wait(ticket.client)) {
       CheckProgress(ticket);
     }
   }
-  if (changed_ || releases_seen_ != views_.releases() || now_ >= look_again_at_.value_or(Time::max()))
+  if (changed_ || releases_seen_ != views_.releases() ||
+      now_ >= look_again_at_.value_or(Time::max()))
     AdmitQueued();
   guarantees_.RestoreTails();
 }
@@ -231,8 +239,10 @@ std::optional<ExactAnswer> ExactQueue::TakeAnswer(ClientId client) {
     return first;
   }
   for (Ticket& ticket : found->second.tickets) {
-    if (!ticket.unanswered || ticket.state != State::kAdmitted || views_.view(client).awaited > 0) continue;
-    ticket.check_at = ticket.kind == ExactKind::kSet ? Time::max() : now_ + Doubled(kTurnTime, ticket.lapses);
+    if (!ticket.unanswered || ticket.state != State::kAdmitted || views_.view(client).awaited > 0)
+      continue;
+    ticket.check_at =
+        ticket.kind == ExactKind::kSet ? Time::max() : now_ + Doubled(kTurnTime, ticket.lapses);
     return ExactAnswer{*std::exchange(ticket.unanswered, std::nullopt), OkStatus()};
   }
   return std::nullopt;
@@ -243,11 +253,13 @@ void ExactQueue::FailWith(PageId page, const Status& cause) {
   views_.ForEachWant(page, [&](WantId id) {
     if (!views_.want(id).awaited) return;
     for (Ticket& ticket : clients_[views_.ViewOf(id).id].tickets) {
-      if (ticket.unanswered && (views_.want(id).reasons & ticket.reason()) != 0) failing.push_back(&ticket);
+      if (ticket.unanswered && (views_.want(id).reasons & ticket.reason()) != 0)
+        failing.push_back(&ticket);
     }
   });
   for (Ticket* ticket : failing) {
-    if (ticket->unanswered) clients_[ticket->client].answers.push_back({*ticket->unanswered, cause});
+    if (ticket->unanswered)
+      clients_[ticket->client].answers.push_back({*ticket->unanswered, cause});
     End(*ticket);
   }
 }
@@ -291,13 +303,15 @@ void ExactQueue::OnBudgetChanged() {
 bool ExactQueue::IsQueued(ClientId client) const {
   if (queued_.empty()) return false;
   const auto found = clients_.find(client);
-  return found != clients_.end() && std::ranges::count(found->second.tickets, State::kQueued, &Ticket::state) > 0;
+  return found != clients_.end() &&
+         std::ranges::count(found->second.tickets, State::kQueued, &Ticket::state) > 0;
 }
 
 std::optional<ExactWait> ExactQueue::WaitOf(ClientId client) const {
   const auto found = clients_.find(client);
   if (found == clients_.end()) return std::nullopt;
-  const auto ticket = std::ranges::find_if(found->second.tickets, [](const Ticket& any) { return any.unanswered.has_value(); });
+  const auto ticket = std::ranges::find_if(
+      found->second.tickets, [](const Ticket& any) { return any.unanswered.has_value(); });
   if (ticket == found->second.tickets.end()) return std::nullopt;
 
   ExactWait wait{ExactWait::Cause::kPages, ticket->kind, ticket->since};
@@ -313,8 +327,9 @@ std::optional<ExactWait> ExactQueue::WaitOf(ClientId client) const {
     const auto theirs = clients_.find(other->id);
     const auto in_the_way = [&](const Ticket& any) {
       if (ticket->blocked_by_holds) return any.kind == ExactKind::kSet && !any.holding.empty();
-      return any.state == State::kQueued ? any.place < ticket->place
-                                         : any.kind == ExactKind::kFrame && any.state == State::kAdmitted;
+      return any.state == State::kQueued
+                 ? any.place < ticket->place
+                 : any.kind == ExactKind::kFrame && any.state == State::kAdmitted;
     };
     if ((ticket->blocked_by_holds && other->pinned_bytes > 0) ||
         (theirs != clients_.end() && std::ranges::any_of(theirs->second.tickets, in_the_way)))
@@ -327,7 +342,8 @@ std::vector<ClientId> ExactQueue::WaitingFor(PoolPage page) const {
   std::vector<ClientId> waiting;
   for (const auto* tickets : {&queued_, &running_}) {
     for (const auto& [place, ticket] : *tickets) {
-      if (ticket->unanswered && std::ranges::binary_search(ticket->wanted, page, {}, &BoundPage::key))
+      if (ticket->unanswered &&
+          std::ranges::binary_search(ticket->wanted, page, {}, &BoundPage::key))
         waiting.push_back(ticket->client);
     }
   }

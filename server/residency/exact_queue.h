@@ -47,7 +47,8 @@ struct ExactWait {
 //  - waiting costs nothing until something is let go that might be enough.
 class ExactQueue {
  public:
-  ExactQueue(const Ledger& ledger, Views& views, const AtlasBudget& atlases, Guarantees& guarantees, const Time& now)
+  ExactQueue(const Ledger& ledger, Views& views, const AtlasBudget& atlases, Guarantees& guarantees,
+             const Time& now)
       : ledger_(ledger), views_(views), atlases_(atlases), guarantees_(guarantees), now_(now) {}
 
   // Replaces the client's set or frame, unless it is refused. No pages end it. The answer comes
@@ -95,7 +96,7 @@ class ExactQueue {
     std::optional<uint64_t> unanswered;
     std::vector<BoundPage> wanted;
     std::vector<BoundPage> holding;  // Those that have its reason.
-    SlotCounts own_slots;  // Of `wanted`, once that has had to wait.
+    SlotCounts own_slots;            // Of `wanted`, once that has had to wait.
     std::array<Count, kPromiseCount> counts;
     bool blocked_by_holds = false;
     // While it is admitted, its progress is checked. Each time that it has to step aside, it gets
@@ -122,7 +123,8 @@ class ExactQueue {
   void Admit(Ticket& ticket);
   void AdmitQueued();
   bool Fits(Ticket& ticket, Promise promise);
-  Room MakeRoom(std::span<const BoundPage> pages, const Ticket* asking, absl::FunctionRef<bool()> fits);
+  Room MakeRoom(std::span<const BoundPage> pages, const Ticket* asking,
+                absl::FunctionRef<bool()> fits);
   bool MayPass(const Ticket& later, const Ticket& blocked) const;
   void CheckProgress(Ticket& ticket);
   std::optional<BoundPage> StalledPage(const Ticket& ticket) const;

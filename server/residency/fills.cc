@@ -59,7 +59,8 @@ void Fills::Unbind(BindingId binding) {
 
 void Fills::Review(bool anyone_waits, std::vector<Fill>& fills) {
   for (; !retries_.empty() && retries_.top().when <= now_; retries_.pop()) {
-    const PageId page = ledger_.FindRequested(retries_.top().fill.page, retries_.top().fill.request);
+    const PageId page =
+        ledger_.FindRequested(retries_.top().fill.page, retries_.top().fill.request);
     if (page == kNo<PageId>) continue;
     ledger_.EndBackOff(page);
     views_.QueueFill(page);
@@ -69,13 +70,15 @@ void Fills::Review(bool anyone_waits, std::vector<Fill>& fills) {
     watched_.pop_front();
     Source& watched = source(texture);
     watched.watched = false;
-    if (!InUse(texture) || (watched.reads == 0 && watched.window_bytes > 0 && !watched.stalled)) continue;
+    if (!InUse(texture) || (watched.reads == 0 && watched.window_bytes > 0 && !watched.stalled))
+      continue;
     if (watched.stalled) {
       TryAnotherPage(texture, fills);
     } else if (!watched.delivered && anyone_waits) {
       SetStalled(texture, true);
     }
-    if (!watched.stalled || (watched.window_bytes > 0 && watched.trials < kTrialsInStall)) Watch(texture);
+    if (!watched.stalled || (watched.window_bytes > 0 && watched.trials < kTrialsInStall))
+      Watch(texture);
   }
 }
 
@@ -93,10 +96,12 @@ void Fills::SetStalled(TextureId texture, bool stalled) {
   ++of.stalls;
   under_way_ -= std::exchange(of.reads, 0);
   for (uint32_t mip = 0; mip < of.reads_by_mip.size(); ++mip) {
-    for (const ShapeId shape : ledger_.ShapesOf({texture, mip, 0, 0})) being_read_[Raw(shape)] -= of.reads_by_mip[mip];
+    for (const ShapeId shape : ledger_.ShapesOf({texture, mip, 0, 0}))
+      being_read_[Raw(shape)] -= of.reads_by_mip[mip];
     of.reads_by_mip[mip] = 0;
   }
-  for (const auto& [client, bytes] : std::exchange(of.bytes_by_client, {})) readers_[Raw(client)].reading_bytes -= bytes;
+  for (const auto& [client, bytes] : std::exchange(of.bytes_by_client, {}))
+    readers_[Raw(client)].reading_bytes -= bytes;
   for (const BindingId binding : of.bindings) views_.SetStalled(binding, stalled);
   UpdatePause(texture);
 }
@@ -106,7 +111,9 @@ void Fills::TryAnotherPage(TextureId texture, std::vector<Fill>& fills) {
     for (const WantId id : views_.binding(binding).wants.Records()) {
       const Want& want = views_.want(id);
       const PageRecord& page = ledger_.page(want.page);
-      if (want.idle() || page.fresh() || page.fill != FillState::kIdle || source(texture).window_bytes == 0) continue;
+      if (want.idle() || page.fresh() || page.fill != FillState::kIdle ||
+          source(texture).window_bytes == 0)
+        continue;
       ++source(texture).trials;
       fills.push_back(Begin(want.page, views_.ViewOf(id).id));
       --fills.back().stalls;  // So that it does not count, as the earlier ones.
@@ -117,7 +124,8 @@ void Fills::TryAnotherPage(TextureId texture, std::vector<Fill>& fills) {
 
 std::optional<Time> Fills::NextDeadline(bool anyone_waits) const {
   Time next = retries_.empty() ? Time::max() : retries_.top().when;
-  if ((anyone_waits || stalled_sources_ > 0) && !watched_.empty()) next = std::min(next, watched_.front().first);
+  if ((anyone_waits || stalled_sources_ > 0) && !watched_.empty())
+    next = std::min(next, watched_.front().first);
   return next == Time::max() ? std::nullopt : std::optional(next);
 }
 
@@ -150,9 +158,10 @@ bool Fills::StartBest(const View& client, std::vector<Fill>& fills) {
     return true;
   }
   if (!HasSlotsFor(page)) {
-    const bool none_coming =
-        under_way_ == 0 && !atlases_.any_leaving() &&
-        std::ranges::all_of(views_.all(), [](const View* any) { return any->unacknowledged.empty(); });
+    const bool none_coming = under_way_ == 0 && !atlases_.any_leaving() &&
+                             std::ranges::all_of(views_.all(), [](const View* any) {
+                               return any->unacknowledged.empty();
+                             });
     if (page.resident() && none_coming) {
       // Every slot is in view, so the old content has to go before the new can come.
       views_.Displace(id);
@@ -187,17 +196,20 @@ Fill Fills::Begin(PageId page, ClientId client) {
   return fill;
 }
 
-void Fills::CountRead(const Fill& fill, int change) {
+[[gnu::always_inline]] inline void Fills::CountRead(const Fill& fill, int change) {
   Source& of = source(fill.page.texture());
+  const std::span<const ShapeId> shapes = ledger_.ShapesOf(fill.page);
+  const int64_t bytes = int64_t{change} * ledger_.BytesOf(fill.page);
+  const bool from_file = ledger_.texture(fill.page.texture()).shareable;
   under_way_ += change;
   of.reads += change;
   of.reads_by_mip[fill.page.mip()] += change;
-  for (const ShapeId shape : ledger_.ShapesOf(fill.page)) being_read_[Raw(shape)] += change;
+  for (const ShapeId shape : shapes) being_read_[Raw(shape)] += change;
   // Producers do not count, so that a slow one does not hold up its readers' files.
-  if (!ledger_.texture(fill.page.texture()).shareable) return;
-  auto own = std::ranges::find(of.bytes_by_client, fill.client, &std::pair<ClientId, uint64_t>::first);
+  if (!from_file) return;
+  auto own =
+      std::ranges::find(of.bytes_by_client, fill.client, &std::pair<ClientId, uint64_t>::first);
   if (own == of.bytes_by_client.end()) own = of.bytes_by_client.emplace(own, fill.client, 0);
-  const int64_t bytes = int64_t{change} * ledger_.BytesOf(fill.page);
   readers_[Raw(fill.client)].reading_bytes += bytes;
   if ((own->second += bytes) == 0) of.bytes_by_client.erase(own);
 }
@@ -219,12 +231,15 @@ void Fills::UpdatePause(TextureId texture) {
 void Fills::ExpectStage(const Fill& fill, std::span<const ContentHash> hashes) const {
   __builtin_prefetch(&ledger_.page(fill.record));
   const std::span<const ShapeId> shapes = ledger_.ShapesOf(fill.page);
-  for (size_t layer = 0; layer < shapes.size(); ++layer) pool_.ExpectTake(shapes[layer], fill.page, layer, hashes[layer]);
+  for (size_t layer = 0; layer < shapes.size(); ++layer)
+    pool_.ExpectTake(shapes[layer], fill.page, layer, hashes[layer]);
 }
 
-Outcome Fills::Stage(const Fill& fill, std::span<const ContentHash> hashes, std::span<SlotId> copy_to) {
+Outcome Fills::Stage(const Fill& fill, std::span<const ContentHash> hashes,
+                     std::span<SlotId> copy_to) {
   EndRead(fill);
-  const Outcome outcome = ledger_.QueueUpload(fill.page, fill.request, hashes, copy_to, fill.record);
+  const Outcome outcome =
+      ledger_.QueueUpload(fill.page, fill.request, hashes, copy_to, fill.record);
   if (outcome != Outcome::kUploadQueued) return End(fill, outcome);
   ++under_way_;
   return outcome;

@@ -18,9 +18,9 @@ namespace tessera {
 struct Fill {
   PoolPage page;
   RequestNumber request{};
-  ClientId client{};              // On whose turn it was started.
-  PageId record = kNo<PageId>;    // The page's when it was, which saves looking for it.
-  uint32_t stalls = 0;            // That its source had had by then.
+  ClientId client{};            // On whose turn it was started.
+  PageId record = kNo<PageId>;  // The page's when it was, which saves looking for it.
+  uint32_t stalls = 0;          // That its source had had by then.
 };
 
 // The way of a fill: started in turn and within its source's and its client's window, staged into
@@ -32,7 +32,12 @@ class Fills {
  public:
   Fills(const SlotPool& pool, Ledger& ledger, Views& views, AtlasBudget& atlases, const Time& now,
         uint64_t client_window_bytes)
-      : pool_(pool), ledger_(ledger), views_(views), atlases_(atlases), now_(now), client_window_bytes_(client_window_bytes) {}
+      : pool_(pool),
+        ledger_(ledger),
+        views_(views),
+        atlases_(atlases),
+        now_(now),
+        client_window_bytes_(client_window_bytes) {}
 
   void AddClient(ClientId client);
   void AddTexture(TextureId texture);

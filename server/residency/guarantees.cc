@@ -54,13 +54,15 @@ Status Guarantees::CheckFit(const char* what, std::span<const BoundPage> pages, 
 
   std::string text = absl::StrFormat("%s cannot fit: ", what);
   if (own_bytes > limit && cap < 1) {
-    absl::StrAppendFormat(&text, "this client would have %s of them, and its cap is %g of the budget; ",
+    absl::StrAppendFormat(&text,
+                          "this client would have %s of them, and its cap is %g of the budget; ",
                           Exactly(own_bytes), cap);
   }
   if (cap == 0 || needed == UINT64_MAX) return ResourceExhaustedError(text + "no budget is enough");
-  const auto for_cap = static_cast<uint64_t>(std::ceil(static_cast<double>(own_bytes) / cap)) + (cap < 1);
-  return ResourceExhaustedError(absl::StrFormat("%sthat needs a budget of %s, and the budget is %s", text,
-                                                Exactly(std::max({needed, advised, for_cap})),
+  const auto for_cap =
+      static_cast<uint64_t>(std::ceil(static_cast<double>(own_bytes) / cap)) + (cap < 1);
+  return ResourceExhaustedError(absl::StrFormat("%sthat needs a budget of %s, and the budget is %s",
+                                                text, Exactly(std::max({needed, advised, for_cap})),
                                                 FormatByteSize(budget)));
 }
 
@@ -69,18 +71,21 @@ Status Guarantees::KeepTail(BindingId binding) {
   if (pages.empty()) return OkStatus();
   const View& client = *views_.binding(binding).view;
   const uint64_t needed = atlases_.BudgetFor(views_.SlotsWith(pages, Promise::kPermanent));
-  RETURN_IF_ERROR(CheckFit("the mip tail's pages", pages, client.tail_bytes, CapsOf(client.id).tails, needed, needed));
+  RETURN_IF_ERROR(CheckFit("the mip tail's pages", pages, client.tail_bytes,
+                           CapsOf(client.id).tails, needed, needed));
   if (!Keep(pages, kInTail).empty()) Defer(binding);
   return OkStatus();
 }
 
 Status Guarantees::Pin(ClientId client, std::vector<BoundPage> pages) {
-  std::erase_if(pages, [&](const BoundPage& page) { return (views_.ReasonsFor(page) & kPinned) != 0; });
+  std::erase_if(pages,
+                [&](const BoundPage& page) { return (views_.ReasonsFor(page) & kPinned) != 0; });
   if (pages.empty()) return OkStatus();
   // An exact set may be held for good, and an accepted pin must not wait for that.
   const uint64_t needed = std::max(atlases_.BudgetFor(views_.SlotsWith(pages, Promise::kPermanent)),
                                    atlases_.BudgetFor(views_.SlotsWith(pages, Promise::kHeld)));
-  RETURN_IF_ERROR(CheckFit("the pinned pages", pages, views_.view(client).pinned_bytes, CapsOf(client).pins, needed, needed));
+  RETURN_IF_ERROR(CheckFit("the pinned pages", pages, views_.view(client).pinned_bytes,
+                           CapsOf(client).pins, needed, needed));
   for (const BoundPage& page : Keep(pages, kPinned)) deferred_pins_[page.binding].push_back(page);
   return OkStatus();
 }
@@ -106,14 +111,17 @@ Status Guarantees::CheckExact(ClientId client, std::span<const BoundPage> pages)
   own.resize(views_.slots(Promise::kHeld).size());
   const bool has_pins = views_.view(client).pinned_bytes > 0;
   for (size_t i = 0; i < pages.size(); ++i) {
-    if ((i > 0 && pages[i - 1].key == pages[i].key) || (has_pins && (views_.ReasonsFor(pages[i]) & kPinned) != 0))
+    if ((i > 0 && pages[i - 1].key == pages[i].key) ||
+        (has_pins && (views_.ReasonsFor(pages[i]) & kPinned) != 0))
       continue;
     for (const ShapeId shape : ledger_.ShapesOf(pages[i].key)) ++own[Raw(shape)];
   }
   const auto check = [&](uint64_t advised) {
-    return CheckFit("the exact frame's pages", pages, 0, CapsOf(client).exact, atlases_.BudgetFor(own), advised);
+    return CheckFit("the exact frame's pages", pages, 0, CapsOf(client).exact,
+                    atlases_.BudgetFor(own), advised);
   };
-  return check(0).ok() ? OkStatus() : check(atlases_.BudgetFor(views_.SlotsWith(pages, Promise::kPermanent)));
+  return check(0).ok() ? OkStatus()
+                       : check(atlases_.BudgetFor(views_.SlotsWith(pages, Promise::kPermanent)));
 }
 
 Status Guarantees::CheckBudget(uint64_t budget) const {
@@ -121,15 +129,18 @@ Status Guarantees::CheckBudget(uint64_t budget) const {
   for (const Promise promise : {Promise::kGuaranteed, Promise::kHeld, Promise::kPermanent})
     needed = std::max(needed, atlases_.BudgetFor(views_.slots(promise)));
   if (needed <= budget) return OkStatus();
-  return ResourceExhaustedError(absl::StrFormat("a budget of %s is too small: tails, pins and exact sets need %s",
-                                                FormatByteSize(budget), Exactly(needed)));
+  return ResourceExhaustedError(
+      absl::StrFormat("a budget of %s is too small: tails, pins and exact sets need %s",
+                      FormatByteSize(budget), Exactly(needed)));
 }
 
 std::vector<BoundPage> Guarantees::DeferredPins() {
   constexpr uint8_t kDeferredPin = kPinned | kDeferred;
   std::vector<BoundPage> all;
   for (auto& [binding, pages] : deferred_pins_) {
-    std::erase_if(pages, [this](const BoundPage& page) { return (views_.ReasonsFor(page) & kDeferredPin) != kDeferredPin; });
+    std::erase_if(pages, [this](const BoundPage& page) {
+      return (views_.ReasonsFor(page) & kDeferredPin) != kDeferredPin;
+    });
     all.insert(all.end(), pages.begin(), pages.end());
   }
   SortUnique(all);
@@ -157,9 +168,12 @@ bool Guarantees::MakeTailsYield(std::span<const BoundPage> pages) {
   for (const View* client : views_.all()) {
     for (const auto& [handle, binding] : client->bindings) {
       const std::vector<BoundPage> tail = TailOf(binding);
-      const auto sampled = [this](const BoundPage& page) { return (views_.ReasonsFor(page) & (kInView | kLeftOver)) != 0; };
+      const auto sampled = [this](const BoundPage& page) {
+        return (views_.ReasonsFor(page) & (kInView | kLeftOver)) != 0;
+      };
       if (!tail.empty())
-        candidates.push_back({std::ranges::any_of(tail, sampled), -static_cast<int64_t>(client->tail_bytes), binding});
+        candidates.push_back({std::ranges::any_of(tail, sampled),
+                              -static_cast<int64_t>(client->tail_bytes), binding});
     }
   }
   std::ranges::sort(candidates);
@@ -171,7 +185,8 @@ bool Guarantees::MakeTailsYield(std::span<const BoundPage> pages) {
     for (const BoundPage& page : TailOf(candidate.binding)) {
       if ((views_.ReasonsFor(page) & (kPinned | kDeferred)) != 0) continue;
       views_.AddReasons(page, kDeferred);
-      if (views_.Has(page.key, Promise::kGuaranteed) || std::ranges::binary_search(pages, page.key, {}, &BoundPage::key))
+      if (views_.Has(page.key, Promise::kGuaranteed) ||
+          std::ranges::binary_search(pages, page.key, {}, &BoundPage::key))
         continue;
       for (const ShapeId shape : ledger_.ShapesOf(page.key)) --slots[Raw(shape)];
     }

@@ -58,8 +58,8 @@ class Guarantees {
  private:
   std::vector<BoundPage> TailOf(BindingId binding) const;
   GuaranteeCaps CapsOf(ClientId client) const;
-  Status CheckFit(const char* what, std::span<const BoundPage> pages, uint64_t own_bytes, double cap,
-                  uint64_t needed, uint64_t advised) const;
+  Status CheckFit(const char* what, std::span<const BoundPage> pages, uint64_t own_bytes,
+                  double cap, uint64_t needed, uint64_t advised) const;
   // Returns the pages that had to be deferred.
   std::vector<BoundPage> Keep(std::span<const BoundPage> pages, Reason reason);
   void Defer(BindingId tail);

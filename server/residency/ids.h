@@ -43,7 +43,6 @@ enum class SlotId : uint32_t {};
 inline constexpr uint32_t kSlotIndexBits = 22;
 inline constexpr SlotId kNoSlot{UINT32_MAX};
 
-
 constexpr SlotId MakeSlotId(AtlasId atlas, uint32_t index) {
   return SlotId{Raw(atlas) << kSlotIndexBits | index};
 }

@@ -38,7 +38,9 @@ PageId Ledger::FindRequested(PoolPage key, RequestNumber request, PageId likely)
 
 void Ledger::Tidy(PageId id) {
   const PageRecord& record = pages_[id];
-  if (record.resident() || record.claimed || record.wanters.first() != kNo<WantId> || record.filling()) return;
+  if (record.resident() || record.claimed || record.wanters.first() != kNo<WantId> ||
+      record.filling())
+    return;
   textures_[record.key.texture()]->pages.Erase(record.key);
   pages_.Remove(id);
 }
@@ -77,8 +79,9 @@ Outcome Ledger::CheckRequest(PoolPage key, RequestNumber request, PageId& id) co
                                                                      : Outcome::kStaleRequest;
 }
 
-Outcome Ledger::QueueUpload(PoolPage key, RequestNumber request, std::span<const ContentHash> hashes,
-                            std::span<SlotId> copy_to, PageId likely_record) {
+Outcome Ledger::QueueUpload(PoolPage key, RequestNumber request,
+                            std::span<const ContentHash> hashes, std::span<SlotId> copy_to,
+                            PageId likely_record) {
   PageId id = likely_record;
   if (const Outcome outcome = CheckRequest(key, request, id); outcome != Outcome::kUploadQueued)
     return Record(outcome, key, request);
@@ -127,7 +130,8 @@ SlotId Ledger::TakeSlot(ShapeId shape, PoolPage key, uint32_t layer) {
 }
 
 // Each slot comes with a hold, which the upload keeps.
-Outcome Ledger::Queue(PageId id, std::span<const SlotId> slots, std::span<const ContentHash> hashes) {
+Outcome Ledger::Queue(PageId id, std::span<const SlotId> slots,
+                      std::span<const ContentHash> hashes) {
   PageRecord& record = pages_[id];
   record.fill = FillState::kUploading;
   Upload& upload = uploads_.emplace_back(record.key, record.newest, id);

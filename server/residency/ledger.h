@@ -46,10 +46,10 @@ struct PageRecord {
   UseId first_use = kNo<UseId>;  // Its layers' slots, if it is resident.
   uint32_t committed_ms = 0;
   FillState fill = FillState::kIdle;
-  uint8_t failures = 0;   // In a row.
-  bool claimed = false;   // Admitted to some view, so not to be evicted.
-  bool outdated : 1 = false;  // Resident, but to be replaced: invalidated, or in a draining atlas.
-  bool restless : 1 = false;  // Invalidations come faster than its fills end.
+  uint8_t failures = 0;        // In a row.
+  bool claimed = false;        // Admitted to some view, so not to be evicted.
+  bool outdated : 1 = false;   // Resident, but to be replaced: invalidated, or in a draining atlas.
+  bool restless : 1 = false;   // Invalidations come faster than its fills end.
   bool overtaken : 1 = false;  // One came during the fill under way, which may finish all the same.
   Wanters wanters;
 
@@ -164,7 +164,9 @@ class Ledger {
   // `displaced` says that some view still wants it.
   void Unclaim(PageId id, bool displaced = false);
   // The slots that claimed pages use, or will once they are resident.
-  uint32_t claimed(ShapeId shape) const { return Raw(shape) < claimed_.size() ? claimed_[Raw(shape)] : 0; }
+  uint32_t claimed(ShapeId shape) const {
+    return Raw(shape) < claimed_.size() ? claimed_[Raw(shape)] : 0;
+  }
 
   // Starts draining an atlas: cached pages go, uploads in flight lose their slots. Returns the
   // claimed pages in it, now outdated.

@@ -31,9 +31,7 @@ class PageDirectory {
   }
 
   // Hints that the page is to be looked for soon. The second needs what the first fetches.
-  [[gnu::always_inline]] void WarmPlace(PageKey page) const {
-    tile_at_.prefetch(CornerOf(page));
-  }
+  [[gnu::always_inline]] void WarmPlace(PageKey page) const { tile_at_.prefetch(CornerOf(page)); }
   void WarmTile(PageKey page) const { tiles_.Warm(TileOf(page)); }
   static bool InOneTile(PageKey a, PageKey b) {
     return a.texture() == b.texture() && CornerOf(a) == CornerOf(b);
@@ -77,7 +75,8 @@ class PageDirectory {
   struct alignas(64) Tile {
     Tile() { records.fill(kNo<Id>); }
     bool empty() const {
-      return std::transform_reduce(records.begin(), records.end(), UINT32_MAX, std::bit_and(), Raw<Id>) == UINT32_MAX;
+      return std::transform_reduce(records.begin(), records.end(), UINT32_MAX, std::bit_and(),
+                                   Raw<Id>) == UINT32_MAX;
     }
     std::array<Id, kEdge * kEdge> records;
   };

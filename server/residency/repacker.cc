@@ -63,8 +63,8 @@ void Repacker::Grow(bool take_any_room) {
       const uint32_t slots = Guaranteed(shape) - pool_.shape(shape).capacity;
       const uint64_t bytes = std::clamp(atlases_.NextSize(shape, slots).bytes, lacking.first.bytes,
                                         lacking.first.bytes + to_spare / 2);
-      const AtlasSize& size =
-          atlases_.SafeSize(shape, atlases_.sizes(shape).Within(take_any_room ? std::min(bytes, room) : bytes));
+      const AtlasSize& size = atlases_.SafeSize(
+          shape, atlases_.sizes(shape).Within(take_any_room ? std::min(bytes, room) : bytes));
       if (size.bytes > room || !atlases_.Add(size)) break;
     }
   }
@@ -77,10 +77,13 @@ bool Repacker::ReplaceOversized() {
     const std::vector<AtlasId> atlases = atlases_.Drainable(shape);
     if (atlases.empty()) continue;
     const SlotPool::Atlas& largest = pool_.atlas(atlases.back());
-    if (largest.bytes <= std::max(atlases_.budget() / 4, atlases_.sizes(shape).smallest().bytes)) continue;
+    if (largest.bytes <= std::max(atlases_.budget() / 4, atlases_.sizes(shape).smallest().bytes))
+      continue;
     const uint32_t others = pool_.shape(shape).capacity - largest.plan.slots();
-    const uint64_t needed = atlases_.sizes(shape).CoverOf(Guaranteed(shape) - std::min(others, Guaranteed(shape)),
-                                                          atlases_.budget() / AtlasBudget::kAtlasesInBudget).bytes;
+    const uint64_t needed = atlases_.sizes(shape)
+                                .CoverOf(Guaranteed(shape) - std::min(others, Guaranteed(shape)),
+                                         atlases_.budget() / AtlasBudget::kAtlasesInBudget)
+                                .bytes;
     if (needed > atlases_.RoomToMove()) continue;
     atlases_.Drain(atlases.back(), std::nullopt);
     Grow(false);

@@ -27,7 +27,9 @@ class Repacker {
   uint64_t rebuilds() const { return rebuilds_; }
 
  private:
-  uint32_t Guaranteed(ShapeId shape) const { return views_.slots(Promise::kGuaranteed)[Raw(shape)]; }
+  uint32_t Guaranteed(ShapeId shape) const {
+    return views_.slots(Promise::kGuaranteed)[Raw(shape)];
+  }
   // The atlases that a shape lacks.
   AtlasSizes::Cover Lacking(ShapeId shape) const;
   AtlasSizes::Cover AllLacking() const;

@@ -25,12 +25,13 @@ struct Slot {
   ContentHash hash;
   Generation generation{};
   // Not beside `claims`, or one load would test both, and stall after a store to either.
-  uint32_t holds = 0;          // Uploads in flight, and ended mappings that a client has yet to acknowledge.
+  uint32_t holds =
+      0;  // Uploads in flight, and ended mappings that a client has yet to acknowledge.
   UseId first_use = kNo<UseId>;  // The reverse index: the page layers that use it.
-  uint32_t claims : 27 = 0;    // Uses by pages that are admitted to some view.
-  uint32_t assigned : 1 = 0;   // `hash` is this generation's content ...
-  uint32_t written : 1 = 0;    // ... and has arrived ...
-  uint32_t indexed : 1 = 0;    // ... and other pages may share it.
+  uint32_t claims : 27 = 0;      // Uses by pages that are admitted to some view.
+  uint32_t assigned : 1 = 0;     // `hash` is this generation's content ...
+  uint32_t written : 1 = 0;      // ... and has arrived ...
+  uint32_t indexed : 1 = 0;      // ... and other pages may share it.
   SlotPlace place : 2 = SlotPlace::kFree;
 };
 
@@ -66,7 +67,9 @@ class SlotPool {
   explicit SlotPool(EvictionPolicy& policy);
   SlotPool(const SlotPool&) = delete;
 
-  bool Knows(SlotShape shape) const { return std::ranges::count(shapes_, shape, &Shape::shape) > 0; }
+  bool Knows(SlotShape shape) const {
+    return std::ranges::count(shapes_, shape, &Shape::shape) > 0;
+  }
   ShapeId ShapeFor(SlotShape shape);
   uint32_t shape_count() const { return shapes_.size(); }
   const Shape& shape(ShapeId id) const { return shapes_[Raw(id)]; }
@@ -106,7 +109,6 @@ class SlotPool {
     At(id).first_use = use;
     Settle(id);
   }
-
 
   [[gnu::always_inline]] void ExpectMove(SlotId id) const { __builtin_prefetch(&(*this)[id]); }
   // A hint that FindContent() and Take() are to follow soon.

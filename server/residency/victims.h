@@ -17,11 +17,13 @@ class Victims {
 
   // Visits `owner`'s pages of that shape below `rank`, worst first, until `visit` returns false.
   template <typename Visit>
-  void ForEachBelow(const View& owner, Rank rank, ShapeId shape, uint32_t patience, Visit visit) const {
+  void ForEachBelow(const View& owner, Rank rank, ShapeId shape, uint32_t patience,
+                    Visit visit) const {
     for (const auto& [list_rank, first] : owner.paid_for.lists()) {
       if (list_rank >= rank) return;
       uint32_t passed_over = 0;
-      for (WantId id = first; id != kNo<WantId> && passed_over < patience; id = views_.want(id).of_client.next) {
+      for (WantId id = first; id != kNo<WantId> && passed_over < patience;
+           id = views_.want(id).of_client.next) {
         const PoolPage key = ledger_.page(views_.want(id).page).key;
         if (std::ranges::count(ledger_.ShapesOf(key), shape) == 0) {
           ++passed_over;

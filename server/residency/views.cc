@@ -200,12 +200,14 @@ void Views::CountPromises(WantId id, uint8_t reasons) {
   };
   client.tail_bytes += change_of(kInTail) * ledger_.BytesOf(key);
   client.pinned_bytes += change_of(kPinned) * ledger_.BytesOf(key);
-  for (const ShapeId shape : ledger_.ShapesOf(key)) client.pinned_slots[Raw(shape)] += change_of(kPinned);
+  for (const ShapeId shape : ledger_.ShapesOf(key))
+    client.pinned_slots[Raw(shape)] += change_of(kPinned);
   if ((reasons & kExactReasons) == 0) SetAwaited(want, false);
 }
 
 bool Views::AnyImplies(PageId page, Promise promise, WantId except) const {
-  for (WantId id = ledger_.page(page).wanters.first(); id != kNo<WantId>; id = wants_[id].of_page.next) {
+  for (WantId id = ledger_.page(page).wanters.first(); id != kNo<WantId>;
+       id = wants_[id].of_page.next) {
     if (id != except && Implies(wants_[id].reasons, promise)) return true;
   }
   return false;
@@ -391,21 +393,25 @@ void Views::Publish(PageId page) {
     if (want.missed) Owner(want).latencies.Add(now_.count() - want.missed_at_us);
     want.missed = want.awaits_two = false;
     Send(id);
-    if ((want.reasons & kPrefetched) != 0) SetReasons(id, want.reasons & ~kPrefetched, want.view_rank);
+    if ((want.reasons & kPrefetched) != 0)
+      SetReasons(id, want.reasons & ~kPrefetched, want.view_rank);
   });
 }
 
 void Views::Send(WantId id) {
   Want& want = wants_[id];
   // The page can lose its claim while it is being published, when its last prefetch ends.
-  if (want.current || want.unsent || !IsSeen(want.reasons) || !ledger_.page(want.page).claimed) return;
+  if (want.current || want.unsent || !IsSeen(want.reasons) || !ledger_.page(want.page).claimed)
+    return;
   View& client = Owner(want);
   // Bounds the list of a client that keeps changing its view and takes no batches.
   if (client.unsent.size() > 2 * size_t{client.want_count} + 1024) {
-    std::erase_if(client.unsent,
-                  [&](WantId listed) { return !wants_[listed].unsent || &ViewOf(listed) != &client; });
+    std::erase_if(client.unsent, [&](WantId listed) {
+      return !wants_[listed].unsent || &ViewOf(listed) != &client;
+    });
     std::ranges::sort(client.unsent);
-    client.unsent.erase(std::unique(client.unsent.begin(), client.unsent.end()), client.unsent.end());
+    client.unsent.erase(std::unique(client.unsent.begin(), client.unsent.end()),
+                        client.unsent.end());
   }
   want.unsent = true;
   client.unsent.push_back(id);
@@ -459,13 +465,14 @@ void Views::TakeBatch(ClientId client, DeltaBatch& batch) {
 Status Views::Acknowledge(ClientId client, uint64_t batch) {
   View& sender = *views_[client];
   if (batch > sender.last_batch) {
-    return OutOfRangeError(absl::StrCat("batch ", batch, " was acknowledged, but the last one sent is ",
-                                        sender.last_batch));
+    return OutOfRangeError(absl::StrCat(
+        "batch ", batch, " was acknowledged, but the last one sent is ", sender.last_batch));
   }
   std::deque<View::Unacknowledged>& seen = sender.unacknowledged;
   for (auto next = seen.begin(); next != seen.end() && next->batch <= batch; ++next)
     pool_.ExpectMove(next->slot);
-  for (; !seen.empty() && seen.front().batch <= batch; seen.pop_front()) pool_.Release(seen.front().slot);
+  for (; !seen.empty() && seen.front().batch <= batch; seen.pop_front())
+    pool_.Release(seen.front().slot);
   return OkStatus();
 }
 

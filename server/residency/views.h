@@ -104,7 +104,8 @@ struct View : ViewFigures {
 //    mapping.
 class Views {
  public:
-  Views(Ledger& ledger, SlotPool& pool, const Time& now) : ledger_(ledger), pool_(pool), now_(now) {}
+  Views(Ledger& ledger, SlotPool& pool, const Time& now)
+      : ledger_(ledger), pool_(pool), now_(now) {}
 
   // ---- Clients and their textures ----
 

@@ -50,15 +50,15 @@ struct Want {
   uint32_t missed_at_us = 0;  // While `missed`. Only differences count, so it may wrap.
   Rank view_rank = 0;
   uint8_t reasons = 0;
-  Rank fill_rank = 0;            // While `fill_queued`.
-  bool waiting : 1 = false;      // For room.
+  Rank fill_rank = 0;        // While `fill_queued`.
+  bool waiting : 1 = false;  // For room.
   bool fill_queued : 1 = false;
-  bool unsent : 1 = false;       // The page's mapping is due in the next batch.
-  bool mapped : 1 = false;       // The client's page table has some entry for it ...
-  bool current : 1 = false;      // ... which names the slots that the page has now.
-  bool missed : 1 = false;       // It was asked for while absent, and has not been committed since.
-  bool awaited : 1 = false;      // An exact set or frame is not complete before its next commit ...
-  bool awaits_two : 1 = false;   // ... or the one after, since the fill under way is too old.
+  bool unsent : 1 = false;      // The page's mapping is due in the next batch.
+  bool mapped : 1 = false;      // The client's page table has some entry for it ...
+  bool current : 1 = false;     // ... which names the slots that the page has now.
+  bool missed : 1 = false;      // It was asked for while absent, and has not been committed since.
+  bool awaited : 1 = false;     // An exact set or frame is not complete before its next commit ...
+  bool awaits_two : 1 = false;  // ... or the one after, since the fill under way is too old.
 
   bool guaranteed() const { return Implies(reasons, Promise::kGuaranteed); }
   // An idle want keeps its page mapped while nobody needs the room, and never has it loaded.

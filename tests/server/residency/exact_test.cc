@@ -61,7 +61,8 @@ class ExactRenderer {
 };
 
 bool Finishes(World& world, ExactRenderer& renderer, Time limit) {
-  for (const Time end = world.now() + limit; !renderer.finished() && world.now() < end; world.RunFor(1ms))
+  for (const Time end = world.now() + limit; !renderer.finished() && world.now() < end;
+       world.RunFor(1ms))
     renderer.Step();
   return renderer.finished();
 }
@@ -74,7 +75,8 @@ TEST_P(ExactClients, AllFinishInTurnWithOneRenderForEachStepAndOneMore) {
   constexpr uint32_t kFrames = 4;
   std::mt19937 random(GetParam());
   World world(kBudget);
-  const std::vector<TextureHandle> textures = {world.AddTexture({Format::kBc7}, 0), world.AddTexture({Format::kBc5}, 1),
+  const std::vector<TextureHandle> textures = {world.AddTexture({Format::kBc7}, 0),
+                                               world.AddTexture({Format::kBc5}, 1),
                                                world.AddTexture({Format::kBc4, Format::kBc1}, 1)};
   const ClientId flood = world.AddClient(textures);
   Want(world, flood, Pages(textures[GetParam() % 3], 6000, 1000));
@@ -89,7 +91,8 @@ TEST_P(ExactClients, AllFinishInTurnWithOneRenderForEachStepAndOneMore) {
     const uint32_t pages = random() % 2 == 0 ? 360 : 1 + random() % 360;
     ExactRenderer::Steps frame(1 + random() % 3);
     for (std::vector<WirePage>& step : frame)
-      step = Pages(textures[random() % 3], random() % 3000, std::max<uint32_t>(1, pages / frame.size()));
+      step = Pages(textures[random() % 3], random() % 3000,
+                   std::max<uint32_t>(1, pages / frame.size()));
     return frame;
   };
   for (int turn = 0; std::ranges::min(frames) <= kFrames && !HasFailure(); ++turn) {
@@ -126,7 +129,9 @@ TEST_P(ExactClients, AllFinishInTurnWithOneRenderForEachStepAndOneMore) {
   EXPECT_EQ(world.core().repacker().rebuilds(), 0U);
 }
 
-INSTANTIATE_TEST_SUITE_P(Seeds, ExactClients, testing::Range(0, std::getenv("TESSERA_LONG_TESTS") != nullptr ? 600 : 24));
+INSTANTIATE_TEST_SUITE_P(Seeds, ExactClients,
+                         testing::Range(0,
+                                        std::getenv("TESSERA_LONG_TESTS") != nullptr ? 600 : 24));
 
 class ExactFrames : public testing::Test {
  protected:
@@ -185,7 +190,8 @@ TEST_F(ExactFrames, SetsThatKeepBeingReplacedDoNotStarveOne) {
   const std::array holders = {world_.AddClient(textures_), world_.AddClient(textures_)};
   for (uint32_t turn = 0; turn < 8; ++turn) {
     if (turn == 2) first_.Begin({Pages(textures_[0], 0, 90)});
-    ASSERT_OK(world_.core().RequestExact(holders[turn % 2], ExactKind::kSet, turn, Pages(textures_[1], turn * 30, 30)));
+    ASSERT_OK(world_.core().RequestExact(holders[turn % 2], ExactKind::kSet, turn,
+                                         Pages(textures_[1], turn * 30, 30)));
     world_.RunFor(1ms);
     first_.Step();
   }

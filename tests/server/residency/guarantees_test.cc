@@ -18,7 +18,8 @@ TEST(Guarantees, TenThousandTailsTakeSmallSlotsAndOneTooManyIsRefusedWithItsByte
   Status opened;
   uint32_t count = 0;
   for (; opened.ok(); ++count)
-    opened = world.core().Open(client, TextureHandle{count}, IdOf(world.AddTexture({Format::kBc7}, 0, true, 256)));
+    opened = world.core().Open(client, TextureHandle{count},
+                               IdOf(world.AddTexture({Format::kBc7}, 0, true, 256)));
   EXPECT_EQ(count - 1, (32U << 20) / (5 * 576));
   EXPECT_ERROR(opened, "would have 33554880 bytes");
   world.Settle();
@@ -31,7 +32,8 @@ TEST(Guarantees, APinThatCannotFitChangesNothingAndAPrefetchOnlyFillsTheCache) {
   const TextureHandle texture = world.AddTexture();
   const ClientId client = world.AddClient({texture});
   EXPECT_ERROR(world.core().Pin(client, Pages(texture, 0, 51)), "943296 bytes");
-  for (const WirePage page : Pages(texture, 0, 20)) ASSERT_OK(world.core().Prefetch(client, {&page, 1}));
+  for (const WirePage page : Pages(texture, 0, 20))
+    ASSERT_OK(world.core().Prefetch(client, {&page, 1}));
   world.Settle();
   EXPECT_EQ(world.core().counters().uploads, 20U);
   EXPECT_EQ(world.core().views().view(client).want_count, 0U);
@@ -89,7 +91,8 @@ struct UsedPool {
   std::vector<WirePage> RequestLargestExactSet() {
     std::vector<WirePage> pages = TooMany();
     const auto refused = [&](size_t count) {
-      EXPECT_OK(world.core().RequestExact(client, ExactKind::kSet, count, std::span(pages).first(count)));
+      EXPECT_OK(
+          world.core().RequestExact(client, ExactKind::kSet, count, std::span(pages).first(count)));
       const std::optional<ExactAnswer> answer = world.core().TakeExactAnswer(client);
       return answer && !answer->status.ok();
     };
@@ -109,7 +112,9 @@ struct UsedPool {
 };
 
 // Without padding, nothing that is guaranteed is ever unmapped on the way.
-uint64_t GranuleOf(uint32_t seed) { return std::array<uint64_t, 4>{1, 1, 64 << 10, 128 << 10}[seed % 4]; }
+uint64_t GranuleOf(uint32_t seed) {
+  return std::array<uint64_t, 4>{1, 1, 64 << 10, 128 << 10}[seed % 4];
+}
 
 TEST(Guarantees, TheLargestExactSetThatIsAcceptedArrivesWhole) {
   for (uint32_t seed = 0; seed < 1200; ++seed) {
@@ -135,7 +140,8 @@ TEST(Guarantees, EveryPinThatIsAcceptedArrives) {
     pool.world.RunFor(20ms);
     ASSERT_FALSE(pinned.empty()) << "seed " << seed;
     ASSERT_EQ(pool.world.CountMapped(pool.client, pinned), pinned.size()) << "seed " << seed;
-    ASSERT_TRUE(GranuleOf(seed) > 1 || pool.world.core().repacker().rebuilds() == 0) << "seed " << seed;
+    ASSERT_TRUE(GranuleOf(seed) > 1 || pool.world.core().repacker().rebuilds() == 0)
+        << "seed " << seed;
   }
 }
 
@@ -145,11 +151,14 @@ TEST(Guarantees, APageOfEveryFormatAndPageSizeFitsInTwiceItsBytes) {
     std::vector<TextureHandle> textures;
     for (const FormatInfo& format : AllFormats()) {
       for (uint32_t page_size = 16; page_size <= 512; page_size *= 2)
-        pages.emplace_back(textures.emplace_back(world.AddTexture({format.format}, 0, true, 1024, page_size)), 0, 0, 0);
+        pages.emplace_back(
+            textures.emplace_back(world.AddTexture({format.format}, 0, true, 1024, page_size)), 0,
+            0, 0);
     }
     const ClientId client = world.AddClient(textures);
     for (size_t count = 1; count <= pages.size(); ++count) {
-      EXPECT_OK(world.core().RequestExact(client, ExactKind::kSet, count, std::span(pages).first(count)));
+      EXPECT_OK(
+          world.core().RequestExact(client, ExactKind::kSet, count, std::span(pages).first(count)));
       world.Settle();
     }
     EXPECT_EQ(world.CountMapped(client, pages), pages.size());
@@ -169,7 +178,8 @@ TEST(Guarantees, AnyMixFillsNineTenthsOfTheBudgetAndNoPinnedPageIsUnmapped) {
     const uint64_t budget = (12 + random() % 24) << 20;
     World world(budget);
     std::vector<TextureHandle> textures;
-    for (const FormatInfo& format : AllFormats().first(2 + seed % 19)) textures.push_back(world.AddTexture({format.format}));
+    for (const FormatInfo& format : AllFormats().first(2 + seed % 19))
+      textures.push_back(world.AddTexture({format.format}));
     const ClientId viewer = world.AddClient(textures);
     const ClientId client = world.AddClient(textures);
     world.core().Configure(client, 1, {.pins = 1});
@@ -189,12 +199,15 @@ TEST(Guarantees, AnyMixFillsNineTenthsOfTheBudgetAndNoPinnedPageIsUnmapped) {
       world.Settle();
       pinned = kept;
       std::vector<TextureHandle> mix;
-      for (size_t i = 1 + random() % 30; i > 0; --i) mix.push_back(textures[random() % textures.size()]);
+      for (size_t i = 1 + random() % 30; i > 0; --i)
+        mix.push_back(textures[random() % textures.size()]);
       uint64_t bytes = world.core().views().view(client).pinned_bytes;
       for (WirePage page : Pages({}, round % 2 * 4096, 4096)) {
         page = page.In(mix[random() % mix.size()]);
         if (std::ranges::count(kept, page) > 0) continue;
-        if ((bytes += world.core().ledger().BytesOf(page.In(IdOf(page.texture())))) > budget * 9 / 10) break;
+        if ((bytes += world.core().ledger().BytesOf(page.In(IdOf(page.texture())))) >
+            budget * 9 / 10)
+          break;
         pinned.push_back(page);
       }
       ASSERT_OK(world.core().Pin(client, pinned)) << "seed " << seed;
@@ -232,7 +245,8 @@ TEST(Guarantees, APinWaitsForAFrameButIsRefusedBesideASetThatMayBeHeldForGood) {
   const ClientId holder = world.AddClient({texture});
   const ClientId pinner = world.AddClient({texture});
   ASSERT_OK(world.core().RequestExact(holder, ExactKind::kSet, 1, Pages(texture, 0, 80)));
-  EXPECT_ERROR(world.core().Pin(pinner, Pages(texture, 100, 40)), "needs a budget of 2219520 bytes");
+  EXPECT_ERROR(world.core().Pin(pinner, Pages(texture, 100, 40)),
+               "needs a budget of 2219520 bytes");
 
   ASSERT_OK(world.core().RequestExact(holder, ExactKind::kSet, 2, {}));
   ASSERT_OK(world.core().RequestExact(holder, ExactKind::kFrame, 3, Pages(texture, 0, 80)));

@@ -60,7 +60,8 @@ class CommitContract : public testing::Test {
     return Queued(request);
   }
 
-  const TextureLayout layout_ = *TextureLayout::Create({.width = 4096, .height = 4096, .mips = 1, .layers = {{Format::kBc7}}});
+  const TextureLayout layout_ = *TextureLayout::Create(
+      {.width = 4096, .height = 4096, .mips = 1, .layers = {{Format::kBc7}}});
   const Time now_{};
   LruPolicy policy_;
   SlotPool pool_{policy_};
@@ -109,8 +110,10 @@ TEST_F(CommitContract, OnlyTheNewestRequestCommitsWhicheverCompletesFirst) {
     ASSERT_EQ(Queue(page, older), Outcome::kUploadQueued);
     const RequestNumber newer = Request(page);
     ASSERT_EQ(Queue(page, newer), Outcome::kUploadQueued);
-    EXPECT_EQ(Complete(page, older_first ? older : newer), older_first ? Outcome::kStaleRequest : Outcome::kCommitted);
-    EXPECT_EQ(Complete(page, older_first ? newer : older), older_first ? Outcome::kCommitted : Outcome::kStaleRequest);
+    EXPECT_EQ(Complete(page, older_first ? older : newer),
+              older_first ? Outcome::kStaleRequest : Outcome::kCommitted);
+    EXPECT_EQ(Complete(page, older_first ? newer : older),
+              older_first ? Outcome::kCommitted : Outcome::kStaleRequest);
     EXPECT_EQ(MappingOf(page), Queued(newer));
   }
 }
@@ -147,12 +150,15 @@ struct Model {
   };
 
   size_t UsesOf(auto is_meant) const {
-    return std::ranges::count_if(mappings, [&](const auto& any) { return is_meant(any.second.slot); }) +
-           std::ranges::count_if(uploads, [&](const auto& any) { return is_meant(any.second.mapping.slot); });
+    return std::ranges::count_if(mappings,
+                                 [&](const auto& any) { return is_meant(any.second.slot); }) +
+           std::ranges::count_if(
+               uploads, [&](const auto& any) { return is_meant(any.second.mapping.slot); });
   }
 
   Outcome Queue(PoolPage page, RequestNumber request) {
-    if (newest[page] != request || std::exchange(queued[request], true)) return Outcome::kStaleRequest;
+    if (newest[page] != request || std::exchange(queued[request], true))
+      return Outcome::kStaleRequest;
     const bool full = UsesOf([this](SlotId slot) { return AtlasOf(slot) == atlas; }) == kSlots;
     return full ? Outcome::kInvalidPhysicalPage : Outcome::kUploadQueued;
   }
@@ -181,9 +187,11 @@ TEST_P(CommitContractBySeed, RandomEventOrdersAgreeWithAPlainModel) {
   constexpr uint32_t kPages = 5;
   std::mt19937 random(GetParam());
   Model model;
-  std::vector<std::pair<PoolPage, RequestNumber>> requests = {{page_, model.newest[page_] = Request(page_)}};
+  std::vector<std::pair<PoolPage, RequestNumber>> requests = {
+      {page_, model.newest[page_] = Request(page_)}};
   for (int step = 0; step < 20000; ++step) {
-    auto [page, request] = requests[requests.size() - 1 - random() % std::min<size_t>(requests.size(), 5)];
+    auto [page, request] =
+        requests[requests.size() - 1 - random() % std::min<size_t>(requests.size(), 5)];
     if (const uint32_t event = random() % 100; event < 20) {
       page = Key(random() % kPages);
       requests.emplace_back(page, model.newest[page] = Request(page));
@@ -192,24 +200,31 @@ TEST_P(CommitContractBySeed, RandomEventOrdersAgreeWithAPlainModel) {
       ASSERT_EQ(outcome, model.Queue(page, request)) << step;
       if (outcome != Outcome::kUploadQueued) continue;
       ASSERT_EQ(model.UsesOf([this](SlotId slot) { return slot == slot_; }), 0U) << step;
-      ASSERT_LT(std::exchange(model.generations[slot_], pool_[slot_].generation), pool_[slot_].generation) << step;
+      ASSERT_LT(std::exchange(model.generations[slot_], pool_[slot_].generation),
+                pool_[slot_].generation)
+          << step;
       model.uploads[request] = {page, Queued(request)};
     } else if (event < 99) {
       if (event < 75 && !model.uploads.empty())
-        std::tie(request, page) = std::pair(model.uploads.begin()->first, model.uploads.begin()->second.page);
+        std::tie(request, page) =
+            std::pair(model.uploads.begin()->first, model.uploads.begin()->second.page);
       const bool succeeded = random() % 6 != 0;
-      ASSERT_EQ(Complete(page, request, succeeded), model.Complete(page, request, succeeded)) << step;
+      ASSERT_EQ(Complete(page, request, succeeded), model.Complete(page, request, succeeded))
+          << step;
     } else {
       ledger_.Evacuate(model.atlas);
       AddAtlas(Raw(model.atlas = AtlasId{Raw(model.atlas) + 1}));
     }
     for (uint32_t x = 0; x < kPages; ++x) {
       const auto expected = model.mappings.find(Key(x));
-      ASSERT_EQ(MappingOf(Key(x)), expected == model.mappings.end() ? std::nullopt : std::optional(expected->second)) << step;
+      ASSERT_EQ(MappingOf(Key(x)),
+                expected == model.mappings.end() ? std::nullopt : std::optional(expected->second))
+          << step;
     }
   }
-  for (const Outcome outcome : {Outcome::kCommitted, Outcome::kInvalidPhysicalPage, Outcome::kStaleRequest,
-                                Outcome::kMissingUpload, Outcome::kUploadFailed, Outcome::kReusedPhysicalPage}) {
+  for (const Outcome outcome :
+       {Outcome::kCommitted, Outcome::kInvalidPhysicalPage, Outcome::kStaleRequest,
+        Outcome::kMissingUpload, Outcome::kUploadFailed, Outcome::kReusedPhysicalPage}) {
     EXPECT_GT(ledger_.counters().of(outcome), 0U) << kOutcomeNames[Raw(outcome)];
   }
 }

@@ -18,7 +18,8 @@ bool StaysCalm(World& world) {
   const Counters before = world.core().counters();
   const uint64_t atlases_before = world.atlases_made();
   world.RunFor(5s);
-  return world.atlases_made() == atlases_before && world.core().counters().uploads == before.uploads &&
+  return world.atlases_made() == atlases_before &&
+         world.core().counters().uploads == before.uploads &&
          world.core().counters().displacements == before.displacements;
 }
 
@@ -132,7 +133,7 @@ TEST(Pressure, IdenticalPagesTakeOneSlotAndOneUploadButProducedOnesDoNot) {
     World world(16 * kSlot);
     world.content_of = [](WirePage /*page*/) { return 1; };
     const std::vector<TextureHandle> textures = {world.AddTexture({Format::kBc7}, 1, shareable),
-                                            world.AddTexture({Format::kBc7}, 1, shareable)};
+                                                 world.AddTexture({Format::kBc7}, 1, shareable)};
     const ClientId client = world.AddClient(textures);
     for (const TextureHandle texture : textures) Want(world, client, Pages(texture, 0, 100));
     world.Settle();
@@ -187,7 +188,8 @@ TEST(Budget, TheLastOfTwentyBusyFormatsGetsItsShareToo) {
 
 TEST(Budget, AtlasesFollowDemandFromOneFormatToAnother) {
   World world(1024 * kSlot);
-  const std::vector<TextureHandle> textures = {world.AddTexture(), world.AddTexture({Format::kBc5})};
+  const std::vector<TextureHandle> textures = {world.AddTexture(),
+                                               world.AddTexture({Format::kBc5})};
   const ClientId client = world.AddClient(textures);
   for (const int turn : {0, 1, 0}) {
     Drop(world, client, Pages(textures[1 - turn], 0, 1000));
@@ -207,8 +209,7 @@ TEST(Budget, ClientsOfDifferentFormatsShareItEvenly) {
   }
   // Shares move by whole atlases, and there is headroom.
   for (const ClientId client : clients)
-    EXPECT_NEAR(world.core().views().view(client).paid_bytes, 1024 * kSlot / 3.0,
-                2 * 64 * kSlot);
+    EXPECT_NEAR(world.core().views().view(client).paid_bytes, 1024 * kSlot / 3.0, 2 * 64 * kSlot);
   EXPECT_TRUE(StaysCalm(world));
 }
 
@@ -230,14 +231,16 @@ TEST(Budget, StillViewsWhoseLayersCompeteForAtlasesComeToRest) {
       (step % 4 == 3 ? Drop : Want)(world, client, pages);
       world.RunFor(random() % 200 * 1ms);
     }
-    world.RunFor(8s);
+    // Each move of an atlas may wait for its time to drain to run out.
+    for (int step = 0; step < 600; ++step) world.Settle(), world.Advance(100ms);
     EXPECT_TRUE(StaysCalm(world)) << "seed " << seed;
   }
 }
 
 TEST(Budget, ACacheThatTurnsOverTakesAtlasesFromOneThatRests) {
   World world(512 * kSlot);
-  const std::vector<TextureHandle> textures = {world.AddTexture(), world.AddTexture({Format::kBc5})};
+  const std::vector<TextureHandle> textures = {world.AddTexture(),
+                                               world.AddTexture({Format::kBc5})};
   const ClientId client = world.AddClient(textures);
   const auto lap = [&](TextureHandle texture, uint32_t pages) {
     const uint64_t before = world.core().counters().uploads;
@@ -374,10 +377,14 @@ TEST(Invalidation, PagesThatChangeFasterThanTheyLoadAllKeepArriving) {
   std::ranges::copy(Pages(texture, 0, 64, 1), std::back_inserter(pages));
   Want(world, client, pages);
   for (int tick = 1; tick <= 3000; ++tick) {
-    if (tick % 16 == 0) std::ranges::for_each(pages, [&](WirePage page) { world.Invalidate(page); });
-    if (tick == 2000) { ASSERT_OK(world.core().RequestExact(client, ExactKind::kSet, 1, pages)); }
+    if (tick % 16 == 0)
+      std::ranges::for_each(pages, [&](WirePage page) { world.Invalidate(page); });
+    if (tick == 2000) {
+      ASSERT_OK(world.core().RequestExact(client, ExactKind::kSet, 1, pages));
+    }
     world.Advance(1ms);
-    world.Schedule(), world.Read(), world.Upload(), world.Deliver(client), world.RetireFrames(client);
+    world.Schedule(), world.Read(), world.Upload(), world.Deliver(client),
+        world.RetireFrames(client);
   }
   for (const WirePage page : pages) EXPECT_GT(world.VersionSeen(client, page), (3000 - 400) / 16);
   EXPECT_EQ(world.answers(client).size(), 1U);
@@ -409,7 +416,10 @@ TEST_P(RandomEvents, NeverShowAWrongTexelAndSettleAtFullDetail) {
         {90, [&] { Drop(world, client, pages); }},
         {4, [&] { core.Pin(client, pages).IgnoreError(); }},
         {30, [&] { EXPECT_OK(core.Unpin(client, pages)); }},
-        {10, [&] { EXPECT_OK(core.RequestExact(client, static_cast<ExactKind>(random() % 2), step, pages)); }},
+        {10,
+         [&] {
+           EXPECT_OK(core.RequestExact(client, static_cast<ExactKind>(random() % 2), step, pages));
+         }},
         {10, [&] { EXPECT_OK(core.Prefetch(client, {&pages[0], 1})); }},
         {20, [&] { world.Invalidate(pages[0]); }},
         {2, [&] { world.SetBudget((30 + random() % 200) * kSlot).IgnoreError(); }},

@@ -10,18 +10,20 @@ World::World(uint64_t budget)
     : core_({.budget = budget}, MakeEvictionPolicy(EvictionPolicyNames()[0])) {}
 
 TextureHandle World::AddTexture(const std::vector<Format>& formats, uint32_t mips, bool shareable,
-                           uint32_t size, uint32_t page_size) {
+                                uint32_t size, uint32_t page_size) {
   TextureDesc desc{.width = size, .height = size, .mips = mips, .page_size = page_size};
   for (const Format format : formats) desc.layers.push_back({format});
   TextureLayout layout = *TextureLayout::Create(desc);
-  EXPECT_OK(AddShapesOf(layout, [this](const AtlasPlan& plan) { return std::optional(Measure(plan)); }, core_));
+  EXPECT_OK(AddShapesOf(
+      layout, [this](const AtlasPlan& plan) { return std::optional(Measure(plan)); }, core_));
   return TextureHandle{Raw(core_.AddTexture(std::move(layout), {.shareable = shareable}))};
 }
 
 ClientId World::AddClient(const std::vector<TextureHandle>& textures) {
   const ClientId client = core_.AddClient();
   clients_[client] = {};
-  for (const TextureHandle texture : textures) EXPECT_OK(core_.Open(client, texture, IdOf(texture)));
+  for (const TextureHandle texture : textures)
+    EXPECT_OK(core_.Open(client, texture, IdOf(texture)));
   return client;
 }
 
@@ -39,7 +41,8 @@ Status World::SetBudget(uint64_t budget) {
 
 void World::Invalidate(WirePage page) {
   ++versions_[page];
-  core_.Invalidate(IdOf(page.texture()), {page.mip(), page.x(), page.y(), page.x() + 1, page.y() + 1});
+  core_.Invalidate(IdOf(page.texture()),
+                   {page.mip(), page.x(), page.y(), page.x() + 1, page.y() + 1});
 }
 
 ContentHash World::HashOf(WirePage page, uint32_t layer, uint32_t version) const {
@@ -52,14 +55,17 @@ bool World::Schedule() {
   core_.Schedule(actions);
   for (const AtlasOrders::Creation& order : actions.atlases.create) Create(order);
   for (const AtlasId atlas : actions.atlases.retire) Retire(atlas);
-  for (const Fill& fill : actions.fills) reads_.emplace_back(fill, versions_[WirePage(fill.page.bits())]);
+  for (const Fill& fill : actions.fills)
+    reads_.emplace_back(fill, versions_[WirePage(fill.page.bits())]);
   read_count_ += actions.fills.size();
   return !actions.fills.empty() || !actions.atlases.create.empty();
 }
 
 bool World::Read(size_t which, bool succeeds) {
   if (reads_.empty()) return false;
-  const auto returns = [this](const auto& read) { return !stalled || read.first.page.texture() != IdOf(*stalled); };
+  const auto returns = [this](const auto& read) {
+    return !stalled || read.first.page.texture() != IdOf(*stalled);
+  };
   const auto next = std::find_if(reads_.begin() + which % reads_.size(), reads_.end(), returns);
   if (next == reads_.end()) return false;
   const auto [fill, version] = *next;
@@ -114,7 +120,8 @@ bool World::Deliver(ClientId client) {
       const auto& bindings = core_.views().view(client).bindings;
       const auto bound = bindings.find(page.texture());
       lapses_ += bound != bindings.end() &&
-                 Implies(core_.views().ReasonsFor({page.In(IdOf(page.texture())), bound->second}), Promise::kGuaranteed);
+                 Implies(core_.views().ReasonsFor({page.In(IdOf(page.texture())), bound->second}),
+                         Promise::kGuaranteed);
     }
     auto layer = batch.layers.begin();
     for (size_t i = 0; i < batch.mapped.size(); ++i) {
@@ -152,7 +159,8 @@ void World::NoteLimit() {
 void World::Create(const AtlasOrders::Creation& order) {
   NoteLimit();
   const bool fails = allocated_ + Measure(order.plan) > device_bytes;
-  if (!fails || !order.awaited) allocated_ += atlas_bytes_[order.atlas] = fails ? 0 : Measure(order.plan);
+  if (!fails || !order.awaited)
+    allocated_ += atlas_bytes_[order.atlas] = fails ? 0 : Measure(order.plan);
   EXPECT_LE(allocated_, limit_);
   ++atlases_made_;
   fails ? core_.AtlasFailed(order.atlas) : core_.AtlasCreated(order.atlas);

@@ -30,7 +30,7 @@ class World {
 
   // Textures whose `content` is the same have identical pages.
   TextureHandle AddTexture(const std::vector<Format>& formats = {Format::kBc7}, uint32_t mips = 1,
-                      bool shareable = true, uint32_t size = 16384, uint32_t page_size = 128);
+                           bool shareable = true, uint32_t size = 16384, uint32_t page_size = 128);
   std::function<uint64_t(WirePage)> content_of = [](WirePage page) { return page.bits(); };
   ClientId AddClient(const std::vector<TextureHandle>& textures);
   void RemoveClient(ClientId client);
@@ -56,7 +56,8 @@ class World {
   bool MapsNewest(ClientId client, WirePage page) const;
   // How many invalidations the mapped content has seen.
   int VersionSeen(ClientId client, WirePage page) const {
-    return Maps(client, page) ? static_cast<int>(clients_.at(client).table.at(page)[0].hash.high) : -1;
+    return Maps(client, page) ? static_cast<int>(clients_.at(client).table.at(page)[0].hash.high)
+                              : -1;
   }
   size_t CountMapped(ClientId client, const std::vector<WirePage>& pages) const;
   std::vector<ExactAnswer>& answers(ClientId client) { return clients_.at(client).answers; }
@@ -109,7 +110,8 @@ class World {
 };
 
 // Row by row, 64 to a row.
-std::vector<WirePage> Pages(TextureHandle texture, uint32_t first, uint32_t count, uint32_t mip = 0);
+std::vector<WirePage> Pages(TextureHandle texture, uint32_t first, uint32_t count,
+                            uint32_t mip = 0);
 
 void Want(World& world, ClientId client, const std::vector<WirePage>& pages);
 void Drop(World& world, ClientId client, const std::vector<WirePage>& pages);
