@@ -142,7 +142,8 @@ std::string AnswerTo(const v1::Greeting& greeting) {
   v1::SideMessage message;
   *message.mutable_greeting() = greeting;
   const SideChannel side(std::move(socket));
-  EXPECT_TRUE(Must(side.Send(message)));
+  const UniqueFd in_place_of_leases = Must(OpenForReading("/dev/null"));
+  EXPECT_TRUE(Must(side.Send(message, in_place_of_leases.get())));
   return client.Finish().err;
 }
 

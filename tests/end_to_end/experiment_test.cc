@@ -130,12 +130,13 @@ TEST_F(Experiment, AWrongMappingMakesEveryPixelDiffer) {
 TEST_F(Experiment, FourPagesAreRefusedBeforeTheCacheChangesAndOneNamedTwiceTakesOneSlot) {
   Viewer viewer(path_, three_slots_);
   ASSERT_OK(viewer.Require({4, 5, 4, 6}));
-  const std::array<uint64_t, 4> before = viewer.Counts();
-  EXPECT_EQ(before, (std::array<uint64_t, 4>{0, 3, 0, 49152}));
+  EXPECT_EQ(viewer.Counts(), (std::array<uint64_t, 4>{0, 3, 0, 49152}));
   const Status refusal = viewer.Require({0, 1, 2, 3});
   EXPECT_EQ(refusal.code(), ErrorCode::kResourceExhausted);
   EXPECT_ERROR(refusal, "needs a budget of 65536 bytes");
-  EXPECT_EQ(viewer.Counts(), before);
+  // The library asks again for the set that it holds, which are three hits.
+  ASSERT_OK(viewer.renderer->Sync(kPatience));
+  EXPECT_EQ(viewer.Counts(), (std::array<uint64_t, 4>{3, 3, 0, 49152}));
   for (const uint32_t page : {4, 5, 6}) EXPECT_TRUE(viewer.Render(page) == CpuReference(page));
 }
 

@@ -28,7 +28,7 @@ decltype(vkWaitSemaphores) FaultyWaitSemaphores asm("__wrap_vkWaitSemaphores");
 namespace {
 
 // Hands submissions to the driver after a delay, while the daemon's loop goes on. Each of the
-// daemon's has one command buffer, and signals one timeline semaphore.
+// daemon's has one command buffer, and signals one timeline semaphore. Its waits are left out.
 class LateQueue {
  public:
   void Submit(VkQueue queue, const VkSubmitInfo& info) {
