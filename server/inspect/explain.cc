@@ -103,6 +103,7 @@ Result<v1::Explanation> Explain(const Inspected& daemon, const v1::Place& place)
     const PoolPage key(TextureId{place.texture()}, mip, page.x(), page.y());
     if (const PageId index = daemon.core.ledger().Find(key); index != kNo<PageId>)
       DescribePage(daemon, index, page);
+    if (page.state() == v1::RESIDENT) continue;
     for (const ClientId client : daemon.core.exact().WaitingFor(key))
       waiting.try_emplace(client, mip);
   }

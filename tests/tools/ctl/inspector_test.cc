@@ -39,7 +39,7 @@ TEST(Inspector, CountsWhatSharingSavesAndHowLongMissesTook) {
   EXPECT_EQ(std::reduce(latency.counts().begin(), latency.counts().end()), 16U);
   EXPECT_LE(latency.median_seconds(), latency.p99_seconds());
   EXPECT_GT(latency.p99_seconds(), latency.sum_seconds() / 16 / 2);
-  EXPECT_EQ(status.clients(1).hits(), 8U);
+  EXPECT_EQ(status.clients(1).hits(), 8 + Scene::kTailPages);  // An exact set has the tail too.
   EXPECT_EQ(status.clients(1).latency().sum_seconds(), 0);
 }
 

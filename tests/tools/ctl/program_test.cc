@@ -201,7 +201,8 @@ TEST(Ctl, MetricsCountTheClientsOfALabelTogether) {
                          "tessera_budget_bytes 16777216",
                          R"(tessera_results_total{result="Committed"} 10)",
                          R"(tessera_clients{client="a\"b"} 2)",
-                         R"(tessera_client_requests_total{client="a\"b",result="hit"} 3)",
+                         // Three pages, and the tail in each exact set.
+                         R"(tessera_client_requests_total{client="a\"b",result="hit"} 13)",
                          R"(tessera_client_miss_seconds_bucket{client="a\"b",le="+Inf"} 5)",
                      }));
 }
