@@ -86,38 +86,36 @@ TEST_F(ExactBytes, ANanInTheNextSlotDoesNotShowAtAClampedEdge) {
   static constexpr uint16_t kHalfOne = 0x3c00;
   static constexpr uint16_t kHalfNan = 0x7e00;
   Start();
+  const Pass pass = Fragment({"SHORTHAND"});
   for (const uint32_t border : {0, 4}) {
-    const Texture texture =
-        Must((*renderer_)
-                 ->CreateTexture({.width = 32 * kAcross,
-                                  .height = 32 * kAcross,
-                                  .mips = 1,
-                                  .page_size = 32,
-                                  .border = border,
-                                  .wrap_u = Wrap::kClamp,
-                                  .wrap_v = Wrap::kClamp,
-                                  .layers = {{Format::kRgba16f, Usage::kData}}},
-                                 [](const PageToFill& fill) {
-                                   const bool at_edge =
-                                       std::max(fill.page.x, fill.page.y) == kAcross - 1;
-                                   const auto bytes = std::bit_cast<std::array<std::byte, 2>>(
-                                       at_edge ? kHalfOne : kHalfNan);
-                                   for (size_t i = 0; i < fill.layers[0].size(); ++i)
-                                     fill.layers[0][i] = bytes[i % 2];
-                                   return true;
-                                 }));
+    texture_ = Must((*renderer_)
+                        ->CreateTexture({.width = 32 * kAcross,
+                                         .height = 32 * kAcross,
+                                         .mips = 1,
+                                         .page_size = 32,
+                                         .border = border,
+                                         .wrap_u = Wrap::kClamp,
+                                         .wrap_v = Wrap::kClamp,
+                                         .layers = {{Format::kRgba16f, Usage::kData}}},
+                                        [](const PageToFill& fill) {
+                                          const bool at_edge =
+                                              std::max(fill.page.x, fill.page.y) == kAcross - 1;
+                                          const auto bytes =
+                                              std::bit_cast<std::array<std::byte, 2>>(
+                                                  at_edge ? kHalfOne : kHalfNan);
+                                          for (size_t i = 0; i < fill.layers[0].size(); ++i)
+                                            fill.layers[0][i] = bytes[i % 2];
+                                          return true;
+                                        }));
     std::vector<Page> pages;
     for (uint32_t i = 0; i < kAcross * kAcross; ++i)
-      pages.push_back({texture, 0, i % kAcross, i / kAcross});
+      pages.push_back({texture_, 0, i % kAcross, i / kAcross});
     ASSERT_OK((*renderer_)->RequireExact(pages, kPatience));
-    std::vector<Probe::Sample> beyond;
-    for (uint32_t i = 0; i < kAcross; ++i) {
-      const float along = (i + 0.5F) / kAcross;
-      beyond.insert(beyond.end(), {{texture.index, 0, 2, along}, {texture.index, 0, along, 2}});
-    }
-    EXPECT_THAT(Must(renderer_->probe().Run(beyond, Feedback::kNone)),
-                testing::Each(Probe::Color{1, 1, 1, 1}))
-        << "border " << border;
+    const Card right = {.to_u = {0, 0, 2}, .to_v = {0, 1.0F / kHeight, 0}};
+    const Card below = {.to_u = right.to_v, .to_v = right.to_u};
+    const Pixels white(kWidth * kHeight, Opaque(255));
+    for (const Card& card : {right, below})
+      EXPECT_EQ(LargestDifference(DrawExactly(pass, card), white), 0) << "border " << border;
   }
 }
 

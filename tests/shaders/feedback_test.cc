@@ -114,6 +114,7 @@ TEST_F(Marks, AFootprintThatCrossesIntoAbsentPagesLeavesNoCrack) {
 TEST_F(Marks, NewDetailIsHeldBackForItsFadeButNotInAnExactFrame) {
   Start({.fade_in = std::chrono::hours(24)});
   UseGreys();
+  ASSERT_OK((*renderer_)->Pin({texture_}));
   EXPECT_EQ(DrawExactly(paged_, one_to_one_)[0][0], GreyOf(0));
   EXPECT_NEAR(Draw(paged_, one_to_one_, Feedback::kNone)[0][0], GreyOf(kLastMip), 1);
 }
@@ -121,6 +122,7 @@ TEST_F(Marks, NewDetailIsHeldBackForItsFadeButNotInAnExactFrame) {
 TEST_F(Marks, NewDetailFadesInSteadily) {
   Start({.fade_in = std::chrono::seconds(1)});
   UseGreys();
+  ASSERT_OK((*renderer_)->Pin({texture_}));
   DrawExactly(paged_, one_to_one_);
   int before = 255;
   EXPECT_TRUE(Eventually([&] {

@@ -156,7 +156,7 @@ TesseraRun tessera_run(inout TesseraLookup lookup, TesseraPlace place, vec4 wrap
 
   const vec2 middle = place.in_page + tessera_border(lookup.of);
   // At the very centre of the slot's last texel, the sampler would read the next slot with a weight
-  // of 0, which lets a NaN through. With no border the step back shows, so it is smaller there.
+  // of 0, which may let a NaN through. With no border the step back shows, so it is smaller there.
   const float step_back = clamp(tessera_border(lookup.of), 0.25, 1.0) * (1.0 / 256.0);
   run.start = min(tessera_snap(max(middle, 0.5)), run.edge - 0.5 - step_back);
   run.stride = vec2(0.0, 0.0);
