@@ -114,6 +114,7 @@ TEST_F(Filtering, AtlasesCanLiveInTheEnginesOwnArray) {
   static Registry registry;
   Start({.vulkan = {.atlas_registry = &registry}});
   Use(ThreeLayers(517, 389));
+  ASSERT_OK((*renderer_)->Pin({texture_}));
   Card card = Views()[1].card;
   DrawExactly(Fragment(), card);
   {
