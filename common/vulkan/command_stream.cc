@@ -12,10 +12,6 @@ Result<std::unique_ptr<CommandStream>> CommandStream::Create(const Device& devic
                                    .pNext = &type};
   ASSIGN_OR_RETURN(stream->timeline_, device.api().Make(vkCreateSemaphore, vkDestroySemaphore, info,
                                                         "a timeline semaphore"));
-  if (Instance::IsValidated()) {
-    ASSIGN_OR_RETURN(stream->gate_, device.api().Make(vkCreateSemaphore, vkDestroySemaphore, info,
-                                                      "a timeline semaphore"));
-  }
   return stream;
 }
 
@@ -58,35 +54,22 @@ Result<uint64_t> CommandStream::Submit(VkSemaphore wait, VkSemaphore signal) {
   const std::array<VkSemaphore, 2> signals = {timeline(), signal};
   const std::array<uint64_t, 2> values = {commands.value, 0};
   const uint32_t signal_count = signal == VK_NULL_HANDLE ? 1 : 2;
-  std::vector<VkSemaphore> waits = {gate_.get(), wait};
-  std::erase(waits, VK_NULL_HANDLE);
-  const auto wait_count = static_cast<uint32_t>(waits.size());
-  const std::array<VkPipelineStageFlags, 2> wait_stages = {VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
-                                                           VK_PIPELINE_STAGE_ALL_COMMANDS_BIT};
+  const VkPipelineStageFlags wait_stage = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
   const VkTimelineSemaphoreSubmitInfo timeline_values{
       .sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
-      .waitSemaphoreValueCount = wait_count,
-      .pWaitSemaphoreValues = values.data(),
       .signalSemaphoreValueCount = signal_count,
       .pSignalSemaphoreValues = values.data()};
   const VkSubmitInfo submit{.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
                             .pNext = &timeline_values,
-                            .waitSemaphoreCount = wait_count,
-                            .pWaitSemaphores = waits.data(),
-                            .pWaitDstStageMask = wait_stages.data(),
+                            .waitSemaphoreCount = wait == VK_NULL_HANDLE ? 0U : 1U,
+                            .pWaitSemaphores = &wait,
+                            .pWaitDstStageMask = &wait_stage,
                             .commandBufferCount = 1,
                             .pCommandBuffers = &commands.buffer,
                             .signalSemaphoreCount = signal_count,
                             .pSignalSemaphores = signals.data()};
   RETURN_IF_ERROR(VulkanStatus(vkQueueSubmit(device_.queue(), 1, &submit, VK_NULL_HANDLE),
                                "cannot submit to the GPU"));
-  if (gate_.get() != VK_NULL_HANDLE) {
-    const VkSemaphoreSignalInfo open{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_SIGNAL_INFO,
-                                     .semaphore = gate_.get(),
-                                     .value = commands.value};
-    RETURN_IF_ERROR(
-        VulkanStatus(vkSignalSemaphore(device_.get(), &open), "cannot submit to the GPU"));
-  }
   return ++submitted_;
 }
 

@@ -39,10 +39,6 @@ class CommandStream {
 
   const Device& device_;
   Owned<VkSemaphore> timeline_;
-  // Under validation, a submission starts only when vkQueueSubmit() has returned. The layer
-  // (1.3.239) crashes if the work finishes before that, and another thread then frees an image that
-  // it used.
-  Owned<VkSemaphore> gate_;
   uint64_t submitted_ = 0;
   std::deque<Commands> commands_;  // Oldest first.
 };

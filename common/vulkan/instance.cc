@@ -48,13 +48,9 @@ Result<uint32_t> ChooseQueueFamily(VkPhysicalDevice physical, Device::QueueKind 
 
 }  // namespace
 
-bool Instance::IsValidated() {
-  const char* setting = std::getenv("TESSERA_VALIDATE");
-  return setting != nullptr && std::strcmp(setting, "1") == 0;
-}
-
 Result<std::unique_ptr<Instance>> Instance::Create(std::vector<const char*> extensions) {
-  const bool validate = IsValidated();
+  const char* setting = std::getenv("TESSERA_VALIDATE");
+  const bool validate = setting != nullptr && std::strcmp(setting, "1") == 0;
   const char* layer = "VK_LAYER_KHRONOS_validation";
   const VkValidationFeatureEnableEXT synchronization =
       VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT;

@@ -21,7 +21,6 @@ class Instance {
   VkInstance get() const { return api_.instance; }
   const InstanceApi& api() const { return api_; }
 
-  static bool IsValidated();
   // Fails if the layer has found anything in this process.
   static Status ValidationStatus();
 
