@@ -319,6 +319,15 @@ std::optional<ExactWait> ExactQueue::WaitOf(ClientId client) const {
     if (const std::optional<BoundPage> page = StalledPage(*ticket)) {
       wait.cause = ExactWait::Cause::kSource;
       wait.page = page->key;
+    } else if (now_ >= ticket->since + kStallTime) {
+      // A source counts as stalled only while others wait, but may hang all the same.
+      const auto being_read = std::ranges::find_if(ticket->holding, [this](const BoundPage& held) {
+        return ledger_.page(views_.want(views_.Find(held)).page).fill == FillState::kReading;
+      });
+      if (being_read != ticket->holding.end()) {
+        wait.cause = ExactWait::Cause::kReads;
+        wait.page = being_read->key;
+      }
     }
     return wait;
   }

@@ -29,6 +29,7 @@ struct ExactWait {
     kHolds,   // It does not fit beside the pins and exact sets of `holders`.
     kTurn,    // The exact frames of `holders` go first.
     kSource,  // `page` does not come from its source.
+    kReads,   // It has waited a while, and `page` is still being read or produced.
     kPages,   // It has its room, and its pages are on their way.
   };
 

@@ -55,6 +55,10 @@ std::string DescribeWait(ClientId client, const ExactWait& wait, const Core& cor
           "waits for ", name.empty() ? "a private texture" : name,
           failure.ok() ? ", whose source does not answer" : ": " + failure.message());
     }
+    case ExactWait::Cause::kReads: {
+      const std::string& name = catalog.source(wait.page.texture()).name();
+      return "waits for its pages to load from " + (name.empty() ? "a private texture" : name);
+    }
     case ExactWait::Cause::kPages:
       break;
   }

@@ -19,8 +19,9 @@ void SessionTextures::Release(TextureHandle number, const Handle& handle) {
 Result<TextureHandle> SessionTextures::Reserve(uint64_t number, const std::string& name) {
   if (name.size() > kMaxNameBytes)
     return InvalidArgumentError(absl::StrCat("a name has at most ", kMaxNameBytes, " bytes"));
-  // Up to twice the limit, textures are refused one by one and the session goes on.
-  if (handles_.size() >= size_t{2} * services_.config.max_textures)
+  // A client does not know the limit, and may open all that the protocol allows before it hears of
+  // a refusal. So many are refused one by one, and the session goes on.
+  if (handles_.size() >= size_t{kMaxOpenTextures} + services_.config.max_textures)
     return ResourceExhaustedError("too many refused textures were left open");
   const auto handle = static_cast<TextureHandle>(number);
   if (number > WirePage::kMaxTexture || !handles_.try_emplace(handle).second)
