@@ -18,6 +18,7 @@ target_link_libraries(tessera_client_core PUBLIC tessera_base)
 add_library(tessera_client_runtime STATIC
   runtime/connector.cc
   runtime/file_watcher.cc
+  runtime/folder_events.cc
   runtime/frames.cc
   runtime/handover.cc
   runtime/importer.cc

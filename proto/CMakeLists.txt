@@ -27,4 +27,4 @@ endfunction()
 
 tessera_add_proto(tessera_residency_proto tessera/v1/residency.proto)
 tessera_add_proto(tessera_inspector_proto tessera/v1/inspector.proto)
-tessera_add_proto(tessera_health_proto grpc/health/v1/health.proto MESSAGES_ONLY)
+tessera_add_proto(tessera_health_proto grpc/health/v1/health.proto)

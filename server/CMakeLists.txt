@@ -11,12 +11,7 @@ target_link_libraries(tessera_config_file
   PUBLIC tessera_residency tessera_trace tessera_command_line
   PRIVATE tomlplusplus::tomlplusplus)
 
-# tessera_health_proto generates the service's stubs, but holds only its messages.
-set(health_stubs ${PROJECT_BINARY_DIR}/generated/grpc/health/v1/health.grpc.pb.cc)
-set_source_files_properties(${health_stubs} PROPERTIES GENERATED ON COMPILE_OPTIONS -w)
-
 add_library(tessera_server STATIC
-  ${health_stubs}
   config/options.cc
   daemon.cc
   event_loop.cc

@@ -39,20 +39,28 @@ class WantedPages {
   void Forget(TextureIndex tile);
 
  private:
-  struct Wanted {
-    uint32_t seen = 0;  // The frame, as counted here.
+  // Here, a rank of 0 means "not at all". The daemon has the higher of a page's two.
+  struct Seen {
+    uint32_t frame = 0;  // As counted here.
     uint32_t coverage = 0;
     uint8_t height = 0;
-    Rank seen_rank = 0;  // Each is 0 for "not at all".
-    Rank requested_rank = 0;
-    Rank sent_rank = 0;
+    Rank rank = 0;
   };
-  using Pages = HashMap<ShaderPage, Wanted>;
+  // Requests come by the hundred thousand, so they are kept for 4 x 4 pages together.
+  using RequestedRanks = std::array<Rank, 16>;
+  struct Pages {
+    Rank SeenRank(ShaderPage page) const;
+    Rank RequestedRank(ShaderPage page) const;
+
+    HashMap<ShaderPage, Seen> seen;
+    HashMap<ShaderPage, RequestedRanks> requested;  // By the first page of the square.
+    uint32_t size = 0;
+  };
 
   Pages& PagesOf(TextureIndex tile);
-  Wanted* FindOrAdd(ShaderPage page);
   void Touch(ShaderPage page, uint32_t height, uint32_t coverage);
-  void Settle(ShaderPage page, Wanted& wanted, ViewChanges& changes);
+  // Sets one of the page's ranks, unless that would overfill the view.
+  void SetRank(ShaderPage page, Rank& rank, Rank value, Rank other, ViewChanges& changes);
 
   const Tiles& tiles_;
   const uint32_t limit_;

@@ -6,18 +6,20 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "client/runtime/folder_events.h"
 #include "client/runtime/mailbox.h"
 #include "common/base/clock.h"
 #include "common/base/file_lanes.h"
 
 namespace tessera {
 
-// Tells when a path leads to another file, or to another version of it. It asks the file system
-// from time to time, because inotify sees neither another machine's writes nor a replaced folder or
-// link. A change is reported once, when it has come to rest.
+// Tells when a path leads to another file, or to another version of it. It looks from time to time,
+// because inotify sees neither another machine's writes nor a replaced folder or link, and at once
+// when inotify has news. A change is reported once, when it has come to rest.
 class FileWatcher {
  public:
   FileWatcher(std::shared_ptr<Mailbox> mailbox, std::function<void(uint32_t id)> on_change)
@@ -27,6 +29,8 @@ class FileWatcher {
   void Watch(uint32_t id, const std::string& path, const FileVersion& known);
   void Unwatch(uint32_t id);
 
+  int events_fd() const { return events_.fd(); }
+  void OnEvents();
   // Starts the looks that are due.
   void Run();
   std::optional<Clock::time_point> NextDeadline() const;
@@ -45,12 +49,16 @@ class FileWatcher {
     std::optional<Clock::time_point> look_at;  // Nothing during a look.
   };
 
-  void OnLooked(uint64_t device, const Files& changed, Clock::duration took);
+  // `periodic` is false for files that are known to be complete.
+  void Look(uint64_t device, Files files, bool periodic);
+  bool OnLooked(uint64_t device, const Files& changed, bool periodic);
 
   const std::shared_ptr<Mailbox> mailbox_;
   const std::function<void(uint32_t)> on_change_;
   const FileLanes lanes_;
   std::map<uint64_t, Device> devices_;
+  FolderEvents events_;
+  std::set<std::pair<std::string, uint32_t>> names_;  // Without the folder, and with the id.
   uint64_t last_serial_ = 0;
 };
 

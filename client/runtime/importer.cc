@@ -52,24 +52,26 @@ std::optional<uint32_t> Importer::MissingAtlas(const DaemonMessage& message) con
   return std::nullopt;
 }
 
+// Asks for the next atlas first, so that the daemon's answer overlaps what can be delivered now.
 void Importer::Advance() {
-  for (; !waiting_.empty(); waiting_.pop_front()) {
-    if (const std::optional<uint32_t> id = MissingAtlas(waiting_.front())) {
-      importing_ = true;
-      if (!holder_file_) {
-        connection_->Ask(field::side_message::kRequestBadge, 1, [this](SidePacket grant) -> Status {
-          ASSIGN_OR_RETURN(PrivateFd file,
-                           PrivateFd::Open([&] { return std::move(grant.memory.fd); }));
-          holder_file_ = std::make_shared<PrivateFd>(std::move(file));
-          return OkStatus();
-        });
-      }
-      return connection_->Ask(
-          field::side_message::kRequestAtlas, *id,
-          [this, id](SidePacket grant) { return OnAtlasGranted(*id, std::move(grant)); });
-    }
-    Deliver(waiting_.front());
+  size_t ready = 0;
+  for (; ready < waiting_.size() && !importing_; ready += !importing_) {
+    if (const std::optional<uint32_t> id = MissingAtlas(waiting_[ready])) AskFor(*id);
   }
+  for (; ready > 0; --ready, waiting_.pop_front()) Deliver(waiting_.front());
+}
+
+void Importer::AskFor(uint32_t id) {
+  importing_ = true;
+  if (!holder_file_) {
+    connection_->Ask(field::side_message::kRequestBadge, 1, [this](SidePacket grant) -> Status {
+      ASSIGN_OR_RETURN(PrivateFd file, PrivateFd::Open([&] { return std::move(grant.memory.fd); }));
+      holder_file_ = std::make_shared<PrivateFd>(std::move(file));
+      return OkStatus();
+    });
+  }
+  connection_->Ask(field::side_message::kRequestAtlas, id,
+                   [this, id](SidePacket grant) { return OnAtlasGranted(id, std::move(grant)); });
 }
 
 void Importer::Deliver(const DaemonMessage& message) {

@@ -40,6 +40,7 @@ class Importer {
 
   std::optional<uint32_t> MissingAtlas(const DaemonMessage& message) const;
   void Advance();
+  void AskFor(uint32_t id);
   void Deliver(const DaemonMessage& message);
   Status OnAtlasGranted(uint32_t id, SidePacket grant);
   // The last two run on the session's thread, unless the session is over by then.

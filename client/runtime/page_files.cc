@@ -7,7 +7,7 @@ namespace {
 
 constexpr int kMaxKeptFiles = 128;
 // The kernel allows a user as many descriptors in flight as one process may have files open.
-constexpr size_t kMaxFilesInFlight = 32;
+constexpr size_t kMaxFilesInFlight = 64;
 
 std::shared_ptr<const LoadedPageFile> CloseInLane(
     LoadedPageFile file, const FileLanes& lanes,

@@ -52,7 +52,7 @@ class PageFiles {
   void Pass(Texture texture);
   // `connection` is null between sessions.
   void Run(Connection* connection);
-  std::optional<Clock::time_point> NextDeadline() const { return watcher_.NextDeadline(); }
+  FileWatcher& watcher() { return watcher_; }
 
  private:
   struct Entry {

@@ -113,22 +113,25 @@ ClientStats Runtime::stats() const {
 
 void Runtime::RunRound() {
   const std::optional<Clock::time_point> deadline =
-      Earliest({core_.NextDeadline(), connector_.NextDeadline(), files_.NextDeadline(),
+      Earliest({core_.NextDeadline(), connector_.NextDeadline(), files_.watcher().NextDeadline(),
                 connection_ ? connection_->NextDeadline() : std::nullopt});
-  const auto timeout_ms =
-      deadline
-          ? std::max<int64_t>(
-                std::chrono::ceil<std::chrono::milliseconds>(*deadline - Clock::now()).count(), 0)
-          : -1;
+  const int64_t left_ns =
+      deadline ? std::max<int64_t>(std::chrono::nanoseconds(*deadline - Clock::now()).count(), 0)
+               : 0;
+  const timespec timeout{left_ns / std::nano::den, left_ns % std::nano::den};
   const Connection::PollFds sockets = connection_ ? connection_->poll_fds() : Connection::PollFds();
-  std::array<pollfd, 3> fds = {{{mailbox_->fd(), POLLIN, 0}, sockets[0], sockets[1]}};
-  poll(fds.data(), connection_ ? fds.size() : 1, static_cast<int>(timeout_ms));
+  std::array<pollfd, 4> fds = {{{mailbox_->fd(), POLLIN, 0},
+                                {files_.watcher().events_fd(), POLLIN, 0},
+                                sockets[0],
+                                sockets[1]}};
+  ppoll(fds.data(), connection_ ? fds.size() : 2, deadline ? &timeout : nullptr, nullptr);
 
   core_.SetTime(Clock::now());
   if (connection_) {
-    for (DaemonMessage& message : connection_->Receive({fds[1], fds[2]}))
+    for (DaemonMessage& message : connection_->Receive({fds[2], fds[3]}))
       OnMessage(std::move(message));
   }
+  if (fds[1].revents != 0) files_.watcher().OnEvents();
   if (fds[0].revents != 0) mailbox_->RunTasks();
   EndRound();
 }
@@ -141,7 +144,7 @@ void Runtime::EndRound() {
     handover_.SetImports(importer_.TakeChange({}));
     if (connection_) {
       core_.Acknowledge(handover_.oldest_visible_version());
-      connection_->Flush();
+      connection_->Flush(core_.awaited_pages());
     }
   } while (connection_ && connection_->loss());
   connector_.Run();

@@ -284,6 +284,7 @@ void AtlasBudget::Rebalance() {
 }
 
 void AtlasBudget::DrainUnused() {
+  needy_.reset();
   for (uint32_t id = 0; id < kMaxAtlases; ++id) {
     const SlotPool::Atlas& atlas = pool_.atlas(AtlasId{id});
     if (atlas.state != SlotPool::AtlasState::kLive || atlas.busy > 0 || stuck_[id]) continue;

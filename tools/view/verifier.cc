@@ -17,6 +17,8 @@ using Weights = SourceFile::Weights;
 
 // The GPU's logarithm differs from ours by less than this.
 constexpr float kLodSlack = 1e-3F;
+// In texels. Shaders may take one this small for a point, which asks for a coarse mip.
+constexpr float kPointFootprint = 1.0F / 64;
 
 bool Holds(const Bounds& bounds, glm::vec4 value) {
   return glm::all(glm::lessThanEqual(bounds.low, value)) &&
@@ -91,8 +93,8 @@ Verifier::Verdict Verifier::JudgeSample(const Map& map, glm::vec2 uv, glm::vec4 
   for (uint32_t above = mip + 1; above <= desc.mips; ++above) {
     const Bounds ancestor = sample(above, Weights::kRounded);
     if (!Holds(ancestor, sampled) && !Holds(Blend(fine, ancestor, share), sampled)) continue;
-    const bool wanted =
-        above < desc.mips && (footprint == 0 || (either_is_nearest && above == mip + 1));
+    const bool wanted = above < desc.mips &&
+                        (footprint <= kPointFootprint || (either_is_nearest && above == mip + 1));
     return wanted ? Verdict::kSharp : Verdict::kCoarse;
   }
   return Verdict::kWrong;

@@ -64,6 +64,7 @@ template <typename Write>
 void CommandWriter::Add(Write write) {
   EndViewChange();
   Append(Encode(write));
+  urgent_ = true;
 }
 
 void CommandWriter::Append(const std::string& command) {
@@ -76,6 +77,8 @@ std::string CommandWriter::TakeMessage() {
   if (messages_.size() <= 1) EndViewChange();
   std::string message = std::move(messages_.front());
   messages_.pop_front();
+  urgent_ = !empty();
+  gathered_wants_ = 0;
   return message;
 }
 
@@ -93,6 +96,7 @@ void CommandWriter::Drop(std::span<const WirePage> pages) {
 }
 
 void CommandWriter::Want(std::span<const WirePage> pages, std::span<const Rank> ranks) {
+  gathered_wants_ += pages.size();
   for (size_t i = 0; i < pages.size(); ++i) {
     wanted_.push_back(pages[i]);
     ranks_.push_back(ranks[i]);
@@ -194,6 +198,11 @@ void CommandWriter::AddNumber(uint32_t kind, uint64_t number) {
   Add([&](pbf_writer& out) { out.add_uint64(kind, number); });
 }
 
+// It does not end a view change: whether it arrives before or after one makes no difference.
+void CommandWriter::Acknowledge(uint64_t batch) {
+  Append(Encode([batch](pbf_writer& out) { out.add_uint64(command::kAcknowledgeBatch, batch); }));
+}
+
 void CommandWriter::ExactSet(uint64_t id, std::span<const WirePage> pages) {
   AddExact(id, pages, false);
 }
@@ -208,7 +217,6 @@ void CommandWriter::Unpin(std::span<const WirePage> pages) { AddPages(command::k
 void CommandWriter::CloseTexture(TextureHandle texture) {
   AddNumber(command::kCloseTexture, Raw(texture));
 }
-void CommandWriter::Acknowledge(uint64_t batch) { AddNumber(command::kAcknowledgeBatch, batch); }
 void CommandWriter::ReleaseAtlas(uint32_t atlas) { AddNumber(command::kReleaseAtlas, atlas); }
 void CommandWriter::Ping(uint64_t id) { AddNumber(command::kPing, id); }
 void CommandWriter::Pong() { AddNumber(command::kPong, 1); }

@@ -9,6 +9,11 @@ namespace {
 constexpr std::chrono::seconds kLastWordPatience(2);
 // No event tells when a user's other processes have fewer descriptors in flight.
 constexpr std::chrono::milliseconds kSideRetry(2);
+// While the daemon has pages of this client to fill, new wants would only queue behind them. So
+// they gather for about as long as those take, and go in one message: each costs it a dozen pages'
+// time.
+constexpr std::chrono::nanoseconds kGatheringForAPage(2500);
+constexpr std::chrono::nanoseconds kLongestGathering = std::chrono::milliseconds(4);
 
 }  // namespace
 
@@ -37,6 +42,7 @@ bool Connection::SendFile(uint64_t ticket, int fd) {
 
 void Connection::Ask(uint32_t kind, uint64_t value, OnGrant on_grant) {
   requests_.push_back({EncodeSidePacket(kind, value), std::move(on_grant)});
+  SendRequest();
 }
 
 Connection::PollFds Connection::poll_fds() const {
@@ -45,7 +51,8 @@ Connection::PollFds Connection::poll_fds() const {
 }
 
 std::optional<Clock::time_point> Connection::NextDeadline() const {
-  return broken_ ? broken_->second : retry_at_;
+  if (broken_) return broken_->second;
+  return Earliest({retry_at_, gather_until_});
 }
 
 std::vector<DaemonMessage> Connection::Receive(const PollFds& polled) {
@@ -55,7 +62,8 @@ std::vector<DaemonMessage> Connection::Receive(const PollFds& polled) {
   OnStream(stream_->Read());
   Result<std::vector<DaemonMessage>> messages = stream_->TakeMessages();
   FailOn(messages.status());
-  return messages.ok() ? *std::move(messages) : std::vector<DaemonMessage>();
+  if (!messages.ok()) return {};
+  return *std::move(messages);
 }
 
 void Connection::ReadSideSocket() {
@@ -70,16 +78,28 @@ void Connection::ReadSideSocket() {
     } else if (!requests_.empty()) {
       const OnGrant on_grant = std::move(requests_.front().on_grant);
       requests_.pop_front();
-      FailOn(on_grant(*std::move(packet)));
+      FailOn(packet->CheckFd());
+      if (!loss_) FailOn(on_grant(*std::move(packet)));
     }
   }
 }
 
-void Connection::Flush() {
+void Connection::SendRequest() {
   if (!requests_.empty() && !requests_.front().sent && SendOnSide(requests_.front().packet, -1))
     requests_.front().sent = true;
-  if (!loss_ && !broken_) OnStream(stream_->Write());
-  if (broken_ && Clock::now() >= broken_->second) FailOn(broken_->first);
+}
+
+void Connection::Flush(size_t awaited_pages) {
+  SendRequest();
+  const Clock::time_point now = Clock::now();
+  const auto being_filled =
+      static_cast<int64_t>(awaited_pages - std::min(awaited_pages, commands_.gathered_wants()));
+  gather_until_ = last_sent_ + std::min(kLongestGathering, kGatheringForAPage * being_filled);
+  if (commands_.empty() || !commands_.can_gather() || now >= *gather_until_) gather_until_.reset();
+  const bool sends = !commands_.empty() && !gather_until_;
+  if (sends) last_sent_ = now;
+  if (!loss_ && !broken_) OnStream(stream_->Write(sends));
+  if (broken_ && now >= broken_->second) FailOn(broken_->first);
 }
 
 // Whether the mappings stay good depends on how the side socket ends.

@@ -44,7 +44,8 @@ class Connection {
   // Takes what poll() said of poll_fds().
   std::vector<DaemonMessage> Receive(const PollFds& polled);
   void ReadSideSocket();
-  void Flush();
+  // `awaited_pages` are those that the client wants and does not have.
+  void Flush(size_t awaited_pages);
 
   // Gives up the session for a cause on this side, unless that is OK.
   void FailOn(const Status& status);
@@ -60,11 +61,14 @@ class Connection {
 
   Connection() = default;
   bool SendOnSide(const std::string& packet, int fd);
+  void SendRequest();
   void OnStream(const Status& status);
 
   std::shared_ptr<const PrivateFd> side_socket_;
   CommandWriter commands_;
   std::unique_ptr<GrpcStream> stream_;
+  Clock::time_point last_sent_;
+  std::optional<Clock::time_point> gather_until_;
   std::deque<Request> requests_;  // One is asked at a time.
   std::optional<Clock::time_point> retry_at_;
   // The stream has broken, and the side socket has until then to say why.

@@ -223,6 +223,13 @@ Result<DaemonMessage> DecodeDaemonMessage(std::string_view bytes) {
   return message;
 }
 
+Status SidePacket::CheckFd() const {
+  if (memory.fd.valid()) return OkStatus();
+  return ResourceExhaustedError(
+      "a file descriptor from the daemon did not arrive; this process may have too many open "
+      "files");
+}
+
 Result<SidePacket> DecodeSidePacket(FdPacket packet) {
   SidePacket decoded{.memory = {std::move(packet.fd)}};
   try {
@@ -235,11 +242,6 @@ Result<SidePacket> DecodeSidePacket(FdPacket packet) {
   } catch (const protozero::exception&) {
     return Malformed();
   }
-  // Every packet but the last has one.
-  if (!decoded.ended && !decoded.memory.fd.valid())
-    return ResourceExhaustedError(
-        "a file descriptor from the daemon did not arrive; this process may have too many open "
-        "files");
   return decoded;
 }
 

@@ -23,6 +23,9 @@ struct Greeting {
 
 // A packet from the side socket. What it does not say is empty.
 struct SidePacket {
+  // Every packet but the last should have a descriptor.
+  Status CheckFd() const;
+
   std::optional<Greeting> greeting;
   std::optional<Status> ended;
   AtlasPlan atlas;
@@ -30,7 +33,6 @@ struct SidePacket {
 };
 
 Result<DaemonMessage> DecodeDaemonMessage(std::string_view bytes);
-// Fails too if a descriptor that belongs to it was lost.
 Result<SidePacket> DecodeSidePacket(FdPacket packet);
 
 }  // namespace tessera

@@ -57,6 +57,7 @@ Result<FoundDaemon> AwaitGreeting(Result<Knock> knock, std::span<const GpuIdenti
   if (packet.ended && !packet.ended->ok()) return *packet.ended;
   Greeting greeting = packet.greeting.value_or(Greeting());
   RETURN_IF_ERROR(CheckGreeting(greeting, path, gpus));
+  RETURN_IF_ERROR(packet.CheckFd());
   ASSIGN_OR_RETURN(PrivateFd grpc_socket,
                    PrivateFd::Open([&] { return knock->dir.Connect(DaemonDir::Socket::kGrpc); }));
   return FoundDaemon{std::move(knock->side_socket), std::move(grpc_socket), std::move(greeting),

@@ -103,7 +103,7 @@ Result<std::unique_ptr<GrpcStream>> GrpcStream::Start(PrivateFd socket, CommandW
 GrpcStream::~GrpcStream() { nghttp2_session_del(session_); }
 
 size_t GrpcStream::NextBytes(std::span<uint8_t> into) {
-  if (message_taken_ == message_.size() && !commands_.empty()) {
+  if (message_taken_ == message_.size() && takes_commands_ && !commands_.empty()) {
     message_ = commands_.TakeMessage();
     const uint32_t length = htonl(message_.size());
     message_.insert(0, kPrefixBytes, '\0');
@@ -121,9 +121,10 @@ Status GrpcStream::Broken() const {
                                                   : Printable(daemons_reason_));
 }
 
-Status GrpcStream::Write() {
+Status GrpcStream::Write(bool take_commands) {
+  takes_commands_ = take_commands;
   // This fails only if the stream is not waiting for data.
-  if (!commands_.empty()) nghttp2_session_resume_data(session_, stream_id_);
+  if (take_commands) nghttp2_session_resume_data(session_, stream_id_);
   while (true) {
     while (unsent_.size() < kBytesAtOnce) {
       const uint8_t* bytes = nullptr;

@@ -24,8 +24,8 @@ class GrpcStream {
   int fd() const { return socket_.get(); }
   bool waits_to_write() const { return !unsent_.empty(); }
 
-  // Both fail once the call is over.
-  Status Write();
+  // Both fail once the call is over. Without `take_commands`, only what has been begun is sent.
+  Status Write(bool take_commands);
   Status Read();
   // Those that have arrived whole.
   Result<std::vector<DaemonMessage>> TakeMessages();
@@ -42,6 +42,7 @@ class GrpcStream {
   CommandWriter& commands_;
   nghttp2_session* session_ = nullptr;
   int32_t stream_id_ = 0;
+  bool takes_commands_ = false;
   bool closed_ = false;
   std::string daemons_reason_;
 

@@ -56,8 +56,8 @@ float ReturnModel::RateOfAll(int32_t group) const {
   const float guessed_returns = 4 + kGuessWeight * slots_;
   const float guessed_wait = guessed_returns * FirstAgeOf(group + 1) / kGuessedRate;
   const auto total = [group](const Cells& cells, float guess) {
-    return std::reduce(&cells[group * DepartureNote::kHabits], &cells[group * DepartureNote::kHabits] + DepartureNote::kHabits,
-                       guess);
+    return std::reduce(&cells[group * DepartureNote::kHabits],
+                       &cells[group * DepartureNote::kHabits] + DepartureNote::kHabits, guess);
   };
   return total(returns_, guessed_returns) / total(waits_, guessed_wait);
 }

@@ -35,7 +35,9 @@ using Floats = float __attribute__((vector_size(16)));
 using Words = uint32_t __attribute__((vector_size(16)));
 
 // The oldest page is worth least, as in LRU.
-float WorthByAge(DepartureNote note, Tick now) { return 1 / static_cast<float>(note.AgeAt(now) + 1); }
+float WorthByAge(DepartureNote note, Tick now) {
+  return 1 / static_cast<float>(note.AgeAt(now) + 1);
+}
 
 }  // namespace
 
