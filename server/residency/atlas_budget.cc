@@ -98,7 +98,17 @@ bool AtlasBudget::AddNext(ShapeId shape, uint32_t demand) {
   // What is left would make a small atlas; a whole one is better if it is only a moment away.
   if (size.bytes > room && leaving_ > 0 && pool_.shape(shape).capacity > 0 && Spare(shape) >= 0)
     return false;
-  return Add(sizes(shape).Within(std::min(size.bytes, room)));
+  const uint64_t bytes = shape == needy_ ? room : std::max(PartOf(room, shape), size.bytes / 4);
+  return Add(sizes(shape).Within(std::min({size.bytes, room, bytes})));
+}
+
+// The last of the room is divided as the pool is so far. A layered texture can cache only as many
+// pages as its scarcest shape holds, so one shape's last whole atlas would mostly lie idle.
+uint64_t AtlasBudget::PartOf(uint64_t room, ShapeId shape) const {
+  const uint64_t own = uint64_t{pool_.shape(shape).capacity} * pool_.shape(shape).slot_bytes;
+  const double part = static_cast<double>(own) / static_cast<double>(std::max(allocated_, own + 1));
+  // One shape with little beside it takes all, and so keeps its atlases few.
+  return own == 0 || part > 0.75 ? room : static_cast<uint64_t>(part * static_cast<double>(room));
 }
 
 bool AtlasBudget::Add(const AtlasSize& size) {

@@ -157,6 +157,7 @@ class AtlasBudget {
   uint64_t Limit() const { return now_ < ceiling_ends_ ? std::min(budget_, ceiling_) : budget_; }
   static uint64_t Left(uint64_t most, uint64_t used) { return most - std::min(most, used); }
   bool AddNext(ShapeId shape, uint32_t demand);
+  uint64_t PartOf(uint64_t room, ShapeId shape) const;
   uint64_t MostSlack(ShapeId shape) const;
   std::optional<AtlasId> SparableAtlas(ShapeId shape, int64_t spare, uint64_t wanted_bytes) const;
   uint64_t UnusedBytes(const Need& need) const;

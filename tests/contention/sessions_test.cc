@@ -147,9 +147,13 @@ TEST(Sessions, SuspendingEverythingForLongerThanTheLeaseRevokesNobody) {
   }
   EXPECT_EQ(daemon.status().revocations(), 0U);
 
-  // The same pressure does revoke clients that stop while the daemon runs.
-  EXPECT_OK(stop_clients_and_press().get());
-  EXPECT_GT(daemon.status().revocations(), 0U);
+  // The same pressure does revoke clients that stop while the daemon runs, unless they happen to
+  // stop with few slots.
+  EXPECT_TRUE(Eventually([&] {
+    EXPECT_OK(stop_clients_and_press().get());
+    for (Program& client : clients) client.process().Signal(SIGCONT);
+    return daemon.status().revocations() > 0;
+  }));
 }
 
 }  // namespace

@@ -260,7 +260,7 @@ TEST(ConfiguredDaemon, WeighsAndCapsClientsByTheirLabels) {
     return client.Sync(kPatience);
   };
   const auto guest = Must(Client::Connect({.label = "guest", .daemon = daemon.address()}));
-  EXPECT_ERROR(pin(*guest), "its cap is 8388 bytes");
+  EXPECT_ERROR(pin(*guest), "its cap is 0.001 of the budget");
   EXPECT_EQ(daemon.status().clients(0).weight(), 0.5);
   EXPECT_OK(pin(*Must(Client::Connect({.label = "other", .daemon = daemon.address()}))));
 }

@@ -9,11 +9,11 @@ namespace {
 constexpr std::chrono::seconds kLastWordPatience(2);
 // No event tells when a user's other processes have fewer descriptors in flight.
 constexpr std::chrono::milliseconds kSideRetry(2);
-// While the daemon has pages of this client to fill, new wants would only queue behind them. So
-// they gather for about as long as those take, and go in one message: each costs it a dozen pages'
-// time.
-constexpr std::chrono::nanoseconds kGatheringForAPage(2500);
-constexpr std::chrono::nanoseconds kLongestGathering = std::chrono::milliseconds(4);
+// While the daemon has more pages of this client to fill than there are new wants, those would only
+// queue behind them. So they gather, for at most this long, and go in one message. That costs the
+// daemon less, and gives it longer runs of pages and slots.
+constexpr std::chrono::nanoseconds kGatheringForAPage = std::chrono::microseconds(10);
+constexpr std::chrono::nanoseconds kLongestGathering = std::chrono::milliseconds(12);
 
 }  // namespace
 
@@ -92,10 +92,12 @@ void Connection::SendRequest() {
 void Connection::Flush(size_t awaited_pages) {
   SendRequest();
   const Clock::time_point now = Clock::now();
-  const auto being_filled =
-      static_cast<int64_t>(awaited_pages - std::min(awaited_pages, commands_.gathered_wants()));
+  const auto gathered = static_cast<int64_t>(commands_.gathered_wants());
+  const int64_t being_filled = static_cast<int64_t>(awaited_pages) - gathered;
   gather_until_ = last_sent_ + std::min(kLongestGathering, kGatheringForAPage * being_filled);
-  if (commands_.empty() || !commands_.can_gather() || now >= *gather_until_) gather_until_.reset();
+  if (commands_.empty() || !commands_.can_gather() || being_filled <= gathered ||
+      now >= *gather_until_)
+    gather_until_.reset();
   const bool sends = !commands_.empty() && !gather_until_;
   if (sends) last_sent_ = now;
   if (!loss_ && !broken_) OnStream(stream_->Write(sends));
