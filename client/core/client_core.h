@@ -74,10 +74,6 @@ class ClientCore {
 
   // ---- What it knows ----
   const PageTable& table() const { return replica_.table(); }
-  // At least so many wanted pages are yet to come. Without room for them, none may be.
-  size_t awaited_pages() const {
-    return mip_bias_ > 0 ? 0 : wanted_.size() - std::min(wanted_.size(), table().size());
-  }
   uint32_t mip_bias() const { return mip_bias_; }
   const FrameReport& last_frame() const { return last_frame_; }
   bool has_exact_call() const { return exact_set_.waits() || exact_frames_.is_unfinished(); }

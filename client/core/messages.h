@@ -73,6 +73,7 @@ struct DaemonMessage {
   std::vector<ProduceOrder> orders;
   std::optional<std::string> exact_wait;
   bool ping = false;
+  uint64_t messages_read = 0;
 };
 
 // ---- To the daemon ----

@@ -144,7 +144,7 @@ void Runtime::EndRound() {
     handover_.SetImports(importer_.TakeChange({}));
     if (connection_) {
       core_.Acknowledge(handover_.oldest_visible_version());
-      connection_->Flush(core_.awaited_pages());
+      connection_->Flush();
     }
   } while (connection_ && connection_->loss());
   connector_.Run();

@@ -17,6 +17,7 @@ constexpr size_t kMaxUnacknowledgedSlots = 8 << 20;
 constexpr int kPatienceInLeases = 15;
 
 constexpr int kMaxCommandsInMessage = 16384;
+constexpr uint64_t kMessagesForAReceipt = 2;
 // A client is told why it waits after a quarter of the time so far, within these limits.
 constexpr Time kFirstWaitReport = std::chrono::milliseconds(5);
 constexpr Time kLongestReportInterval = std::chrono::seconds(1);
@@ -36,6 +37,11 @@ Status Session::Receive(const v1::ClientMessage& message, int first_command) {
   if (message.commands_size() > kMaxCommandsInMessage)
     return ResourceExhaustedError(
         absl::StrCat("a message has at most ", kMaxCommandsInMessage, " commands"));
+  ++messages_read_;
+  return CarryOut(message, first_command);
+}
+
+Status Session::CarryOut(const v1::ClientMessage& message, int first_command) {
   for (int i = first_command; i < message.commands_size(); ++i) {
     if (message.commands(i).has_open_file()) {
       ASSIGN_OR_RETURN(const bool examined,
@@ -53,7 +59,7 @@ Status Session::Receive(const v1::ClientMessage& message, int first_command) {
 }
 
 Status Session::CatchUp() {
-  if (held_back_) RETURN_IF_ERROR(Receive(held_back_->first, held_back_->second));
+  if (held_back_) RETURN_IF_ERROR(CarryOut(held_back_->first, held_back_->second));
   textures_.OpenAwaitedNames();
   return OkStatus();
 }
@@ -217,7 +223,9 @@ void Session::Flush(Time& next) {
         std::exchange(bias_sent_, bias) != bias)
       outgoing_.set_mip_bias(bias);
     if (outgoing_.notices_size() > 0 || outgoing_.has_batch() ||
-        outgoing_.exact_answers_size() > 0 || outgoing_.has_mip_bias()) {
+        outgoing_.exact_answers_size() > 0 || outgoing_.has_mip_bias() ||
+        messages_read_ >= messages_read_sent_ + kMessagesForAReceipt) {
+      outgoing_.set_messages_read(messages_read_sent_ = messages_read_);
       stream_.Write(outgoing_);
       outgoing_.Clear();
     }

@@ -70,6 +70,7 @@ class Session {
   };
 
   Time now() const { return services_.core.now(); }
+  Status CarryOut(const v1::ClientMessage& message, int first_command);
   Status Handle(const v1::Command& command);
   Status ChangeView(const v1::ChangeView& command);
   Status Pin(const v1::Pages& command);
@@ -91,6 +92,8 @@ class Session {
   SessionTextures textures_;
   DeltaBatch batch_;
   uint32_t bias_sent_ = 0;
+  uint64_t messages_read_ = 0;
+  uint64_t messages_read_sent_ = 0;
   std::optional<std::pair<v1::ClientMessage, int>> held_back_;  // With its next command.
   std::optional<WaitReport> wait_report_;
 

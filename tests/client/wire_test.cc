@@ -117,7 +117,7 @@ std::string EveryKindOfAnswer() {
     batch { number: 8 needs_acknowledgement: true unmapped: [9] mapped: [10] requests: [11]
             slots: [12, 13] generations: [14, 15] hashes: [16, 17, 18, 19] layer_counts: "\2" }
     exact_answers { id: 20 refusal { code: 15 message: "damaged" } }
-    mip_bias: 0)");
+    mip_bias: 0 messages_read: 21)");
   *message.mutable_notices(0)->mutable_opened()->mutable_layout() = ToWire(kDesc);
   return message.SerializeAsString();
 }
@@ -152,6 +152,7 @@ TEST(Wire, EveryAnswerIsReadAsTheProtoFileSays) {
   EXPECT_EQ(message.exact_replies.at(0).id, 20);
   EXPECT_EQ(message.exact_replies.at(0).refusal, DataLossError("damaged"));
   EXPECT_EQ(message.mip_bias, 0);
+  EXPECT_EQ(message.messages_read, 21);
 }
 
 TEST(Wire, ATruncatedMessageIsRefusedWhereProtobufRefusesIt) {

@@ -78,7 +78,7 @@ std::string CommandWriter::TakeMessage() {
   std::string message = std::move(messages_.front());
   messages_.pop_front();
   urgent_ = !empty();
-  gathered_wants_ = 0;
+  ++messages_taken_;
   return message;
 }
 
@@ -96,7 +96,6 @@ void CommandWriter::Drop(std::span<const WirePage> pages) {
 }
 
 void CommandWriter::Want(std::span<const WirePage> pages, std::span<const Rank> ranks) {
-  gathered_wants_ += pages.size();
   for (size_t i = 0; i < pages.size(); ++i) {
     wanted_.push_back(pages[i]);
     ranks_.push_back(ranks[i]);

@@ -45,7 +45,7 @@ class CommandWriter final : public Commands {
   bool empty() const { return messages_.empty() && dropped_.empty() && wanted_.empty(); }
   // Whether all that waits is one message of view changes and acknowledgements, with room for more.
   bool can_gather() const { return messages_.size() <= 1 && !urgent_; }
-  size_t gathered_wants() const { return gathered_wants_; }
+  uint64_t messages_taken() const { return messages_taken_; }
   // Only if it is not empty.
   std::string TakeMessage();
 
@@ -60,9 +60,8 @@ class CommandWriter final : public Commands {
   void EndViewChange();
 
   std::deque<std::string> messages_;
-  // Both since it was last empty.
-  bool urgent_ = false;
-  size_t gathered_wants_ = 0;
+  uint64_t messages_taken_ = 0;
+  bool urgent_ = false;  // Since it was last empty.
   // The last command, while it is a view change that can take more.
   std::vector<WirePage> dropped_;
   std::vector<WirePage> wanted_;

@@ -9,11 +9,9 @@ namespace {
 constexpr std::chrono::seconds kLastWordPatience(2);
 // No event tells when a user's other processes have fewer descriptors in flight.
 constexpr std::chrono::milliseconds kSideRetry(2);
-// While the daemon has more pages of this client to fill than there are new wants, those would only
-// queue behind them. So they gather, for at most this long, and go in one message. That costs the
-// daemon less, and gives it longer runs of pages and slots.
-constexpr std::chrono::nanoseconds kGatheringForAPage = std::chrono::microseconds(10);
-constexpr std::chrono::nanoseconds kLongestGathering = std::chrono::milliseconds(12);
+// While so many messages are unread, view changes would only queue behind them. So they gather, and
+// go in one message. That costs the daemon less, and gives it longer runs of pages and slots.
+constexpr uint64_t kMostUnreadMessages = 2;
 
 }  // namespace
 
@@ -52,7 +50,7 @@ Connection::PollFds Connection::poll_fds() const {
 
 std::optional<Clock::time_point> Connection::NextDeadline() const {
   if (broken_) return broken_->second;
-  return Earliest({retry_at_, gather_until_});
+  return retry_at_;
 }
 
 std::vector<DaemonMessage> Connection::Receive(const PollFds& polled) {
@@ -63,6 +61,8 @@ std::vector<DaemonMessage> Connection::Receive(const PollFds& polled) {
   Result<std::vector<DaemonMessage>> messages = stream_->TakeMessages();
   FailOn(messages.status());
   if (!messages.ok()) return {};
+  for (const DaemonMessage& message : *messages)
+    messages_read_ = std::max(messages_read_, message.messages_read);
   return *std::move(messages);
 }
 
@@ -89,19 +89,12 @@ void Connection::SendRequest() {
     requests_.front().sent = true;
 }
 
-void Connection::Flush(size_t awaited_pages) {
+void Connection::Flush() {
   SendRequest();
-  const Clock::time_point now = Clock::now();
-  const auto gathered = static_cast<int64_t>(commands_.gathered_wants());
-  const int64_t being_filled = static_cast<int64_t>(awaited_pages) - gathered;
-  gather_until_ = last_sent_ + std::min(kLongestGathering, kGatheringForAPage * being_filled);
-  if (commands_.empty() || !commands_.can_gather() || being_filled <= gathered ||
-      now >= *gather_until_)
-    gather_until_.reset();
-  const bool sends = !commands_.empty() && !gather_until_;
-  if (sends) last_sent_ = now;
-  if (!loss_ && !broken_) OnStream(stream_->Write(sends));
-  if (broken_ && now >= broken_->second) FailOn(broken_->first);
+  const bool gathers = commands_.can_gather() && messages_read_ > 0 &&
+                       commands_.messages_taken() >= messages_read_ + kMostUnreadMessages;
+  if (!loss_ && !broken_) OnStream(stream_->Write(!commands_.empty() && !gathers));
+  if (broken_ && Clock::now() >= broken_->second) FailOn(broken_->first);
 }
 
 // Whether the mappings stay good depends on how the side socket ends.

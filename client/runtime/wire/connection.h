@@ -44,8 +44,7 @@ class Connection {
   // Takes what poll() said of poll_fds().
   std::vector<DaemonMessage> Receive(const PollFds& polled);
   void ReadSideSocket();
-  // `awaited_pages` are those that the client wants and does not have.
-  void Flush(size_t awaited_pages);
+  void Flush();
 
   // Gives up the session for a cause on this side, unless that is OK.
   void FailOn(const Status& status);
@@ -67,8 +66,7 @@ class Connection {
   std::shared_ptr<const PrivateFd> side_socket_;
   CommandWriter commands_;
   std::unique_ptr<GrpcStream> stream_;
-  Clock::time_point last_sent_;
-  std::optional<Clock::time_point> gather_until_;
+  uint64_t messages_read_ = 0;  // By the daemon. 0 until it says.
   std::deque<Request> requests_;  // One is asked at a time.
   std::optional<Clock::time_point> retry_at_;
   // The stream has broken, and the side socket has until then to say why.

@@ -215,6 +215,7 @@ Result<DaemonMessage> DecodeDaemonMessage(std::string_view bytes) {
       if (tag == field::daemon_message::kExactAnswers)
         message.exact_replies.push_back(ReadExactAnswer(in.Message()));
       if (tag == field::daemon_message::kMipBias) message.mip_bias = in.Number();
+      if (tag == field::daemon_message::kMessagesRead) message.messages_read = in.Number();
     }
   } catch (const protozero::exception&) {
     return Malformed();

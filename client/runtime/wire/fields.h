@@ -69,7 +69,7 @@ enum : uint32_t { kTexture = 1, kMip, kX0, kY0, kX1, kY1 };
 }
 
 namespace daemon_message {
-enum : uint32_t { kNotices = 1, kBatch, kExactAnswers, kMipBias };
+enum : uint32_t { kNotices = 1, kBatch, kExactAnswers, kMipBias, kMessagesRead };
 }
 namespace notice {
 enum : uint32_t {
