@@ -15,8 +15,11 @@ add_library(tessera_residency STATIC
   lru_policy.cc
   repacker.cc
   slot_pool.cc
+  table.cc
   victims.cc
   views.cc)
+set_source_files_properties(table.cc PROPERTIES
+  COMPILE_DEFINITIONS "TESSERA_CHECKS_ADDRESSES=$<IN_LIST:${TESSERA_SANITIZER},address$<SEMICOLON>fuzzer>")
 # A page passes through all of these, in calls too short to be worth making.
 set_source_files_properties(
   admission.cc core.cc fills.cc ledger.cc slot_pool.cc views.cc PROPERTIES UNITY_GROUP hot)

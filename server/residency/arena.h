@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include "common/base/huge_pages.h"
 #include "server/residency/ids.h"
+#include "server/residency/table.h"
 
 namespace tessera {
 
@@ -23,6 +23,7 @@ class Arena {
     }
     const Id id = unused_.back();
     unused_.pop_back();
+    if (!unused_.empty()) Warm(unused_.back());
     (*this)[id] = std::move(record);
     return id;
   }
@@ -44,8 +45,8 @@ class Arena {
   uint32_t end() const { return records_.size(); }
 
  private:
-  std::vector<Record, HugePageAllocator<Record>> records_;
-  std::vector<Id> unused_;
+  Table<Record> records_;
+  Table<Id> unused_;
 };
 
 template <typename Id>

@@ -119,10 +119,12 @@ Outcome Ledger::QueueUpload(PoolPage key, RequestNumber request,
 
 SlotId Ledger::TakeSlot(ShapeId shape, PoolPage key, uint32_t layer) {
   const SlotId id = pool_.Take(shape, key, layer);
-  // The next victims are most likely the next slots.
-  if (IndexOf(id) + 2 < pool_.atlas(AtlasOf(id)).slots.size()) {
-    uses_.Warm(pool_[SlotId{Raw(id) + 2}].first_use);
-    pages_.Warm(FirstPageIn(SlotId{Raw(id) + 1}));
+  // The next victims are most likely the next slots. Each step needs what the one before fetched.
+  if (IndexOf(id) + 3 < pool_.atlas(AtlasOf(id)).slots.size()) {
+    uses_.Warm(pool_[SlotId{Raw(id) + 3}].first_use);
+    pages_.Warm(FirstPageIn(SlotId{Raw(id) + 2}));
+    if (const PageId next = FirstPageIn(SlotId{Raw(id) + 1}); next != kNo<PageId>)
+      texture(pages_[next].key.texture()).pages.WarmPlace(pages_[next].key);
   }
   while (pool_[id].first_use != kNo<UseId>) Evict(FirstPageIn(id));
   pool_.Recycle(id);

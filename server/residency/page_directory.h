@@ -96,7 +96,9 @@ class PageDirectory {
   }
 
   Arena<TileId, Tile> tiles_;
-  absl::flat_hash_map<PageKey, TileId> tile_at_;
+  absl::flat_hash_map<PageKey, TileId, absl::Hash<PageKey>, std::equal_to<PageKey>,
+                      TableAllocator<std::pair<const PageKey, TileId>>>
+      tile_at_;
   mutable PageKey last_corner_;
   mutable TileId last_tile_ = kNo<TileId>;
   uint32_t size_ = 0;

@@ -48,7 +48,7 @@ class SlotPool {
     uint32_t busy = 0;
     uint32_t free = 0;
     Generation highest_generation{};  // Outlives the atlas, so that its id's generations only rise.
-    std::vector<Slot, HugePageAllocator<Slot>> slots;
+    Table<Slot> slots;
     std::vector<uint64_t> free_bits;
   };
 
@@ -155,7 +155,7 @@ class SlotPool {
   EvictionPolicy& policy_;
   std::vector<Shape> shapes_;
   std::vector<Atlas> atlases_;
-  absl::flat_hash_set<SlotId, ByContent, ByContent> contents_;
+  absl::flat_hash_set<SlotId, ByContent, ByContent, TableAllocator<SlotId>> contents_;
 };
 
 }  // namespace tessera

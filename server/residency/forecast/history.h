@@ -4,10 +4,10 @@
 #include <array>
 #include <cstdint>
 #include <optional>
-#include <vector>
 
 #include "server/residency/forecast/departure_note.h"
 #include "server/residency/forecast/return_model.h"
+#include "server/residency/table.h"
 
 namespace tessera::forecast {
 
@@ -40,7 +40,7 @@ class History {
   uint32_t IndexOf(Name name) const { return uint64_t{name} * set_count_ >> 32; }
 
   uint32_t set_count_;
-  std::vector<Set> sets_;
+  Table<Set> sets_;
   uint32_t next_checked_ = 0;
 };
 

@@ -11,6 +11,7 @@
 #include "server/residency/forecast/race.h"
 #include "server/residency/forecast/return_model.h"
 #include "server/residency/forecast/tournament.h"
+#include "server/residency/table.h"
 
 namespace tessera::forecast {
 
@@ -79,7 +80,7 @@ class ShapeCache {
   void SetSurcharge(uint32_t last_length);
 
   std::vector<Extent> extents_;  // By atlas.
-  std::vector<Block> blocks_;
+  Table<Block> blocks_;
   Tournament offers_;
   uint32_t slots_ = 0;
   std::unique_ptr<Learnt> learnt_;
