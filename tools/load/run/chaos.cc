@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <csignal>
+#include <functional>
 
 #include "common/base/status.h"
 
@@ -75,11 +76,18 @@ Status Chaos::CarryOut(Event event) {
              kLeaseSeconds * (event == Event::kLongFreeze ? 1.5 + amount : amount / 2), in_frame);
       break;
     case Event::kExactKill:
-      Strike(exact_clients_[choice % exact_clients_.size()], Mishap::kDeath, amount, true);
-      return OkStatus();
     case Event::kExactFreeze:
-      Strike(exact_clients_[choice % exact_clients_.size()], Mishap::kFreeze,
-             2 * kLeaseSeconds * amount, true);
+      // A client that is down, or has a mishap coming, might not get to this one.
+      std::ranges::shuffle(exact_clients_, random_);
+      if (const auto ready =
+              std::ranges::find_if(exact_clients_, std::bind_front(&Chaos::IsReady, this));
+          ready == exact_clients_.end()) {
+        deck_.push_back(event);
+      } else if (event == Event::kExactKill) {
+        Strike(*ready, Mishap::kDeath, amount, true);
+      } else {
+        Strike(*ready, Mishap::kFreeze, 2 * kLeaseSeconds * amount, true);
+      }
       return OkStatus();
     case Event::kStall:
       board_.clients()[producers_[choice % producers_.size()]].stalled_until =
@@ -101,9 +109,14 @@ Status Chaos::CarryOut(Event event) {
   return OkStatus();
 }
 
+bool Chaos::IsReady(uint32_t client) const {
+  const ClientRecord& record = board_.clients()[client];
+  return record.mishap == Mishap::kNone && record.back_at.load() <= Clock::now();
+}
+
 void Chaos::Strike(uint32_t client, Mishap mishap, double seconds, bool in_frame) {
   ClientRecord& record = board_.clients()[client];
-  if (in_frame) {
+  if (in_frame && record.mishap == Mishap::kNone) {
     record.mishap_lasts = ToDuration(seconds);
     record.mishap = mishap;
     return;

@@ -42,6 +42,7 @@ class Chaos {
 
   Event DrawEvent();
   Status CarryOut(Event event);
+  bool IsReady(uint32_t client) const;
   void Strike(uint32_t client, Mishap mishap, double seconds, bool in_frame);
   Status ChangeBudget(double share);
   void Invalidate(uint32_t producer, uint32_t edition);
