@@ -66,7 +66,7 @@ class Connection {
   std::shared_ptr<const PrivateFd> side_socket_;
   CommandWriter commands_;
   std::unique_ptr<GrpcStream> stream_;
-  uint64_t messages_read_ = 0;  // By the daemon. 0 until it says.
+  uint64_t messages_read_ = 0;    // By the daemon. 0 until it says.
   std::deque<Request> requests_;  // One is asked at a time.
   std::optional<Clock::time_point> retry_at_;
   // The stream has broken, and the side socket has until then to say why.
