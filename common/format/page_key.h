@@ -29,8 +29,8 @@ class PageOf {
   // A PageKey takes any numbering, for code that looks only at the place.
   template <typename Other>
     requires std::is_integral_v<TextureNumber>
-  constexpr PageOf(PageOf<Other> page)
-      : bits_(page.bits()) {}  // NOLINT(google-explicit-constructor)
+  constexpr PageOf(PageOf<Other> page)  // NOLINT(google-explicit-constructor)
+      : bits_(page.bits()) {}
 
   constexpr uint64_t bits() const { return bits_; }
   constexpr TextureNumber texture() const { return static_cast<TextureNumber>(bits_ >> 37); }

@@ -22,7 +22,8 @@ class PageSet {
   bool Remove(PageKey page) {
     const auto word = words_.find(WordOf(page));
     if (word == words_.end() || (word->second & BitOf(page)) == 0) return false;
-    if ((word.value() &= ~BitOf(page)) == 0) words_.erase(word);
+    word.value() &= ~BitOf(page);
+    if (word->second == 0) words_.erase(word);
     --size_;
     return true;
   }
