@@ -15,3 +15,11 @@ tessera_add_test(protocol_test
 if(TESSERA_SANITIZER)
   set_source_files_properties(limits_test.cc PROPERTIES COMPILE_DEFINITIONS TESSERA_SANITIZED)
 endif()
+
+# Root is exempt from limits that users meet, and containers mostly test as root.
+add_test(NAME EndToEnd.AsAnOrdinaryUser
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/as_ordinary_user.sh $<TARGET_FILE:end_to_end_test>)
+set_tests_properties(EndToEnd.AsAnOrdinaryUser PROPERTIES SKIP_RETURN_CODE 77 COST 100)
+if(TESSERA_SANITIZER)
+  set_tests_properties(EndToEnd.AsAnOrdinaryUser PROPERTIES DISABLED ON)
+endif()
