@@ -20,8 +20,8 @@ Status TaskQueue::Post(std::function<void()> task) {
   tasks_.push_back(std::move(task));
   if (!stopping_ && threads_.size() < max_threads_) {
     Result<std::thread> thread = StartThread(thread_name_, [this] { Work(); });
+    if (!thread.ok() && threads_.empty()) return thread.status();
     if (thread.ok()) threads_.push_back(*std::move(thread));
-    if (threads_.empty()) return thread.status();
   }
   lock.unlock();
   has_task_.notify_one();
