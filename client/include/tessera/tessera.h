@@ -30,8 +30,10 @@
 
 #include "tessera/allocator.h"
 #include "tessera/pages.h"
+#include "tessera/pixels.h"
 #include "tessera/status.h"
 #include "tessera/types.h"
+#include "tessera/whole.h"
 
 #define TESSERA_API __attribute__((visibility("default")))
 
@@ -144,12 +146,22 @@ class TESSERA_API Client {
   Result<Texture> OpenTexture(int fd, uint64_t offset, uint64_t length);
   Result<Texture> CreateTexture(const TextureDesc& desc, PageProducer producer,
                                 const ProducerOptions& options = {});
+  // A paged texture of one image. Processes that give the same pixels share its pages.
+  Result<Texture> CreateTexture(const Pixels& pixels, const PixelOptions& options = {});
   // Another process's texture. It attaches when the name is published.
   Result<Texture> OpenNamed(const std::string& name);
   // Frames in flight may still use it.
   Status CloseTexture(Texture texture);
   // Unavailable for a named texture that has not attached yet; the cause, for a refused one.
   Result<TextureInfo> Describe(Texture texture) const;
+
+  // A whole texture, which the application samples with its own shaders and samplers. These wait
+  // until it is resident. Processes that give the same content share it.
+  Result<WholeTexture> OpenWhole(const Pixels& pixels, const WholeOptions& options = {});
+  // Of an image file or a page file.
+  Result<WholeTexture> OpenWhole(const std::string& path, const WholeOptions& options = {});
+  // The GPU must be done with it.
+  Status CloseWhole(const WholeTexture& texture);
 
   // Has a created texture's pages produced anew, at every mip from region.finest_mip. The old ones
   // stay until then.

@@ -1,0 +1,43 @@
+// Whole textures: ordinary mipmapped images that the daemon holds once for all processes.
+#ifndef TESSERA_WHOLE_H_
+#define TESSERA_WHOLE_H_
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+
+#include "tessera/pixels.h"
+#include "tessera/types.h"
+
+using VkImage = struct VkImage_T*;
+using VkImageView = struct VkImageView_T*;
+
+namespace tessera {
+
+enum class WholeKind : uint8_t { k2d, kCube, kArray };
+
+struct WholeOptions {
+  WholeKind kind = WholeKind::k2d;
+  PixelOptions pixels;
+  std::string name;  // For reports only.
+  std::chrono::milliseconds timeout{30'000};
+};
+
+// It must only be read. Its objects are the client's, and good until it is closed.
+struct WholeTexture {
+  uint64_t id = 0;
+  WholeKind kind = WholeKind::k2d;
+  Format format = Format::kRgba8Srgb;
+  uint32_t width = 0;
+  uint32_t height = 0;
+  uint32_t images = 1;
+  uint32_t mips = 1;
+
+  VkImage image = nullptr;  // With Vulkan.
+  VkImageView view = nullptr;
+  uint32_t gl_texture = 0;  // With OpenGL.
+};
+
+}  // namespace tessera
+
+#endif  // TESSERA_WHOLE_H_

@@ -1,0 +1,37 @@
+// Images in the application's memory, and how textures are made of them.
+#ifndef TESSERA_PIXELS_H_
+#define TESSERA_PIXELS_H_
+
+#include <cstddef>
+#include <cstdint>
+
+#include "tessera/types.h"
+
+namespace tessera {
+
+enum class SampleType : uint8_t { kUint8, kUint16, kFloat16, kFloat32 };
+
+// Rows of interleaved channels, the row of v = 0 first. They are read only during the call that
+// takes them.
+struct Pixels {
+  const void* data = nullptr;
+  uint32_t width = 0;
+  uint32_t height = 0;
+  uint32_t channels = 4;  // Grey, grey and alpha, RGB, or RGBA. Alpha is not premultiplied.
+  SampleType type = SampleType::kUint8;
+  uint32_t images = 1;    // A cube's six faces or an array's layers, one after another.
+  size_t row_stride = 0;  // In bytes. 0: rows are tightly packed.
+};
+
+struct PixelOptions {
+  // Colour of 8 or 16 bits is sRGB, and its mips are averaged as light. kData is taken as it is.
+  Usage usage = Usage::kColor;
+  bool compress = false;  // Into blocks, which loses a little.
+  uint32_t mips = 0;      // 0: the whole chain.
+  Wrap wrap_u = Wrap::kRepeat;
+  Wrap wrap_v = Wrap::kRepeat;
+};
+
+}  // namespace tessera
+
+#endif  // TESSERA_PIXELS_H_
