@@ -12,6 +12,7 @@
 
 #include "client/core/context.h"
 #include "common/format/atlas_plan.h"
+#include "common/format/whole_plan.h"
 #include "common/ipc/exported_memory.h"
 
 namespace tessera {
@@ -29,6 +30,14 @@ class Import {
   virtual ~Import() = default;
 
   uint32_t descriptor_index = 0;  // By which shaders find an atlas.
+};
+
+// A whole texture, as an object of the application's device.
+class WholeImport {
+ public:
+  virtual ~WholeImport() = default;
+  // Sets the members that belong to this API.
+  virtual void Describe(WholeTexture& texture) const = 0;
 };
 
 // The imports that one frame uses. Each is freed after the last frame that has it.
@@ -98,6 +107,9 @@ class Backend {
     GpuIdentity gpu;
     // APIs let a GPU pick mips by either of two measures, and shaders are to match its own.
     bool elliptical_footprint = false;
+    // Whether an image can lie at an offset in imported memory. If not, even a small whole texture
+    // gets memory of its own.
+    bool imports_at_offsets = true;
   };
 
   virtual ~Backend() = default;
@@ -108,6 +120,27 @@ class Backend {
   virtual Result<std::unique_ptr<Import>> ImportAtlas(uint32_t index, const AtlasPlan& plan,
                                                       ExportedMemory memory) = 0;
   virtual Result<std::unique_ptr<BackendFrame>> MakeFrame() = 0;
+
+  // Whole textures are imported and freed on the application's thread, within OpenWhole(),
+  // CloseWhole() and the client's destructor. A large one has dedicated memory:
+  virtual Result<std::unique_ptr<WholeImport>> ImportWhole(const WholePlan& /*plan*/,
+                                                           ExportedMemory /*memory*/) {
+    return NoWholeTextures();
+  }
+  // Small ones lie in blocks, whose memory is not dedicated. A block outlives its textures.
+  virtual Result<std::unique_ptr<Import>> ImportBlock(ExportedMemory /*memory*/) {
+    return NoWholeTextures();
+  }
+  virtual Result<std::unique_ptr<WholeImport>> ImportWholeAt(const WholePlan& /*plan*/,
+                                                             const Import& /*block*/,
+                                                             uint64_t /*offset*/) {
+    return NoWholeTextures();
+  }
+
+ private:
+  static Status NoWholeTextures() {
+    return {ErrorCode::kUnimplemented, "this graphics API has no whole textures"};
+  }
 };
 
 }  // namespace tessera

@@ -17,9 +17,12 @@ namespace tessera {
 enum class WholeKind : uint8_t { k2d, kCube, kArray };
 
 struct WholeOptions {
+  // A cube has six square images: +X, -X, +Y, -Y, +Z, -Z. A file gives one image.
   WholeKind kind = WholeKind::k2d;
+  // A page file is taken as it was baked: of these, only `mips` applies.
   PixelOptions pixels;
-  std::string name;  // For reports only.
+  uint32_t layer = 0;  // Of a page file.
+  std::string name;    // For reports only.
   std::chrono::milliseconds timeout{30'000};
 };
 
@@ -33,7 +36,8 @@ struct WholeTexture {
   uint32_t images = 1;
   uint32_t mips = 1;
 
-  VkImage image = nullptr;  // With Vulkan.
+  // With Vulkan. It can be sampled, in VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL.
+  VkImage image = nullptr;
   VkImageView view = nullptr;
   uint32_t gl_texture = 0;  // With OpenGL.
 };

@@ -1,0 +1,42 @@
+// A whole texture's geometry, and the order in which its texels travel.
+#ifndef TESSERA_COMMON_FORMAT_WHOLE_PLAN_H_
+#define TESSERA_COMMON_FORMAT_WHOLE_PLAN_H_
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+
+#include "tessera/status.h"
+#include "tessera/whole.h"
+
+namespace tessera {
+
+// What every Vulkan device that Tessera runs on can make.
+inline constexpr uint32_t kMaxWholeEdge = 16384;
+inline constexpr uint32_t kMaxWholeImages = 2048;
+
+// Its texels are one run of bytes: mip after mip, in a mip image after image, and in an image
+// tightly packed rows of blocks.
+struct WholePlan {
+  WholeKind kind = WholeKind::k2d;
+  Format format = Format::kRgba8Srgb;
+  uint32_t width = 0;
+  uint32_t height = 0;
+  uint32_t images = 1;  // Six for a cube.
+  uint32_t mips = 1;
+
+  // The other functions need a plan that has passed this.
+  Status Check() const;
+
+  uint32_t width_at(uint32_t mip) const { return std::max(1U, width >> mip); }
+  uint32_t height_at(uint32_t mip) const { return std::max(1U, height >> mip); }
+  uint64_t bytes() const;
+  // Such as "512 x 512 cube, bc7-srgb".
+  std::string ToString() const;
+
+  bool operator==(const WholePlan&) const = default;
+};
+
+}  // namespace tessera
+
+#endif  // TESSERA_COMMON_FORMAT_WHOLE_PLAN_H_
