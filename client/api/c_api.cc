@@ -1,44 +1,10 @@
 // The C API, as calls of the C++ one. No exception leaves it.
-#include <new>
-
-#include "client/api/c_types.h"
+#include "client/api/c_guard.h"
 
 namespace tessera::c_api {
 namespace {
 
 thread_local std::string last_error;
-
-TesseraStatus Fail(TesseraStatus code, const char* message) {
-  last_error = message;
-  return code;
-}
-
-// Runs `call`, which returns a Status.
-template <typename Call>
-TesseraStatus Guard(Call call) {
-  try {
-    const Status status = call();
-    if (status.ok()) return TESSERA_OK;
-    return Fail(static_cast<TesseraStatus>(status.code()), status.message().c_str());
-  } catch (const std::invalid_argument& error) {
-    return Fail(TESSERA_INVALID_ARGUMENT, error.what());
-  } catch (const std::bad_alloc&) {
-    return Fail(TESSERA_RESOURCE_EXHAUSTED, "out of memory");
-  } catch (const std::exception& error) {
-    return Fail(TESSERA_INTERNAL, error.what());
-  }
-}
-
-// Runs `call`, which returns a Result, and puts its value into `out`.
-template <typename Out, typename Call>
-TesseraStatus Guard(Out* out, Call call) {
-  return Guard([&] {
-    Out& value = NotNull(out, "the pointer for the result");
-    const auto result = call();
-    if (result.ok()) value = ToC(*result);
-    return result.status();
-  });
-}
 
 class Allocator : public MemoryAllocator {
  public:
@@ -135,6 +101,12 @@ PageProducer ProducerFromC(const TesseraProducer& from) {
 }
 
 }  // namespace
+
+TesseraStatus Fail(TesseraStatus code, const char* message) {
+  last_error = message;
+  return code;
+}
+
 }  // namespace tessera::c_api
 
 using namespace tessera;         // NOLINT(google-build-using-namespace): C names are global.
@@ -146,7 +118,7 @@ struct TesseraClient {
   std::unique_ptr<Client> client;  // Last, since it calls the others until it is gone.
 };
 
-static Client& Of(const TesseraClient* client) { return *NotNull(client, "the client").client; }
+Client& c_api::Of(const TesseraClient* client) { return *NotNull(client, "the client").client; }
 
 const char* tessera_last_error() { return last_error.c_str(); }
 

@@ -4,8 +4,8 @@
 #include <cstdio>
 #include <filesystem>
 
+#include "client/api/client_impl.h"
 #include "client/api/region.h"
-#include "client/runtime/runtime.h"
 #include "client/vulkan/vulkan_backend.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -31,75 +31,36 @@ Status CheckName(const std::string& name) {
       fmt::format("a texture's name is printable UTF-8 of at most {} bytes", kMaxNameBytes));
 }
 
-Clock::time_point Deadline(Clock::time_point start, Client::Timeout timeout) {
-  // A longer one would overflow the clock.
-  return start + std::clamp<Client::Timeout>(timeout, {}, std::chrono::years(100));
-}
-
 }  // namespace
 
-class Client::Impl {
- public:
-  // The runtime, for a call that names textures. None can close, and lose its index to another,
-  // between the check and the handing on.
-  struct Locked {
-    Runtime* operator->() const { return runtime; }
+Client::Impl::Impl(ClientOptions given) : options(WithDefaults(std::move(given))) {}
 
-    Runtime* runtime;
-    std::unique_lock<std::mutex> lock;
-  };
+Result<Frames*> Client::Impl::GetVulkanFrames() const {
+  ASSIGN_OR_RETURN(Runtime* const own, GetRuntime());
+  if (vulkan == nullptr)
+    return FailedPreconditionError("a client without a VkDevice has no frames");
+  return own->frames();
+}
 
-  explicit Impl(ClientOptions given) : options(WithDefaults(std::move(given))) {}
+Status Client::Impl::Request(std::span<const Page> pages, uint32_t importance) {
+  ASSIGN_OR_RETURN(const Locked locked, Lock());
+  ASSIGN_OR_RETURN(std::vector<ShaderPage> resolved, locked->registry().Resolve(pages));
+  RETURN_IF_ERROR(locked->registry().SetRequested(resolved, importance > 0));
+  locked->Post([keys = std::move(resolved), importance](ClientCore& core) {
+    core.Request(keys, importance);
+  });
+  return OkStatus();
+}
 
-  bool is_inherited() const { return ForkGeneration() != fork_generation_; }
-
-  Result<Runtime*> GetRuntime() const {
-    if (!is_inherited()) return runtime.get();
-    return FailedPreconditionError(
-        "this client belongs to the parent process; connect again after fork()");
-  }
-
-  Result<Locked> Lock() {
-    ASSIGN_OR_RETURN(Runtime* const own, GetRuntime());
-    return Locked{own, std::unique_lock(calls_)};
-  }
-
-  Result<Frames*> GetFrames() const {
-    ASSIGN_OR_RETURN(Runtime* const own, GetRuntime());
-    if (own->frames() == nullptr)
-      return FailedPreconditionError("a client without a VkDevice has no frames");
-    return own->frames();
-  }
-
-  Status Request(std::span<const Page> pages, uint32_t importance) {
-    ASSIGN_OR_RETURN(const Locked locked, Lock());
-    ASSIGN_OR_RETURN(std::vector<ShaderPage> resolved, locked->registry().Resolve(pages));
-    RETURN_IF_ERROR(locked->registry().SetRequested(resolved, importance > 0));
-    locked->Post([keys = std::move(resolved), importance](ClientCore& core) {
-      core.Request(keys, importance);
-    });
-    return OkStatus();
-  }
-
-  Status WithPagesOf(const Region& region, void (ClientCore::*event)(std::span<const ShaderPage>)) {
-    ASSIGN_OR_RETURN(const Locked locked, Lock());
-    ASSIGN_OR_RETURN(const TextureRegistry::Layout layout,
-                     locked->registry().LayoutOf(region.texture));
-    ASSIGN_OR_RETURN(std::vector<ShaderPage> pages, PagesOf(region, *layout));
-    locked->Post([event, keys = std::move(pages)](ClientCore& core) { (core.*event)(keys); });
-    return OkStatus();
-  }
-
-  const ClientOptions options;
-  std::unique_ptr<VulkanBackend> vulkan;
-  std::unique_ptr<Runtime> runtime;
-  // When FinishExactFrame() was first called for a frame that is being rendered again.
-  std::atomic<Clock::time_point> repeating_since{};
-
- private:
-  const uint64_t fork_generation_ = ForkGeneration();
-  std::mutex calls_;
-};
+Status Client::Impl::WithPagesOf(const Region& region,
+                                 void (ClientCore::*event)(std::span<const ShaderPage>)) {
+  ASSIGN_OR_RETURN(const Locked locked, Lock());
+  ASSIGN_OR_RETURN(const TextureRegistry::Layout layout,
+                   locked->registry().LayoutOf(region.texture));
+  ASSIGN_OR_RETURN(std::vector<ShaderPage> pages, PagesOf(region, *layout));
+  locked->Post([event, keys = std::move(pages)](ClientCore& core) { (core.*event)(keys); });
+  return OkStatus();
+}
 
 Client::Client(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
 
@@ -111,9 +72,10 @@ Client::~Client() {
 Result<std::unique_ptr<Client>> Client::Connect(ClientOptions options) {
   auto impl = std::make_unique<Impl>(std::move(options));
   if (impl->options.vulkan.device != VK_NULL_HANDLE) {
-    ASSIGN_OR_RETURN(impl->vulkan, VulkanBackend::Create(impl->options.vulkan));
+    ASSIGN_OR_RETURN(impl->backend, VulkanBackend::Create(impl->options.vulkan));
+    impl->vulkan = static_cast<VulkanBackend*>(impl->backend.get());
   }
-  ASSIGN_OR_RETURN(impl->runtime, Runtime::Start(impl->options, impl->vulkan.get()));
+  ASSIGN_OR_RETURN(impl->runtime, Runtime::Start(impl->options, impl->backend.get()));
   return std::unique_ptr<Client>(new Client(std::move(impl)));
 }
 
@@ -200,22 +162,23 @@ VkDescriptorSetLayout Client::descriptor_set_layout() const {
 }
 
 Result<Frame> Client::BeginFrame(VkCommandBuffer commands, Feedback feedback) {
-  ASSIGN_OR_RETURN(Frames* const frames, impl_->GetFrames());
+  ASSIGN_OR_RETURN(Frames* const frames, impl_->GetVulkanFrames());
   ASSIGN_OR_RETURN(const Frames::Begun frame, frames->Begin(commands, feedback));
   return VulkanBackend::Describe(frame.number, frame.resources);
 }
 
 Status Client::EndFrame(VkCommandBuffer commands, VkSemaphore timeline, uint64_t value) {
-  ASSIGN_OR_RETURN(Frames* const frames, impl_->GetFrames());
+  ASSIGN_OR_RETURN(Frames* const frames, impl_->GetVulkanFrames());
   return frames->End(commands, {timeline, value});
 }
 
 void Client::RetireFrame(uint64_t number) {
-  if (const Result<Frames*> frames = impl_->GetFrames(); frames.ok()) (*frames)->Retire(number);
+  if (const Result<Frames*> frames = impl_->GetVulkanFrames(); frames.ok())
+    (*frames)->Retire(number);
 }
 
 void Client::AbandonFrame() {
-  if (const Result<Frames*> frames = impl_->GetFrames(); frames.ok()) (*frames)->Abandon();
+  if (const Result<Frames*> frames = impl_->GetVulkanFrames(); frames.ok()) (*frames)->Abandon();
 }
 
 Status Client::RequireExact(std::span<const Page> pages, Timeout timeout) {

@@ -1,4 +1,5 @@
-// libtessera: virtual textures from a shared pool, in the application's own Vulkan device.
+// libtessera: virtual textures from a shared pool, in the application's own Vulkan device or OpenGL
+// context.
 //
 //   auto client = tessera::Client::Connect({.label = "viewer", .vulkan = {...}});
 //   auto earth = (*client)->OpenTexture("earth.tsr");
@@ -16,8 +17,6 @@
 #ifndef TESSERA_TESSERA_H_
 #define TESSERA_TESSERA_H_
 
-#include <vulkan/vulkan_core.h>
-
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -29,10 +28,12 @@
 #include <vector>
 
 #include "tessera/allocator.h"
+#include "tessera/opengl.h"
 #include "tessera/pages.h"
 #include "tessera/pixels.h"
 #include "tessera/status.h"
 #include "tessera/types.h"
+#include "tessera/vulkan_types.h"
 #include "tessera/whole.h"
 
 #define TESSERA_API __attribute__((visibility("default")))
@@ -63,13 +64,13 @@ TESSERA_API void EnableRequiredFeatures(VkPhysicalDeviceFeatures& features,
 struct Frame {
   uint64_t number = 0;
   // Bind this for every draw or dispatch of the frame that samples.
-  VkDescriptorSet descriptor_set = VK_NULL_HANDLE;
+  VkDescriptorSet descriptor_set = nullptr;
 
   // For a render graph. BeginFrame() writes all three by transfer and compute. The application's
   // shaders read the first two and write `marks`; EndFrame() reads and writes `marks` by compute.
-  VkBuffer records = VK_NULL_HANDLE;
-  VkBuffer page_table = VK_NULL_HANDLE;
-  VkBuffer marks = VK_NULL_HANDLE;
+  VkBuffer records = nullptr;
+  VkBuffer page_table = nullptr;
+  VkBuffer marks = nullptr;
   // What BeginFrame() sent to the GPU.
   uint64_t page_table_bytes = 0;
 };
@@ -89,10 +90,10 @@ class AtlasRegistry {
 // These, and the frames' timeline semaphores, must outlive the client.
 struct VulkanOptions {
   PFN_vkGetInstanceProcAddr loader = nullptr;
-  VkInstance instance = VK_NULL_HANDLE;
-  VkPhysicalDevice physical_device = VK_NULL_HANDLE;
-  VkDevice device = VK_NULL_HANDLE;  // Null: no frames, only explicit pages and their deltas.
-  uint32_t queue_family = 0;         // Of the frames' command buffers.
+  VkInstance instance = nullptr;
+  VkPhysicalDevice physical_device = nullptr;
+  VkDevice device = nullptr;  // Null: no frames, only explicit pages and their deltas.
+  uint32_t queue_family = 0;  // Of the frames' command buffers.
   MemoryAllocator* allocator = nullptr;
   AtlasRegistry* atlas_registry = nullptr;
   // False if a render graph orders the library's passes against the application's; see Frame.
@@ -136,7 +137,13 @@ class TESSERA_API Client {
   using Timeout = std::chrono::milliseconds;
 
   static Result<std::unique_ptr<Client>> Connect(ClientOptions options);
-  // The GPU must be done with this client's frames.
+  // For the OpenGL 4.5 context that is current, of EGL or GLX. OpenGL is called only within calls
+  // that are made with that context current. Frames and whole textures need it, and so does
+  // whatever waits for pages.
+  static Result<std::unique_ptr<Client>> ConnectOpenGl(ClientOptions options,
+                                                       const OpenGlOptions& opengl = {});
+  // With Vulkan, the GPU must be done with this client's frames. With OpenGL, if the context is not
+  // current, the client's objects stay until the context is destroyed.
   ~Client();
 
   // A page file, which is followed when it is baked again. The handle is good at once, and samples
@@ -162,6 +169,9 @@ class TESSERA_API Client {
   Result<WholeTexture> OpenWhole(const std::string& path, const WholeOptions& options = {});
   // The GPU must be done with it.
   Status CloseWhole(const WholeTexture& texture);
+  // With Vulkan, records the barrier that takes it over from the daemon: once, before it is first
+  // sampled, outside any render pass. BeginFrame() does so for all that have not had it.
+  Status AcquireWhole(VkCommandBuffer commands, const WholeTexture& texture);
 
   // Has a created texture's pages produced anew, at every mip from region.finest_mip. The old ones
   // stay until then.
@@ -190,11 +200,21 @@ class TESSERA_API Client {
   // in which they were begun.
   Result<Frame> BeginFrame(VkCommandBuffer commands, Feedback feedback = Feedback::kStream);
   // The frame is over when `timeline` reaches `value`. Without a timeline, call RetireFrame() then.
-  Status EndFrame(VkCommandBuffer commands, VkSemaphore timeline = VK_NULL_HANDLE,
-                  uint64_t value = 0);
+  Status EndFrame(VkCommandBuffer commands, VkSemaphore timeline = nullptr, uint64_t value = 0);
   void RetireFrame(uint64_t number);
   // The frame that was begun last, ended or not, will not be submitted.
   void AbandonFrame();
+
+  // GLSL that declares what <tessera/tessera.glsl> does, for this client's context and options. It
+  // goes after a shader's `#version 450` and its own #extension and #define lines.
+  Result<std::string> OpenGlShaderSource(ShaderStage stage = ShaderStage::kFragment) const;
+  // Binds what OpenGlOptions sets aside, and changes no other state.
+  Result<OpenGlFrame> BeginOpenGlFrame(Feedback feedback = Feedback::kStream);
+  // Binds it again, for an engine that has overwritten it during the frame.
+  Status BindOpenGlFrame();
+  // Puts back what was bound before. A later call finds out when the frame is over; RetireFrame()
+  // does so at once, for a client that has read its pixels and will now pause.
+  Status EndOpenGlFrame();
 
   // Returns when every page is mapped, and keeps them so until the next call. A set that cannot fit
   // is refused and changes nothing. An empty one only releases.

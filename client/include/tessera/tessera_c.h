@@ -12,7 +12,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <vulkan/vulkan_core.h>
+
+#include "tessera/vulkan_types.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -89,6 +90,9 @@ enum {
   TESSERA_WITHOUT_DAEMON_START_ONE,
   TESSERA_WITHOUT_DAEMON_FAIL
 };
+
+typedef uint32_t TesseraShaderStage;
+enum { TESSERA_STAGE_FRAGMENT, TESSERA_STAGE_COMPUTE, TESSERA_STAGE_OTHER };
 
 enum { TESSERA_MAX_LAYERS = 8, TESSERA_MAX_TEXTURE_SIZE = 1 << 22 };
 // NOLINTEND(readability-identifier-naming)
@@ -310,6 +314,35 @@ TesseraStatus tessera_require_exact(TesseraClient* client, const TesseraPage* pa
 TesseraStatus tessera_finish_exact_frame(TesseraClient* client, uint32_t timeout_ms, bool* exact);
 
 TesseraClientStats tessera_stats(const TesseraClient* client);
+
+// ---- OpenGL ----
+
+typedef struct TesseraOpenGlOptions {
+  bool has_first_buffer_binding;
+  uint32_t first_buffer_binding;
+  bool no_bindless;
+  bool has_first_texture_unit;
+  uint32_t first_texture_unit;
+  uint32_t texture_units;
+} TesseraOpenGlOptions;
+
+typedef struct TesseraOpenGlFrame {
+  uint64_t number;
+  bool bindless;
+  uint32_t atlases_left_out;
+  uint64_t page_table_bytes;
+} TesseraOpenGlFrame;
+
+// `opengl` may be null.
+TesseraStatus tessera_connect_opengl(const TesseraClientOptions* options,
+                                     const TesseraOpenGlOptions* opengl, TesseraClient** client);
+// The text is valid until this thread's next call of this function.
+TesseraStatus tessera_opengl_shader_source(const TesseraClient* client, TesseraShaderStage stage,
+                                           const char** source);
+TesseraStatus tessera_begin_opengl_frame(TesseraClient* client, TesseraFeedback feedback,
+                                         TesseraOpenGlFrame* frame);
+TesseraStatus tessera_bind_opengl_frame(TesseraClient* client);
+TesseraStatus tessera_end_opengl_frame(TesseraClient* client);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

@@ -1,7 +1,7 @@
 #ifndef TESSERA_ALLOCATOR_H_
 #define TESSERA_ALLOCATOR_H_
 
-#include <vulkan/vulkan_core.h>
+#include "tessera/vulkan_types.h"
 
 namespace tessera {
 
@@ -10,7 +10,7 @@ namespace tessera {
 class MemoryAllocator {
  public:
   struct Allocation {
-    VkDeviceMemory memory = VK_NULL_HANDLE;  // Null for a failure.
+    VkDeviceMemory memory = nullptr;  // Null for a failure.
     VkDeviceSize offset = 0;
     void* mapped = nullptr;  // The bytes at `offset`, if host-visible memory was required.
     void* user_data = nullptr;
