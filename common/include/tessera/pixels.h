@@ -1,4 +1,4 @@
-// Images in the application's memory, and how textures are made of them.
+// Images in the application's memory, and how textures are made of them. See docs/baking.md.
 #ifndef TESSERA_PIXELS_H_
 #define TESSERA_PIXELS_H_
 
@@ -9,6 +9,7 @@
 
 namespace tessera {
 
+// No format holds kUint16 or kFloat32 exactly, so they are taken only with `compress`.
 enum class SampleType : uint8_t { kUint8, kUint16, kFloat16, kFloat32 };
 
 // Rows of interleaved channels, the row of v = 0 first. They are read only during the call that
@@ -21,15 +22,32 @@ struct Pixels {
   SampleType type = SampleType::kUint8;
   uint32_t images = 1;    // A cube's six faces or an array's layers, one after another.
   size_t row_stride = 0;  // In bytes. 0: rows are tightly packed.
+  bool repeated = false;  // `data` holds one image, which stands for all `images`.
+};
+
+// What alpha means to the mips.
+enum class AlphaMode : uint8_t {
+  kData,    // A channel like any other.
+  kBlend,   // Opacity: hidden colours stay out of the mips.
+  kCutout,  // Opacity for an alpha test: as kBlend, and each mip covers as much as the first.
+  kOpaque,  // It is replaced by 1.
+};
+
+// Both average 2 x 2 texels. They differ where a level's size is odd.
+enum class MipFilter : uint8_t {
+  kArea,      // The mean of all that a texel covers.
+  kBilinear,  // One sample at its centre, as a blit gives.
 };
 
 struct PixelOptions {
   // Colour of 8 or 16 bits is sRGB, and its mips are averaged as light. kData is taken as it is.
   Usage usage = Usage::kColor;
   bool compress = false;  // Into blocks, which loses a little.
-  uint32_t mips = 0;      // 0: the whole chain.
+  uint32_t mips = 0;      // At most so many. 0: the whole chain.
   Wrap wrap_u = Wrap::kRepeat;
   Wrap wrap_v = Wrap::kRepeat;
+  AlphaMode alpha = AlphaMode::kData;
+  MipFilter mip_filter = MipFilter::kArea;
 };
 
 }  // namespace tessera
