@@ -45,7 +45,8 @@ target_link_libraries(tessera_client_vulkan PUBLIC tessera_client_core tessera_v
 
 add_library(tessera SHARED api/c_api.cc api/client.cc api/device_choice.cc api/region.cc)
 add_library(Tessera::tessera ALIAS tessera)
-target_link_libraries(tessera PRIVATE tessera_client_runtime tessera_client_vulkan PUBLIC Vulkan::Headers)
+target_link_libraries(tessera PRIVATE tessera_client_runtime tessera_client_vulkan
+  PUBLIC $<BUILD_INTERFACE:Vulkan::Headers>)
 target_include_directories(tessera PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/common/include>)

@@ -115,6 +115,8 @@ class Backend {
   virtual ~Backend() = default;
 
   virtual const Traits& traits() const = 0;
+  // Whether this thread may use a kRender backend now.
+  virtual bool IsCurrent() const { return true; }
   virtual Result<std::unique_ptr<Import>> ImportLease(ExportedMemory memory) = 0;
   // `index` is its place in the shaders' array.
   virtual Result<std::unique_ptr<Import>> ImportAtlas(uint32_t index, const AtlasPlan& plan,

@@ -20,13 +20,15 @@ constexpr std::chrono::seconds kDaemonStartTime(15);
 }  // namespace
 
 // If several processes do this at once, one daemon gets the folder and the others leave.
-Status Connector::Target::StartDaemon() const {
+Status Connector::Target::StartDaemon(bool beside) const {
   std::vector<std::string> arguments = {SiblingProgram("tesserad"), "--detach",
                                         "--exit-when-unused=10", "--dir",
                                         DaemonDir::Resolve(address.dir)};
   for (const GpuIdentity& gpu : gpus) {
-    arguments.emplace_back("--device=");
-    for (const uint8_t byte : gpu.device_uuid) arguments.back() += fmt::format("{:02x}", byte);
+    std::string uuid;
+    for (const uint8_t byte : gpu.device_uuid) uuid += fmt::format("{:02x}", byte);
+    if (beside) arguments.back() += "/" + uuid;
+    arguments.push_back("--device=" + uuid);
   }
   const UniqueFd nothing(open("/dev/null", O_RDWR | O_CLOEXEC));
   ASSIGN_OR_RETURN(Subprocess process,
@@ -44,11 +46,17 @@ Connector::Connector(const ClientOptions& options, std::vector<GpuIdentity> gpus
 
 Status Connector::ConnectFirst() {
   Result<FoundDaemon> daemon = target_.Find();
-  if (IsUnavailable(daemon.status()) && options_.without_daemon == WithoutDaemon::kStartOne) {
+  // Another GPU's daemon may take the folder while ours is starting.
+  for (const bool beside : {false, true}) {
+    if (options_.without_daemon != WithoutDaemon::kStartOne ||
+        !(beside ? IsOnAnotherGpu : IsUnavailable)(daemon.status()))
+      continue;
     const Clock::time_point end = Clock::now() + kDaemonStartTime;
-    RETURN_IF_ERROR(target_.StartDaemon());
-    for (daemon = target_.Find(); IsAbsent(daemon.status()) && Clock::now() < end;
-         daemon = target_.Find())
+    RETURN_IF_ERROR(target_.StartDaemon(beside));
+    const auto is_coming = [&] {
+      return IsAbsent(daemon.status()) || (beside && IsOnAnotherGpu(daemon.status()));
+    };
+    for (daemon = target_.Find(); is_coming() && Clock::now() < end; daemon = target_.Find())
       std::this_thread::sleep_for(kFirstRetry);
     if (IsAbsent(daemon.status()))
       return UnavailableError("tesserad was started, but: " + daemon.status().message());
@@ -79,8 +87,8 @@ void Connector::Run() {
   if (!search_at_ || Clock::now() < *search_at_) return;
   search_at_.reset();
   lanes_.Post(0, [this, target = target_, mailbox = mailbox_,
-                  start = std::exchange(starts_daemon_, false)] {
-    if (start) target.StartDaemon().IgnoreError();
+                  start = std::exchange(starts_daemon_, {})] {
+    if (start) target.StartDaemon(*start).IgnoreError();
     mailbox->Post([this, daemon = std::make_shared<Result<FoundDaemon>>(target.Find())] {
       OnSearched(*daemon);
     });
@@ -92,8 +100,9 @@ void Connector::OnSearched(Result<FoundDaemon>& daemon) {
   const bool is_news = std::exchange(last_error_, status) != status;
   if (status.ok()) return;
   if (is_news && !IsAbsent(status)) options_.on_error(status);
-  starts_daemon_ =
-      is_news && IsUnavailable(status) && options_.without_daemon == WithoutDaemon::kStartOne;
+  if (is_news && options_.without_daemon == WithoutDaemon::kStartOne &&
+      (IsUnavailable(status) || IsOnAnotherGpu(status)))
+    starts_daemon_ = IsOnAnotherGpu(status);
   SearchAfter(std::clamp(delay_ * 2, kFirstRetry, kLongestRetry));
 }
 

@@ -34,7 +34,8 @@ class Connector {
   // A copy of it goes with each search, which may outlive the client.
   struct Target {
     Result<FoundDaemon> Find() const { return FindDaemon(address.dir, address.owner, gpus); }
-    Status StartDaemon() const;
+    // `beside` another GPU's, in a subfolder.
+    Status StartDaemon(bool beside) const;
 
     DaemonAddress address;
     std::vector<GpuIdentity> gpus;
@@ -54,7 +55,7 @@ class Connector {
   std::optional<Clock::time_point> search_at_;
   Clock::duration delay_{};
   Status last_error_;
-  bool starts_daemon_ = false;
+  std::optional<bool> starts_daemon_;  // With the next search: whether beside another.
 };
 
 }  // namespace tessera

@@ -38,6 +38,9 @@ void Importer::EndSession(bool mappings_stay_good) {
 }
 
 void Importer::OnMessage(DaemonMessage message) {
+  // A client that draws no frames may never import the lease buffer.
+  if (waiting_.empty() && !message.batch && message.retired_atlases.empty())
+    return Deliver(message);
   waiting_.push_back(std::move(message));
   if (!importing_) Advance();
 }

@@ -42,6 +42,7 @@ PageFiles::PageFiles(ClientCore& core, const std::shared_ptr<Mailbox>& mailbox, 
 
 PageFileSource PageFiles::Keep(LoadedPageFile file, std::string path, uint64_t offset) const {
   PageFileSource source{std::move(path), offset, file.version};
+  source.hold = file.hold;
   if (source.path.empty()) {
     source.file =
         lanes_.Share(file.version.device, std::make_unique<LoadedPageFile>(std::move(file)));

@@ -22,6 +22,7 @@ struct LoadedPageFile {
 
   PageFileReader reader;
   FileVersion version;
+  std::shared_ptr<const void> hold;  // Keeps a baked image in the cache.
 };
 
 struct PageFileSource {
@@ -31,6 +32,7 @@ struct PageFileSource {
   // A file with a path is open only until it has been passed, so that thousands need no more than
   // the usual limit on open files.
   std::shared_ptr<const LoadedPageFile> file;
+  std::shared_ptr<const void> hold;
 };
 
 // Passes page files to the daemon: in each session, and again when one is baked anew. No file call

@@ -6,12 +6,17 @@
 #include "common/base/thread.h"
 
 namespace tessera {
+namespace {
+
+constexpr Clock::duration kServingInterval = std::chrono::microseconds(200);
+
+}  // namespace
 
 Runtime::Runtime(const ClientOptions& options, Backend* backend, std::shared_ptr<Mailbox> mailbox)
     : options_(options),
       mailbox_(std::move(mailbox)),
-      backend_tasks_("tessera-imports",
-                     backend != nullptr && backend->traits().thread == Backend::Thread::kAny),
+      serves_backend_(backend != nullptr && backend->traits().thread == Backend::Thread::kRender),
+      backend_tasks_("tessera-imports", backend != nullptr && !serves_backend_),
       core_(*this, {{backend != nullptr, options.on_batch != nullptr}, options.linger_frames}),
       connector_(
           options,
@@ -98,7 +103,14 @@ Runtime::PendingCall Runtime::Call(Ask ask) {
 
 Result<bool> Runtime::Await(PendingCall call, Clock::time_point deadline,
                             const std::string& too_late) {
-  if (call.answer.wait_until(deadline) == std::future_status::ready) return call.answer.get();
+  // Such a backend imports, and finishes frames, only while its thread serves it.
+  const Clock::duration slice = serves_backend_ ? kServingInterval : deadline - Clock::now();
+  do {
+    if (serves_backend_) frames_->Serve();
+    if (call.answer.wait_until(std::min(deadline, Clock::now() + slice)) ==
+        std::future_status::ready)
+      return call.answer.get();
+  } while (Clock::now() < deadline);
   std::unique_lock lock(mutex_);
   const std::string cause = stats_.connected ? exact_wait_ : "no daemon is connected";
   lock.unlock();

@@ -78,6 +78,7 @@ class Runtime final : private CoreHost {
 
   const ClientOptions& options_;
   const std::shared_ptr<Mailbox> mailbox_;
+  const bool serves_backend_;
   TaskQueue backend_tasks_;  // Outlives every import.
   Handover handover_;
   TextureRegistry registry_{handover_};

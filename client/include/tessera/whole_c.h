@@ -27,8 +27,8 @@ typedef struct TesseraWholeTexture {
   TesseraWholeKind kind;
   TesseraFormat format;
   uint32_t width, height, images, mips;
-  struct VkImage_T* image;  // With Vulkan.
-  struct VkImageView_T* view;
+  VkImage image;  // With Vulkan.
+  VkImageView view;
   uint32_t gl_texture;  // With OpenGL.
 } TesseraWholeTexture;
 
@@ -39,7 +39,7 @@ TesseraStatus tessera_open_whole_file(TesseraClient* client, const char* path,
                                       const TesseraWholeOptions* options,
                                       TesseraWholeTexture* texture);
 // These take a texture's `id`.
-TesseraStatus tessera_acquire_whole(TesseraClient* client, struct VkCommandBuffer_T* commands,
+TesseraStatus tessera_acquire_whole(TesseraClient* client, VkCommandBuffer commands,
                                     uint64_t texture);
 TesseraStatus tessera_close_whole(TesseraClient* client, uint64_t texture);
 

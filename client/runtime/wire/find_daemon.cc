@@ -12,6 +12,7 @@ namespace tessera {
 namespace {
 
 constexpr std::chrono::milliseconds kGreetingTime(2500);
+constexpr const char* kOnAnotherGpu = "is on another GPU";
 
 // A connection on which a greeting is due.
 struct Knock {
@@ -40,7 +41,7 @@ Status CheckGreeting(const Greeting& greeting, const std::string& path,
   const bool same_gpu = gpus[0].device_uuid == greeting.gpu.device_uuid;
   return FailedPreconditionError(
       fmt::format("the daemon in {} {}: {}, where this client has {}", path,
-                  same_gpu ? "uses another driver or driver version" : "is on another GPU",
+                  same_gpu ? "uses another driver or driver version" : kOnAnotherGpu,
                   greeting.gpu.name, gpus[0].name));
 }
 
@@ -76,6 +77,10 @@ std::vector<std::string> Subfolders(const std::string& root) {
 }
 
 }  // namespace
+
+bool IsOnAnotherGpu(const Status& search) {
+  return IsFailedPrecondition(search) && search.message().find(kOnAnotherGpu) != std::string::npos;
+}
 
 Result<FoundDaemon> FindDaemon(const std::string& dir, std::optional<uint32_t> owner,
                                std::span<const GpuIdentity> gpus) {

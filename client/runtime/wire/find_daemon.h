@@ -30,6 +30,9 @@ inline bool IsAbsent(const Status& search) {
   return search.code() == ErrorCode::kUnavailable || search.code() == ErrorCode::kDeadlineExceeded;
 }
 
+// Whether it has found only the daemon of another GPU.
+bool IsOnAnotherGpu(const Status& search);
+
 inline bool CanShareMemory(const GpuIdentity& a, const GpuIdentity& b) {
   return a.device_uuid == b.device_uuid && a.driver_uuid == b.driver_uuid;
 }

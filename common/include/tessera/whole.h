@@ -8,16 +8,14 @@
 
 #include "tessera/pixels.h"
 #include "tessera/types.h"
-
-using VkImage = struct VkImage_T*;
-using VkImageView = struct VkImageView_T*;
+#include "tessera/vulkan_types.h"
 
 namespace tessera {
 
 enum class WholeKind : uint8_t { k2d, kCube, kArray };
 
 struct WholeOptions {
-  // A cube has six square images: +X, -X, +Y, -Y, +Z, -Z. A file gives one image.
+  // A cube has six square images: +X, -X, +Y, -Y, +Z, -Z. One image, as a file gives, is on all six.
   WholeKind kind = WholeKind::k2d;
   // A page file is taken as it was baked: of these, only `mips` applies.
   PixelOptions pixels;
