@@ -7,8 +7,8 @@
 #include <filesystem>
 #include <random>
 
-#include "absl/strings/str_cat.h"
 #include "common/base/status.h"
+#include "fmt/format.h"
 
 namespace tessera {
 
@@ -24,7 +24,7 @@ Result<AtomicFile> AtomicFile::Create(const std::string& path) {
   AtomicFile file;
   file.path_ = target;
   file.temporary_path_ =
-      target.parent_path() / absl::StrCat(".tessera-", absl::Hex(std::random_device()()), ".part");
+      target.parent_path() / fmt::format(".tessera-{:x}.part", std::random_device()());
   file.fd_ = UniqueFd(open(target.parent_path().c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0666));
   if (!file.fd_.valid() && errno == EOPNOTSUPP) {
     file.fd_ =
@@ -41,7 +41,7 @@ AtomicFile::~AtomicFile() {
 
 Status AtomicFile::Commit() {
   if (fdatasync(fd()) != 0) return ErrnoError("cannot write " + path_);
-  if (!named_ && linkat(AT_FDCWD, absl::StrCat("/proc/self/fd/", fd()).c_str(), AT_FDCWD,
+  if (!named_ && linkat(AT_FDCWD, fmt::format("/proc/self/fd/{}", fd()).c_str(), AT_FDCWD,
                         temporary_path_.c_str(), AT_SYMLINK_FOLLOW) != 0) {
     return ErrnoError("cannot create " + path_);
   }

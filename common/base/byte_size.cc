@@ -4,17 +4,17 @@
 #include <charconv>
 #include <cmath>
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/str_format.h"
+#include "common/base/ascii.h"
+#include "fmt/format.h"
 
 namespace tessera {
 
 Result<uint64_t> ParseByteSize(const std::string& text) {
-  const std::string trimmed = absl::AsciiStrToLower(absl::StripAsciiWhitespace(text));
+  const std::string trimmed = LowerCase(Trimmed(text));
   double number = 0;
   const auto [rest, error] =
       std::from_chars(trimmed.data(), trimmed.data() + trimmed.size(), number);
-  const absl::string_view unit = absl::StripLeadingAsciiWhitespace(rest);
+  const std::string unit = Trimmed(rest);
   double scale = unit.empty() || unit == "b" ? 1 : 0;
   double power = 1;
   for (const std::string prefix : {"k", "m", "g", "t"}) {
@@ -23,18 +23,18 @@ Result<uint64_t> ParseByteSize(const std::string& text) {
   }
   if (error != std::errc() || scale == 0 || !(number >= 0 && number * scale < 0x1p62)) {
     return InvalidArgumentError(
-        absl::StrFormat("'%s' is not a size; write it like 512MiB or 1.5G", text));
+        fmt::format("'{}' is not a size; write it like 512MiB or 1.5G", text));
   }
   return static_cast<uint64_t>(std::llround(number * scale));
 }
 
 std::string FormatByteSize(uint64_t bytes) {
-  if (bytes < 1024) return absl::StrFormat("%d B", bytes);
+  if (bytes < 1024) return fmt::format("{} B", bytes);
   constexpr std::array kUnits = {"KiB", "MiB", "GiB", "TiB"};
   double value = static_cast<double>(bytes) / 1024;
   size_t unit = 0;
   for (; value >= 1024 && unit + 1 < kUnits.size(); ++unit) value /= 1024;
-  return absl::StrFormat("%.1f %s", value, kUnits[unit]);
+  return fmt::format("{:.1f} {}", value, kUnits[unit]);
 }
 
 uint64_t RoundUpForFormat(uint64_t bytes) {

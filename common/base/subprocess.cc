@@ -1,5 +1,6 @@
 #include "common/base/subprocess.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
@@ -109,10 +110,19 @@ std::optional<int> Subprocess::WaitFor(std::chrono::milliseconds limit) {
 }
 
 std::string SiblingProgram(const std::string& name) {
+  namespace fs = std::filesystem;
   std::error_code error;
-  const std::filesystem::path beside =
-      std::filesystem::read_symlink("/proc/self/exe", error).parent_path() / name;
-  return std::filesystem::exists(beside, error) ? beside.string() : name;
+  std::vector<fs::path> folders;
+  if (Dl_info own{}; dladdr(reinterpret_cast<void*>(&SiblingProgram), &own) != 0 &&
+                     fs::path(own.dli_fname).filename().string().starts_with("libtessera")) {
+    const fs::path library = fs::canonical(own.dli_fname, error);
+    if (!error) folders.push_back(library.parent_path().parent_path() / "bin");
+  }
+  folders.push_back(fs::read_symlink("/proc/self/exe", error).parent_path());
+  for (const fs::path& folder : folders) {
+    if (fs::exists(folder / name, error)) return folder / name;
+  }
+  return name;
 }
 
 }  // namespace tessera

@@ -53,7 +53,8 @@ class Subprocess {
   std::optional<int> exit_code_;
 };
 
-// The path of one of Tessera's programs: beside the running one if it is there, else just `name`.
+// The path of one of Tessera's programs: in the bin/ beside libtessera's folder, or beside the
+// running program, or else just `name`.
 std::string SiblingProgram(const std::string& name);
 
 }  // namespace tessera

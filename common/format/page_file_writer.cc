@@ -48,11 +48,14 @@ PackedPage PackPage(std::span<const std::byte> texels, Compression compression) 
 
 Result<PageFileWriter> PageFileWriter::Create(const std::string& path, PageFileHeader header) {
   ASSIGN_OR_RETURN(AtomicFile file, AtomicFile::Create(path));
-  return PageFileWriter(std::move(file), std::move(header));
+  PageFileWriter writer(file.fd(), file.path(), std::move(header));
+  writer.file_.emplace(std::move(file));
+  return writer;
 }
 
-PageFileWriter::PageFileWriter(AtomicFile file, PageFileHeader header)
-    : file_(std::move(file)),
+PageFileWriter::PageFileWriter(int fd, std::string name, PageFileHeader header)
+    : fd_(fd),
+      name_(std::move(name)),
       header_(std::move(header)),
       index_(header_.entry_count()),
       flushed_end_(header_.data_offset()) {}
@@ -79,9 +82,9 @@ Status PageFileWriter::Add(uint32_t tile, PageKey page, uint32_t layer, const Pa
 }
 
 Status PageFileWriter::Flush() {
-  RETURN_IF_ERROR(Annotate(WriteAt(file_.fd(), flushed_end_, unflushed_), file_.path()));
+  RETURN_IF_ERROR(Annotate(WriteAt(fd_, flushed_end_, unflushed_), name_));
   // Starts the disk now, so that the sync at the end has little left to wait for.
-  sync_file_range(file_.fd(), flushed_end_, unflushed_.size(), SYNC_FILE_RANGE_WRITE);
+  sync_file_range(fd_, flushed_end_, unflushed_.size(), SYNC_FILE_RANGE_WRITE);
   flushed_end_ += unflushed_.size();
   unflushed_.clear();
   return OkStatus();
@@ -99,10 +102,10 @@ Status PageFileWriter::Finish() {
   for (uint64_t number = 0; number < index_.size(); ++number) {
     index_[number].check = index_[number].ExpectedCheck(number, header_.content_id);
   }
-  Status written = WriteAt(file_.fd(), header_.index_offset(), index_bytes);
-  written.Update(WriteAt(file_.fd(), 0, header_.Serialize()));
-  RETURN_IF_ERROR(Annotate(written, file_.path()));
-  return file_.Commit();
+  Status written = WriteAt(fd_, header_.index_offset(), index_bytes);
+  written.Update(WriteAt(fd_, 0, header_.Serialize()));
+  RETURN_IF_ERROR(Annotate(written, name_));
+  return file_ ? file_->Commit() : OkStatus();
 }
 
 }  // namespace tessera

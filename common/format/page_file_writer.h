@@ -3,13 +3,14 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "common/base/atomic_file.h"
 #include "common/base/hash.h"
+#include "common/base/hash_map.h"
 #include "common/base/status.h"
 #include "common/format/page_file.h"
 
@@ -32,6 +33,8 @@ PackedPage PackPage(std::span<const std::byte> texels, Compression compression);
 class PageFileWriter {
  public:
   static Result<PageFileWriter> Create(const std::string& path, PageFileHeader header);
+  // Into an empty file that the caller keeps open. Errors start with `name`.
+  PageFileWriter(int fd, std::string name, PageFileHeader header);
 
   // Pages may come in any order, and lie in the file in that order.
   Status Add(uint32_t tile, PageKey page, uint32_t layer, const PackedPage& packed);
@@ -44,13 +47,18 @@ class PageFileWriter {
   Status Finish();
 
  private:
-  PageFileWriter(AtomicFile file, PageFileHeader header);
+  struct LowBits {
+    size_t operator()(ContentHash hash) const { return hash.low; }
+  };
+
   Status Flush();
 
-  AtomicFile file_;
+  std::optional<AtomicFile> file_;
+  int fd_;
+  std::string name_;
   PageFileHeader header_;
   std::vector<IndexEntry> index_;
-  absl::flat_hash_map<ContentHash, uint64_t> first_entry_with_;
+  tsl::robin_map<ContentHash, uint64_t, LowBits> first_entry_with_;
   uint64_t flushed_end_;
   std::vector<std::byte> unflushed_;
 };

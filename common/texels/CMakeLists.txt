@@ -1,3 +1,4 @@
+# libtessera links these too: no Abseil, no image decoder, and no thread that outlives a call.
 pkg_check_modules(highway REQUIRED IMPORTED_TARGET GLOBAL libhwy)
 
 add_library(tessera_codec STATIC
@@ -7,7 +8,7 @@ add_library(tessera_codec STATIC
   block_decoders.cc
   codec.cc
   palette.cc)
-target_link_libraries(tessera_codec PUBLIC tessera_common PRIVATE PkgConfig::highway)
+target_link_libraries(tessera_codec PUBLIC tessera_base PRIVATE PkgConfig::highway)
 # What remains is plain C++, AVX2, AVX-512 and NEON.
 target_compile_definitions(tessera_codec PUBLIC
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
@@ -20,3 +21,19 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
   # constructors of structures that hold them. No cryptographic instruction is used.
   target_compile_options(tessera_codec PRIVATE -march=armv8-a+crypto)
 endif()
+
+add_library(tessera_texels STATIC
+  image_source.cc
+  layer_stream.cc
+  mips/coverage.cc
+  mips/mip_chain.cc
+  mips/pixel_converter.cc
+  page_file_levels.cc
+  pages/edge_block.cc
+  pages/page_cutter.cc
+  pages/row_window.cc
+  pixel.cc
+  pixel_texture.cc
+  workers.cc)
+target_link_libraries(tessera_texels PUBLIC tessera_codec)
+target_compile_options(tessera_texels PRIVATE -ffp-contract=off)

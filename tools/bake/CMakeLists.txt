@@ -6,13 +6,12 @@ pkg_check_modules(file_compression REQUIRED IMPORTED_TARGET libzstd zlib)
 # The DDS and KTX2 readers. They stand apart from OpenImageIO so that they can be fuzzed.
 add_library(tessera_bake_containers STATIC
   parallel.cc
-  pixel.cc
   read/container.cc
   read/container_source.cc
   read/dds.cc
   read/ktx2.cc)
 target_link_libraries(tessera_bake_containers
-  PUBLIC tessera_common tessera_codec
+  PUBLIC tessera_common tessera_texels
   PRIVATE TBB::tbb PkgConfig::file_compression)
 if(TESSERA_SANITIZER STREQUAL "thread")
   # TBB's templates share memory by means that lie in libtbb, unseen. This file has all our use of them.
@@ -33,16 +32,9 @@ add_library(tessera_bake STATIC
   image_library.cc
   inspect.cc
   layer_input.cc
-  layer_stream.cc
-  mips/coverage.cc
-  mips/mip_chain.cc
-  mips/pixel_converter.cc
-  pages/edge_block.cc
-  pages/page_cutter.cc
-  pages/row_window.cc
   pipeline.cc
   plan/file_names.cc
-  plan/layer_plan.cc
+  plan/layer_planner.cc
   plan/survey.cc
   progress.cc
   read/image_source.cc

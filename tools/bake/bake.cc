@@ -92,7 +92,8 @@ Result<PixelRow> WriteTiles(const BakeRequest& request, std::span<LayerInput> in
       // In a set, this pass is just part of the time that each tile takes.
       Progress& shown = tiles.size() == 1 ? progress : silent;
       shown.Begin("measuring the cut-out", pixels);
-      RETURN_IF_ERROR(streams.back()->MeasureCoverage(shown));
+      RETURN_IF_ERROR(
+          streams.back()->MeasureCoverage([&shown](uint64_t done) { shown.Advance(done); }));
     }
     if (tile == 0) progress.Begin("baking", pixels);
     RETURN_IF_ERROR(WritePages(streams, tile, request.compression, writer, progress));

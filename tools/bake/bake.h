@@ -10,7 +10,7 @@
 #include "common/base/status.h"
 #include "common/format/page_file.h"
 #include "common/texels/codec.h"
-#include "tools/bake/plan/layer_plan.h"
+#include "tools/bake/plan/layer_planner.h"
 
 namespace tessera::bake {
 

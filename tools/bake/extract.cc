@@ -1,6 +1,5 @@
 #include "tools/bake/extract.h"
 
-#include <cstring>
 #include <filesystem>
 
 #include "absl/strings/ascii.h"
@@ -8,10 +7,11 @@
 #include "common/base/atomic_file.h"
 #include "common/base/status.h"
 #include "common/format/format.h"
+#include "common/texels/page_file_levels.h"
 #include "tools/bake/image_library.h"
 #include "tools/bake/parallel.h"
-#include "tools/bake/pixel.h"
 #include "tools/bake/read/dds.h"
+#include "tools/bake/texels.h"
 
 namespace tessera::bake {
 namespace {
@@ -29,24 +29,12 @@ struct LevelReader {
 
   // The tightly packed blocks of one row of pages.
   Result<std::vector<std::byte>> ReadBand(uint32_t page_y) const {
-    const TextureDesc& desc = layout().desc();
-    const auto row_bytes = [this](uint32_t texels) { return ImageBytes(format(), texels, 1); };
-    const uint32_t height = std::min(desc.page_size, level().height - page_y * desc.page_size);
+    const uint32_t page_size = layout().desc().page_size;
+    const uint32_t height = std::min(page_size, level().height - page_y * page_size);
     std::vector<std::byte> band(ImageBytes(format(), level().width, height));
-    const size_t pitch = row_bytes(level().width);
-    const auto copy_page = [&](uint32_t x) -> Status {
-      std::vector<std::byte> page(layout().ShapeOf(mip, layer).bytes());
-      RETURN_IF_ERROR(file.ReadPage(tile, {0, mip, x, page_y}, layer, page));
-      const size_t inside =
-          ImageBytes(format(), level().edge, desc.border) + row_bytes(desc.border);
-      const size_t left = row_bytes(x * desc.page_size);
-      for (size_t row = 0; row < band.size() / pitch; ++row) {
-        std::memcpy(&band[row * pitch + left], &page[inside + row * row_bytes(level().edge)],
-                    std::min<size_t>(row_bytes(desc.page_size), pitch - left));
-      }
-      return OkStatus();
-    };
-    RETURN_IF_ERROR(ParallelTry(level().pages_x, copy_page));
+    RETURN_IF_ERROR(ParallelTry(level().pages_x, [&](uint32_t x) {
+      return ReadPageIntoBand(file, tile, {0, mip, x, page_y}, layer, band.data());
+    }));
     return band;
   }
 };

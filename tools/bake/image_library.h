@@ -11,8 +11,8 @@
 #include <string>
 
 #include "common/base/status.h"
-#include "tools/bake/pixel.h"
 #include "tools/bake/read/image_source.h"
+#include "tools/bake/texels.h"
 
 namespace tessera::bake {
 

@@ -3,6 +3,7 @@
 #include "absl/strings/str_format.h"
 #include "common/base/status.h"
 #include "common/format/format.h"
+#include "tools/bake/parallel.h"
 
 namespace tessera::bake {
 namespace {
@@ -15,6 +16,7 @@ void Include(const ImageInfo& tile, ImageInfo& set) {
   set.type = std::max(set.type, tile.type);
   if (tile.color_space != set.color_space) set.color_space.reset();
   if (tile.format != set.format) set.format.reset();
+  set.has_whole_blocks = set.has_whole_blocks && tile.has_whole_blocks && set.format;
   if (tile.usage != set.usage) set.usage.reset();
 }
 
@@ -28,7 +30,9 @@ Result<LayerInput> LayerInput::Examine(const LayerRequest& request,
   uint64_t pixels = 0;
   for (const auto& [udim, path] : input.files_) {
     RETURN_IF_ERROR(input.Open(udim));
-    const ImageInfo& info = input.tiles_[udim] = input.open_->info();
+    ImageInfo& info = input.tiles_[udim] = input.open_->info();
+    info.has_whole_blocks =
+        !input.open_->Blocks(0).empty() && info.width % 4 == 0 && info.height % 4 == 0;
     if (!whole) whole = info;
     Include(info, *whole);
     pixels += uint64_t{info.width} * info.height;
@@ -42,7 +46,7 @@ Result<LayerInput> LayerInput::Examine(const LayerRequest& request,
     for (const auto& [udim, path] : input.files_) {
       RETURN_IF_ERROR(input.Open(udim));
       if (input.files_.size() == 1) RETURN_IF_ERROR(Annotate(HoldIfSmall(input.open_), path));
-      RETURN_IF_ERROR(Annotate(survey.Add(*input.open_, planner.needs_vectors(), progress), path));
+      RETURN_IF_ERROR(Annotate(survey.Add(*input.open_, planner.survey_extras(), progress), path));
     }
   }
   Result<LayerPlan> plan = planner.Plan(survey);
@@ -61,9 +65,9 @@ Result<std::unique_ptr<LayerStream>> LayerInput::Stream(const PageFileTile& tile
     Note(absl::StrFormat("has no tile %d, which is filled with %s", tile.udim,
                          normal ? "a flat normal" : "black"));
     const float zero = normal && !plan_.signed_normals ? 0.5F : 0;
-    return std::make_unique<LayerStream>(report_.path,
-                                         SolidImage(Pixel{zero, zero, normal ? 1.0F : 0, 1}), plan_,
-                                         tile.layout, quality);
+    return std::make_unique<LayerStream>(
+        report_.path, SolidImage(Pixel{zero, zero, normal ? 1.0F : 0, 1}), plan_, tile.layout,
+        AllThreads(), LayerStream::Options{.quality = quality});
   }
   RETURN_IF_ERROR(Open(tile.udim));
   const std::string& path = files_.at(tile.udim);
@@ -79,7 +83,8 @@ Result<std::unique_ptr<LayerStream>> LayerInput::Stream(const PageFileTile& tile
   LayerPlan plan = plan_;
   plan.premultiplied = plan.premultiplied && info.alpha == AlphaLabel::kPremultiplied;
   auto stream =
-      std::make_unique<LayerStream>(path, std::move(open_), std::move(plan), tile.layout, quality);
+      std::make_unique<LayerStream>(path, std::move(open_), std::move(plan), tile.layout,
+                                    AllThreads(), LayerStream::Options{.quality = quality});
   if (const uint32_t kept = stream->kept_levels(); kept > 0) {
     Note(absl::StrFormat("its own blocks are kept in %d of %d mips", kept, desc.mips));
   } else if (info.format && InfoOf(*info.format).block_edge > 1) {

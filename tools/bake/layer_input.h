@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "common/base/status.h"
+#include "common/texels/layer_stream.h"
 #include "tools/bake/bake.h"
-#include "tools/bake/layer_stream.h"
 
 namespace tessera::bake {
 

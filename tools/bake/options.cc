@@ -75,6 +75,8 @@ Options::Options(const Command& command)
 
   add(for_baking_, "--usage", usages_, "What the values mean: " + Listed(kUsageNames) + each);
   add(for_baking_, "--format", formats_, "How they are stored: " + Listed(FormatNames()) + each);
+  add(for_baking_, "--lossless", lossless_,
+      "In place of --format: one that holds the image's values exactly, or an error");
   add(for_baking_, "--color-space", color_spaces_,
       "The image's: " + Listed(kColorSpaceNames) + each);
   add(for_baking_, "--alpha", alphas_, "What alpha means: " + Listed(kAlphaModeNames) + each);
@@ -86,6 +88,8 @@ Options::Options(const Command& command)
       .Range(16, 512);
   add(for_baking_, "--border", request_.border, "Texels around each page").Range(0, 16);
   add(for_baking_, "--mips", request_.mips, "The most levels to store; 0 is all, down to 1 x 1");
+  add(for_baking_, "--mip-filter", mip_filter_, "How a level of odd size is halved")
+      .OneOf({kMipFilterNames.begin(), kMipFilterNames.end()});
   add(for_baking_, "--quality", quality_, "Of block compression")
       .OneOf({kQualityNames.begin(), kQualityNames.end()});
   add(for_baking_, "--compression", compression_, "On disk, for the pages where it pays")
@@ -142,10 +146,15 @@ Result<BakeRequest> Options::ToBakeRequest() const {
 
   BakeRequest request = request_;
   for (size_t i = 0; i < count; ++i) {
-    LayerOptions options{.usage = As<Usage>(usages[i]),
-                         .color_space = As<ColorSpace>(spaces[i]),
-                         .alpha = As<AlphaMode>(alphas[i]),
-                         .alpha_cutoff = static_cast<float>(alpha_cutoff_)};
+    LayerOptions options{
+        .usage = As<Usage>(usages[i]),
+        .color_space = As<ColorSpace>(spaces[i]),
+        .alpha = As<AlphaMode>(alphas[i]),
+        .alpha_cutoff = static_cast<float>(alpha_cutoff_),
+        .mip_filter = static_cast<MipFilter>(IndexOf(kMipFilterNames, mip_filter_)),
+        .lossless = lossless_};
+    if (formats[i] && lossless_)
+      return InvalidArgumentError("--lossless does not go with --format");
     if (formats[i]) options.format = AllFormats()[*formats[i]].format;
     request.layers.push_back({inputs[i], options});
   }

@@ -46,6 +46,8 @@ class Options {
   std::vector<std::string> alphas_;
   std::vector<std::string> wraps_;
   double alpha_cutoff_ = LayerOptions().alpha_cutoff;
+  bool lossless_ = false;
+  std::string mip_filter_ = "area";
   std::string quality_ = "default";
   std::string compression_;
   std::vector<NamedOption> for_baking_;

@@ -43,6 +43,14 @@ void ParallelFor(size_t count, absl::FunctionRef<void(size_t)> body) {
   done.Acquire();
 }
 
+texels::Workers& AllThreads() {
+  struct OfTbb : texels::Workers {
+    void For(size_t count, FunctionRef<void(size_t)> body) override { ParallelFor(count, body); }
+  };
+  static OfTbb workers;
+  return workers;
+}
+
 Status ParallelTry(size_t count, absl::FunctionRef<Status(size_t)> body) {
   std::vector<Status> results(count);
   ParallelFor(count, [&](size_t i) { results[i] = body(i); });

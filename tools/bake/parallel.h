@@ -7,13 +7,17 @@
 
 #include "absl/functional/function_ref.h"
 #include "common/base/status.h"
+#include "common/texels/workers.h"
 
 namespace tessera::bake {
 
 // Calls `body` for 0 to count - 1, on all threads.
 void ParallelFor(size_t count, absl::FunctionRef<void(size_t)> body);
 
-// The same. Returns the failure with the lowest index.
+// ParallelFor(), as common/texels takes it.
+texels::Workers& AllThreads();
+
+// ParallelFor() for what can fail. Returns the failure with the lowest index.
 Status ParallelTry(size_t count, absl::FunctionRef<Status(size_t)> body);
 
 struct PipelineStep {

@@ -7,8 +7,9 @@
 
 #include "common/base/status.h"
 #include "common/format/page_file_writer.h"
-#include "tools/bake/layer_stream.h"
+#include "common/texels/layer_stream.h"
 #include "tools/bake/progress.h"
+#include "tools/bake/texels.h"
 
 namespace tessera::bake {
 

@@ -3,7 +3,6 @@ pkg_check_modules(stb REQUIRED IMPORTED_TARGET stb)
 pkg_check_modules(tinygltf REQUIRED IMPORTED_TARGET tinygltf)
 
 add_executable(tessera-view
-  bake_cache.cc
   camera.cc
   gltf_materials.cc
   gltf_scene.cc
@@ -21,5 +20,5 @@ tessera_embed_shaders(tessera-view
   shaders/cutout.frag
   shaders/cutout_verified.frag)
 target_link_libraries(tessera-view PRIVATE
-  tessera_codec tessera_command_line tessera_gpu_drawing tessera_inspect glfw PkgConfig::stb
+  tessera_client_images tessera_command_line tessera_gpu_drawing tessera_inspect glfw PkgConfig::stb
   PkgConfig::tinygltf)

@@ -9,9 +9,12 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "client/images/cache_folder.h"
+#include "client/images/open_page_file.h"
+#include "common/base/atomic_file.h"
+#include "common/base/hash.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
-#include "tools/view/bake_cache.h"
 
 namespace tessera::view {
 namespace {
@@ -84,6 +87,15 @@ const char* WrapName(int mode) {
 
 std::string NameOf(const tinygltf::Image& image, int index) {
   return image.uri.empty() ? absl::StrFormat("image %d", index) : "image " + image.uri;
+}
+
+// The baker takes files, and an image may be part of another.
+Result<CachedFile> CopyIntoCache(std::span<const unsigned char> image) {
+  const std::string_view bytes(reinterpret_cast<const char*>(image.data()), image.size());
+  return FindOrMakeInCache(HashBytes(std::as_bytes(image)),
+                           bytes.starts_with("\xff\xd8") ? ".jpg" : ".png",
+                           Clock::now() + std::chrono::minutes(1),
+                           [&](const std::string& path) { return WriteWholeFile(path, bytes); });
 }
 
 }  // namespace
@@ -189,16 +201,16 @@ Result<uint32_t> GltfMaterials::Bake(const Group& group, float alpha_cutoff) {
   key.insert(key.end(), options.begin(), options.end());
   if (const auto found = baked_.find(key); found != baked_.end()) return found->second;
 
+  std::vector<CachedFile> copies;
   std::vector<std::string> images;
   for (const Group::Layer& layer : group.layers) {
-    const std::vector<unsigned char>& file = model_.images[layer.image].image;
-    const std::string_view bytes(reinterpret_cast<const char*>(file.data()), file.size());
-    ASSIGN_OR_RETURN(images.emplace_back(),
-                     CopyIntoCache(bytes, bytes.starts_with("\xff\xd8") ? ".jpg" : ".png"));
+    ASSIGN_OR_RETURN(copies.emplace_back(), CopyIntoCache(model_.images[layer.image].image));
+    images.push_back(copies.back().path);
   }
-  const Result<std::string> baked = BakeIntoCache(images, options);
+  const Result<OpenedPageFile> baked = BakeIntoCache(images, options);
   RETURN_IF_ERROR(Annotate(baked.status(), absl::StrJoin(names, ", ")));
-  scene_.files.push_back(*baked);
+  scene_.files.push_back(baked->path);
+  scene_.holds.push_back(baked->hold);
   return baked_[key] = scene_.files.size() - 1;
 }
 

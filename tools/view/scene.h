@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <glm/vec3.hpp>
 #include <glm/vec4.hpp>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -59,6 +60,7 @@ struct Scene {
   Shape shape = Shape::kModel;
   glm::vec3 half_size{1};
   std::vector<std::string> files;
+  std::vector<std::shared_ptr<const void>> holds;  // They keep baked images in the cache.
   std::vector<Material> materials;
   std::vector<Vertex> vertices;
   std::vector<uint32_t> indices;

@@ -7,11 +7,10 @@
 #include <numbers>
 
 #include "absl/functional/function_ref.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
+#include "client/images/open_page_file.h"
 #include "common/base/status.h"
 #include "common/format/page_file_reader.h"
-#include "tools/view/bake_cache.h"
 
 namespace tessera::view {
 namespace {
@@ -101,14 +100,9 @@ Result<Scene> LoadTextureScene(const std::string& path, const TextureSceneOption
   std::error_code ignored;
   if (std::filesystem::is_directory(path, ignored))
     return InvalidArgumentError(path + " is a folder; name a page file, an image or a scene");
-  Scene scene{.files = {path}};
-  Result<PageFileReader> file = PageFileReader::Open(path);
-  if (!file.ok() && !absl::EndsWithIgnoreCase(path, ".tsr")) {
-    ASSIGN_OR_RETURN(scene.files[0], BakeIntoCache({path}));
-    file = PageFileReader::Open(scene.files[0]);
-  }
-  RETURN_IF_ERROR(file.status());
-  const std::vector<PageFileTile>& tiles = file->header().tiles();
+  ASSIGN_OR_RETURN(const OpenedPageFile file, OpenPageFileOrImage(path));
+  Scene scene{.files = {file.path}, .holds = {file.hold}};
+  const std::vector<PageFileTile>& tiles = file.reader.header().tiles();
   const TextureDesc& desc = tiles[0].layout.desc();
   if (options.layer >= desc.layers.size()) {
     return InvalidArgumentError(absl::StrFormat("%s has no layer %d; its last is %d", path,

@@ -123,7 +123,7 @@ class OiioSource : public ImageSource {
       std::byte* to = &into[left * info_.pixel_bytes()];
       if (info_.type == SampleType::kUint8) Convert<uint8_t>(from, right - left, to);
       if (info_.type == SampleType::kUint16) Convert<uint16_t>(from, right - left, to);
-      if (info_.type == SampleType::kFloat) Convert<float>(from, right - left, to);
+      if (info_.type == SampleType::kFloat32) Convert<float>(from, right - left, to);
     }
     return OkStatus();
   }
@@ -272,7 +272,7 @@ class OiioSource : public ImageSource {
 
   void ChooseSampleType() {
     if (spec_.format.is_floating_point() || spec_.format.is_signed() || format_ == "openexr") {
-      info_.type = SampleType::kFloat;
+      info_.type = SampleType::kFloat32;
       type_ = OIIO::TypeFloat;
     } else if (spec_.format.size() > 1) {
       info_.type = SampleType::kUint16;

@@ -87,21 +87,6 @@ bool HasImageExtension(const std::string& path) {
   return IsAmong(std::filesystem::path(path).extension(), kImageExtensions);
 }
 
-Result<std::map<uint32_t, std::string>> FindTiles(const std::string& path) {
-  const size_t token = absl::AsciiStrToUpper(path).rfind(kUdimToken);
-  if (token == std::string::npos) return std::map<uint32_t, std::string>{{0, path}};
-  std::map<uint32_t, std::string> tiles;
-  for (uint32_t udim = kFirstUdim; udim <= kLastUdim; ++udim) {
-    const std::string tile =
-        std::string(path).replace(token, sizeof kUdimToken - 1, absl::StrCat(udim));
-    std::error_code error;
-    if (std::filesystem::exists(std::filesystem::symlink_status(tile, error))) tiles[udim] = tile;
-  }
-  if (!tiles.empty()) return tiles;
-  return NotFoundError(
-      absl::StrCat(path, ": no file has a number from ", kFirstUdim, " to ", kLastUdim, " there"));
-}
-
 std::optional<UdimName> SplitUdimName(const std::string& path) {
   const size_t dot = path.rfind('.');
   if (dot == std::string::npos || dot < 5) return std::nullopt;

@@ -3,16 +3,13 @@
 #define TESSERA_TOOLS_BAKE_PLAN_FILE_NAMES_H_
 
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <string>
 
-#include "common/base/status.h"
+#include "common/format/image_files.h"
 #include "tessera/types.h"
 
 namespace tessera::bake {
-
-inline constexpr char kUdimToken[] = "<UDIM>";
 
 struct NameHint {
   std::optional<Usage> usage;
@@ -26,10 +23,6 @@ struct NameHint {
 NameHint HintFromName(const std::string& path);
 
 bool HasImageExtension(const std::string& path);
-
-// The files of one layer by UDIM number: those that match a path with <UDIM> in its name, or else
-// the path itself as tile 0.
-Result<std::map<uint32_t, std::string>> FindTiles(const std::string& path);
 
 // For rock.1012.png, tile 1012 of rock.<UDIM>.png.
 struct UdimName {

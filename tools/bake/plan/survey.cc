@@ -20,7 +20,7 @@ void CountVector(Pixel v, Survey::Vectors& counts) {
   counts.xy_in_disc += v[0] * v[0] + v[1] * v[1] < 1.1F;
 }
 
-Survey SurveyRow(std::span<const Pixel> row, bool vectors) {
+Survey SurveyRow(std::span<const Pixel> row, Survey::Extras extras) {
   Survey found{.pixels = row.size()};
   Pixel last_hidden = {};
   for (const Pixel raw : row) {
@@ -42,7 +42,11 @@ Survey SurveyRow(std::span<const Pixel> row, bool vectors) {
       found.blank += LengthSquared(pixel - last_hidden) == 0;
       last_hidden = pixel;
     }
-    if (vectors) {
+    if (extras.halves) {
+      found.beyond_half +=
+          !HalfHolds(raw[0]) || !HalfHolds(raw[1]) || !HalfHolds(raw[2]) || !HalfHolds(raw[3]);
+    }
+    if (extras.vectors) {
       CountVector(pixel * 2 - 1, found.as_unsigned);
       CountVector(pixel, found.as_signed);
     }
@@ -57,8 +61,9 @@ void Merge(const Survey::Vectors& part, Survey::Vectors& sum) {
 }
 
 void Merge(const Survey& part, Survey& sum) {
-  for (const auto count : {&Survey::pixels, &Survey::not_finite, &Survey::black, &Survey::clear,
-                           &Survey::solid, &Survey::blank, &Survey::brighter_than_alpha})
+  for (const auto count :
+       {&Survey::pixels, &Survey::not_finite, &Survey::beyond_half, &Survey::black, &Survey::clear,
+        &Survey::solid, &Survey::blank, &Survey::brighter_than_alpha})
     sum.*count += part.*count;
   sum.lowest = Min(sum.lowest, part.lowest);
   sum.highest = Max(sum.highest, part.highest);
@@ -69,7 +74,7 @@ void Merge(const Survey& part, Survey& sum) {
 
 }  // namespace
 
-Status Survey::Add(ImageSource& source, bool vectors, Progress& progress) {
+Status Survey::Add(ImageSource& source, Extras extras, Progress& progress) {
   const ImageInfo& info = source.info();
   std::vector<std::byte> strip;
   for (uint32_t top = 0; top < info.height; top += kStripRows) {
@@ -79,7 +84,7 @@ Status Survey::Add(ImageSource& source, bool vectors, Progress& progress) {
     ParallelFor(rows.size(), [&](size_t y) {
       PixelRow row(info.width);
       RowToPixels(info, &strip[y * info.RowBytes(0)], false, row);
-      rows[y] = SurveyRow(row, vectors);
+      rows[y] = SurveyRow(row, extras);
     });
     for (const Survey& row : rows) Merge(row, *this);
     progress.Advance(rows.size() * info.width);

@@ -4,9 +4,9 @@
 #include <cstdint>
 
 #include "common/base/status.h"
-#include "tools/bake/pixel.h"
 #include "tools/bake/progress.h"
 #include "tools/bake/read/image_source.h"
+#include "tools/bake/texels.h"
 
 namespace tessera::bake {
 
@@ -19,11 +19,18 @@ struct Survey {
     uint64_t xy_in_disc = 0;
   };
 
+  // What is counted only on request.
+  struct Extras {
+    bool vectors = false;
+    bool halves = false;
+  };
+
   uint64_t pixels = 0;
   Pixel lowest = Pixel{} + kLargestHalf;
   Pixel highest = Pixel{} - kLargestHalf;
-  float greatest_tint = 0;  // Between two colour channels of one pixel.
-  uint64_t not_finite = 0;  // Or beyond what a half holds.
+  float greatest_tint = 0;   // Between two colour channels of one pixel.
+  uint64_t not_finite = 0;   // Or beyond what a half holds.
+  uint64_t beyond_half = 0;  // No half has exactly that value.
   uint64_t black = 0;
 
   uint64_t clear = 0;
@@ -34,8 +41,8 @@ struct Survey {
   Vectors as_unsigned;
   Vectors as_signed;
 
-  // Counts level 0 of `source` in; Vectors only if `vectors` is set.
-  Status Add(ImageSource& source, bool vectors, Progress& progress);
+  // Counts level 0 of `source` in.
+  Status Add(ImageSource& source, Extras extras, Progress& progress);
 };
 
 }  // namespace tessera::bake

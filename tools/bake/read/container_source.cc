@@ -55,7 +55,7 @@ class ContainerSource : public ImageSource {
     const TexelType type = TexelTypeOf(*info_.format);
     if (type != TexelType::kUnorm8)
       info_.type = !coding.blocks && coding.number == Number::kUnorm ? SampleType::kUint16
-                                                                     : SampleType::kFloat;
+                                                                     : SampleType::kFloat32;
 
     std::string stored;
     for (uint32_t c = 0; c < 4; ++c) {
@@ -95,7 +95,7 @@ class ContainerSource : public ImageSource {
         std::byte* row = &into[(y - first_row) * row_bytes];
         if (info_.type == SampleType::kUint8) Swizzle<uint8_t>(pixels, 255, 0.5F, row);
         if (info_.type == SampleType::kUint16) Swizzle<uint16_t>(pixels, 65535, 0.5F, row);
-        if (info_.type == SampleType::kFloat) Swizzle<float>(pixels, 1, 0, row);
+        if (info_.type == SampleType::kFloat32) Swizzle<float>(pixels, 1, 0, row);
       }
     });
     return OkStatus();

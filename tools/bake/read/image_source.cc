@@ -6,7 +6,6 @@
 #include <array>
 #include <cstring>
 #include <filesystem>
-#include <limits>
 #include <string_view>
 
 #include "absl/strings/match.h"
@@ -35,6 +34,10 @@ class MemoryImage : public ImageSource {
   Status Read(uint32_t level, uint32_t first_row, std::span<std::byte> into) override {
     std::memcpy(into.data(), &levels_[level][first_row * info_.RowBytes(level)], into.size());
     return OkStatus();
+  }
+
+  const std::byte* RowInPlace(uint32_t y) const override {
+    return &levels_[0][y * info_.RowBytes(0)];
   }
 
  private:
@@ -151,35 +154,6 @@ Result<std::unique_ptr<ImageSource>> OpenAsStored(const std::string& path) {
   return InvalidArgumentError("not a PNG, JPEG, TIFF, TGA, EXR, HDR, DDS or KTX2 image");
 }
 
-template <typename Sample, int kChannels>
-void Expand(const std::byte* row, bool decode_srgb, std::span<Pixel> pixels) {
-  constexpr int kGreen = kChannels < 3 ? 0 : 1;
-  constexpr int kBlue = 2 * kGreen;
-  constexpr float kOne = std::is_integral_v<Sample> ? std::numeric_limits<Sample>::max() : 1;
-  const auto* in = reinterpret_cast<const Sample*>(row);
-  const auto alpha = [&in] { return kChannels % 2 == 0 ? in[kChannels - 1] : kOne; };
-  if constexpr (std::is_integral_v<Sample>) {
-    if (decode_srgb) {
-      constexpr int kStep = 65535 / std::numeric_limits<Sample>::max();
-      const float* linear = SrgbToLinearTable();
-      for (Pixel& pixel : pixels) {
-        pixel = Pixel{linear[in[0] * kStep], linear[in[kGreen] * kStep], linear[in[kBlue] * kStep],
-                      alpha() / kOne};
-        in += kChannels;
-      }
-      return;
-    }
-  }
-  for (Pixel& pixel : pixels) {
-    pixel = Pixel{1.0F * in[0], 1.0F * in[kGreen], 1.0F * in[kBlue], alpha()} / kOne;
-    in += kChannels;
-  }
-}
-
-template <typename Sample>
-constexpr std::array kExpanders = {Expand<Sample, 1>, Expand<Sample, 2>, Expand<Sample, 3>,
-                                   Expand<Sample, 4>};
-
 }  // namespace
 
 Result<std::unique_ptr<ImageSource>> OpenImage(const std::string& path) {
@@ -197,16 +171,8 @@ Status HoldIfSmall(std::unique_ptr<ImageSource>& source) {
 std::unique_ptr<ImageSource> SolidImage(Pixel pixel) {
   const std::span<const std::byte> bytes = std::as_bytes(std::span(&pixel, 1));
   return std::make_unique<MemoryImage>(
-      ImageInfo{.width = 1, .height = 1, .type = SampleType::kFloat},
+      ImageInfo{.width = 1, .height = 1, .type = SampleType::kFloat32},
       std::vector<std::vector<std::byte>>{{bytes.begin(), bytes.end()}});
-}
-
-void RowToPixels(const ImageInfo& info, const std::byte* row, bool decode_srgb,
-                 std::span<Pixel> pixels) {
-  const auto& expanders = info.type == SampleType::kUint8    ? kExpanders<uint8_t>
-                          : info.type == SampleType::kUint16 ? kExpanders<uint16_t>
-                                                             : kExpanders<float>;
-  expanders[info.channels - 1](row, decode_srgb, pixels);
 }
 
 }  // namespace tessera::bake

@@ -1,11 +1,12 @@
-#include "tools/bake/mips/pixel_converter.h"
+#include "common/texels/mips/pixel_converter.h"
 
+#include <array>
 #include <cmath>
 #include <cstring>
 
 #include "common/format/format.h"
 
-namespace tessera::bake {
+namespace tessera::texels {
 namespace {
 
 // Added to every opacity, so that where all is clear the colour is still the plain average.
@@ -17,10 +18,30 @@ Pixel Bias(Pixel pixel) { return (pixel + Pixel{1, 1, 1, 0}) * Pixel{0.5F, 0.5F,
 template <size_t kChannels>
 void WidenBytes(const std::byte* row, uint32_t width, std::byte* texels) {
   const auto* in = reinterpret_cast<const uint8_t*>(row);
-  for (uint32_t x = 0; x < width; ++x, in += kChannels, texels += 4) {
+  uint32_t x = 0;
+  // One load for each pixel, which takes a byte of the next.
+  for (; kChannels == 3 && x + 1 < width; ++x, in += kChannels, texels += 4) {
+    uint32_t texel = 0;
+    std::memcpy(&texel, in, sizeof texel);
+    texel |= 0xff000000;
+    std::memcpy(texels, &texel, sizeof texel);
+  }
+  for (; x < width; ++x, in += kChannels, texels += 4) {
     const uint32_t color = kChannels < 3 ? in[0] * 0x010101 : in[0] | in[1] << 8 | in[2] << 16;
     const uint32_t texel = color | (kChannels % 2 == 0 ? in[kChannels - 1] : 0xffU) << 24;
     std::memcpy(texels, &texel, sizeof texel);
+  }
+}
+
+// Keeps every bit, of NaN and infinity too.
+void WidenHalves(const std::byte* row, uint32_t width, uint32_t channels, std::byte* texels) {
+  constexpr uint16_t kOne = 0x3c00;
+  const size_t green = channels < 3 ? 0 : 1;
+  const auto* in = reinterpret_cast<const uint16_t*>(row);
+  for (uint32_t x = 0; x < width; ++x, in += channels, texels += 8) {
+    const std::array texel = {in[0], in[green], in[2 * green],
+                              channels % 2 == 0 ? in[channels - 1] : kOne};
+    std::memcpy(texels, texel.data(), sizeof texel);
   }
 }
 
@@ -48,6 +69,8 @@ void PixelConverter::SourceToTexels(const std::byte* row, uint32_t width, std::b
     kWideners[source_.channels - 1](row, width, texels);
     return;
   }
+  if (keeps_values() && source_.type == SampleType::kFloat16 && texel_type_ == TexelType::kHalf)
+    return WidenHalves(row, width, source_.channels, texels);
   PixelRow pixels(width);
   Load(row, source_srgb_ && !stored_srgb_, pixels);
   Store(pixels, stored_srgb_ && !source_srgb_, texels);
@@ -87,7 +110,7 @@ void PixelConverter::ResolvedToTexels(std::span<Pixel> pixels, std::byte* texels
 }
 
 void PixelConverter::Load(const std::byte* row, bool to_linear, std::span<Pixel> pixels) const {
-  const bool floats = source_.type == SampleType::kFloat;
+  const bool floats = source_.has_floats();
   const bool by_table = to_linear && !floats && !plan_.premultiplied;
   RowToPixels(source_, row, by_table, pixels);
   if (floats) std::ranges::transform(pixels, pixels.begin(), Finite);
@@ -119,4 +142,4 @@ void PixelConverter::Store(std::span<Pixel> pixels, bool to_srgb, std::byte* tex
   }
 }
 
-}  // namespace tessera::bake
+}  // namespace tessera::texels

@@ -1,8 +1,8 @@
-#include "tools/bake/pages/row_window.h"
+#include "common/texels/pages/row_window.h"
 
 #include <algorithm>
 
-namespace tessera::bake {
+namespace tessera::texels {
 
 RowWindow::RowWindow(const TextureLayout& layout, uint32_t mip)
     : layout_(layout), mip_(mip), uses_left_(layout.level(mip).height) {
@@ -34,4 +34,4 @@ std::vector<uint32_t> RowWindow::RowsOf(uint32_t page_y) const {
   return rows;
 }
 
-}  // namespace tessera::bake
+}  // namespace tessera::texels

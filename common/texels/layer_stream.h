@@ -1,5 +1,5 @@
-#ifndef TESSERA_TOOLS_BAKE_LAYER_STREAM_H_
-#define TESSERA_TOOLS_BAKE_LAYER_STREAM_H_
+#ifndef TESSERA_COMMON_TEXELS_LAYER_STREAM_H_
+#define TESSERA_COMMON_TEXELS_LAYER_STREAM_H_
 
 #include <cstdint>
 #include <memory>
@@ -9,29 +9,40 @@
 
 #include "common/base/status.h"
 #include "common/format/texture_layout.h"
-#include "tools/bake/mips/coverage.h"
-#include "tools/bake/mips/mip_chain.h"
-#include "tools/bake/pages/row_window.h"
-#include "tools/bake/plan/layer_plan.h"
+#include "common/texels/layer_plan.h"
+#include "common/texels/mips/coverage.h"
+#include "common/texels/mips/mip_chain.h"
+#include "common/texels/pages/row_window.h"
 
-namespace tessera::bake {
+namespace tessera::texels {
 
 // One layer of one image, on its way from strips of the source to encoded pages. Its three steps
 // may run at the same time, each on a different strip. Errors name the source's path.
 class LayerStream {
  public:
+  struct Options {
+    Quality quality = Quality::kDefault;
+    uint32_t strip_rows = kStripRows;  // It has no effect on the texels.
+    bool needs_mean = true;            // Otherwise only the layout's mips are made.
+  };
+  // Where a row of texels goes. It is called on many threads.
+  using RowPlace = FunctionRef<std::byte*(uint32_t mip, uint32_t y)>;
+
   LayerStream(std::string path, std::unique_ptr<ImageSource> source, LayerPlan plan,
-              const TextureLayout& layout, Quality quality);
+              const TextureLayout& layout, Workers& workers, const Options& options);
   LayerStream(const LayerStream&) = delete;
 
   // A cut-out needs a pass of its own before the first strip.
   bool needs_coverage() const;
-  Status MeasureCoverage(Progress& progress);
+  Status MeasureCoverage(Coverage::OnProgress on_progress);
 
   Result<MipChain::Strip> ReadStrip();
   // The rows of pages that this strip completes. They are the same for every layer.
   Result<std::vector<PageRow>> Advance(const MipChain::Strip& strip);
   std::vector<std::byte> EncodePage(const PageRow& rows, uint32_t page_x) const;
+
+  // In place of those two: the texels that this strip finishes, not encoded and not cut.
+  Status WriteRows(const MipChain::Strip& strip, RowPlace place_of);
 
   // How many levels keep the source's blocks.
   uint32_t kept_levels() const { return kept_levels_; }
@@ -39,13 +50,15 @@ class LayerStream {
   Pixel mean() const { return mean_; }
 
  private:
-  SharedRow ToTexels(const MipChain::Row& row) const;
+  MipChain MakeChain() const;
+  void ToTexels(const MipChain::Row& row, std::byte* texels) const;
 
   const std::string path_;
   const std::unique_ptr<ImageSource> source_;
   const LayerPlan plan_;
   const TextureLayout& layout_;
-  const Quality quality_;
+  Workers& workers_;
+  const Options options_;
   const PixelConverter converter_;
   MipChain chain_;
   uint32_t kept_levels_ = 0;
@@ -55,6 +68,6 @@ class LayerStream {
   Pixel mean_ = {};
 };
 
-}  // namespace tessera::bake
+}  // namespace tessera::texels
 
-#endif  // TESSERA_TOOLS_BAKE_LAYER_STREAM_H_
+#endif  // TESSERA_COMMON_TEXELS_LAYER_STREAM_H_

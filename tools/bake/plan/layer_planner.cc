@@ -1,4 +1,4 @@
-#include "tools/bake/plan/layer_plan.h"
+#include "tools/bake/plan/layer_planner.h"
 
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
@@ -10,7 +10,6 @@ namespace {
 // Lossy compression and resampling overshoot a range by about this much.
 constexpr float kOvershoot = 0.03F;
 
-bool IsLight(Usage usage) { return usage == Usage::kColor || usage == Usage::kHdr; }
 bool IsSigned(std::optional<Format> format) {
   return format && TexelTypeOf(*format) == TexelType::kSnorm8;
 }
@@ -36,13 +35,6 @@ bool LooksCutOut(const Survey& survey) {
 
 }  // namespace
 
-ColorSpace LayerPlan::SpaceOf(const ImageInfo& source) const {
-  if (color_space) return *color_space;
-  if (!IsLight(usage)) return ColorSpace::kLinear;
-  return source.color_space.value_or(source.type == SampleType::kFloat ? ColorSpace::kLinear
-                                                                       : ColorSpace::kSrgb);
-}
-
 LayerPlanner::LayerPlanner(const LayerOptions& options, const NameHint& hint, ImageInfo info)
     : options_(options), hint_(hint), info_(std::move(info)), guess_(GuessUsage()) {}
 
@@ -52,7 +44,7 @@ LayerPlanner::Guess LayerPlanner::GuessUsage() const {
   if (options_.format && ChannelCount(*options_.format) == 2) return {Usage::kNormal, Usage::kData};
   if (info_.usage == Usage::kColor) return {Usage::kColor};
 
-  Usage unnamed = info_.type == SampleType::kFloat ? Usage::kHdr : Usage::kColor;
+  Usage unnamed = info_.type == SampleType::kFloat32 ? Usage::kHdr : Usage::kColor;
   if (IsSigned(info_.format) || info_.usage) unnamed = Usage::kData;
   if (hint_.usage_beside_alpha && info_.has_alpha()) return {*hint_.usage_beside_alpha};
   if (hint_.usage == Usage::kColor) return {Usage::kColor, unnamed};
@@ -61,7 +53,7 @@ LayerPlanner::Guess LayerPlanner::GuessUsage() const {
 }
 
 bool LayerPlanner::needs_survey() const {
-  return info_.has_alpha() || info_.type == SampleType::kFloat || needs_vectors() ||
+  return info_.has_alpha() || info_.type == SampleType::kFloat32 || survey_extras().vectors ||
          (guess_.usage == Usage::kMask && info_.channels >= 3);
 }
 
@@ -78,7 +70,7 @@ void LayerPlanner::SettleUsage(const Survey& survey, LayerPlan& plan) const {
   bool looks_it = true;
   if (guess_.usage == Usage::kNormal) {
     plan.signed_normals = IsSigned(info_.format) ||
-                          (info_.type == SampleType::kFloat &&
+                          (info_.type == SampleType::kFloat32 &&
                            (HasNegatives(survey) || survey.as_signed.unit > survey.pixels * 0.99) &&
                            survey.as_signed.unit >= survey.as_unsigned.unit);
     const Survey::Vectors& vectors = VectorsOf(survey, plan);
@@ -121,8 +113,8 @@ void LayerPlanner::SettleAlpha(const Survey& survey, LayerPlan& plan) const {
         named || survey.blank > survey.pixels / 20 || (labelled && fits_under_alpha);
     plan.alpha = opacity ? AlphaMode::kBlend : AlphaMode::kData;
   }
-  plan.premultiplied =
-      labelled && plan.alpha_is_opacity() && (fits_under_alpha || info_.type == SampleType::kFloat);
+  plan.premultiplied = labelled && plan.alpha_is_opacity() &&
+                       (fits_under_alpha || info_.type == SampleType::kFloat32);
   if (plan.premultiplied) plan.notes.emplace_back("premultiplied; stored with straight alpha");
 }
 
@@ -143,19 +135,34 @@ Format LayerPlanner::DefaultFormat(const Survey& survey, const LayerPlan& plan) 
   }
   const bool out_of_range = HasNegatives(survey) || ExceedsOne(survey);
   if (plan.usage != Usage::kColor && out_of_range) return Format::kRgba16f;
-  if (plan.usage == Usage::kData && info_.type == SampleType::kFloat) return Format::kRgba16f;
+  if (plan.usage == Usage::kData && info_.type == SampleType::kFloat32) return Format::kRgba16f;
   return plan.usage == Usage::kMask && opaque && IsGrey(survey) ? Format::kBc4 : Format::kBc7;
+}
+
+Result<Format> LayerPlanner::LosslessFormat(const Survey& survey, const LayerPlan& plan) const {
+  if (info_.has_whole_blocks && DefaultFormat(survey, plan) == info_.format &&
+      !plan.premultiplied && !plan.drops_alpha)
+    return *info_.format;
+  if (info_.type == SampleType::kUint8) return Format::kRgba8;
+  if (IsSigned(info_.format)) return Format::kRgba8Signed;
+  if (info_.has_floats() && survey.beyond_half == 0) return Format::kRgba16f;
+  return InvalidArgumentError(absl::StrCat("no format holds its ",
+                                           info_.has_floats() ? "32-bit floats" : "16-bit samples",
+                                           " exactly; allow compression"));
 }
 
 Status LayerPlanner::SettleFormat(const Survey& survey, LayerPlan& plan) const {
   Format format = options_.format.value_or(DefaultFormat(survey, plan));
+  if (options_.lossless) {
+    ASSIGN_OR_RETURN(format, LosslessFormat(survey, plan));
+  }
   const bool asked_for_srgb = options_.format && InfoOf(format).srgb;
   if (IsLight(plan.usage) && ChannelCount(format) < 3) {
     return InvalidArgumentError(
         absl::StrCat(InfoOf(format).name, " has too few channels for colour; use bc7 or bc1"));
   }
   if (asked_for_srgb && !plan.color_space && !IsLight(plan.usage) &&
-      info_.type != SampleType::kFloat)
+      info_.type != SampleType::kFloat32)
     plan.color_space = ColorSpace::kSrgb;
   if (plan.usage == Usage::kNormal && plan.color_space == ColorSpace::kSrgb)
     return InvalidArgumentError("a normal map cannot be sRGB");
@@ -169,7 +176,7 @@ Status LayerPlanner::SettleFormat(const Survey& survey, LayerPlan& plan) const {
     format = FormatNamed(absl::StrCat(InfoOf(format).name, "-signed")).value_or(format);
   }
   // Eight linear bits would band the dark tones of floats.
-  const bool float_light = IsLight(plan.usage) && info_.type == SampleType::kFloat;
+  const bool float_light = IsLight(plan.usage) && info_.type == SampleType::kFloat32;
   plan.format =
       WithSrgb(format, asked_for_srgb || float_light || plan.SpaceOf(info_) == ColorSpace::kSrgb);
   return OkStatus();
@@ -201,7 +208,9 @@ void LayerPlanner::NoteLosses(const Survey& survey, LayerPlan& plan) const {
 }
 
 Result<LayerPlan> LayerPlanner::Plan(const Survey& survey) const {
-  LayerPlan plan{.color_space = options_.color_space, .alpha_cutoff = options_.alpha_cutoff};
+  LayerPlan plan{.color_space = options_.color_space,
+                 .alpha_cutoff = options_.alpha_cutoff,
+                 .mip_filter = options_.mip_filter};
   SettleUsage(survey, plan);
   SettleAlpha(survey, plan);
   RETURN_IF_ERROR(SettleFormat(survey, plan));

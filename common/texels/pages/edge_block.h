@@ -1,12 +1,12 @@
-#ifndef TESSERA_TOOLS_BAKE_PAGES_EDGE_BLOCK_H_
-#define TESSERA_TOOLS_BAKE_PAGES_EDGE_BLOCK_H_
+#ifndef TESSERA_COMMON_TEXELS_PAGES_EDGE_BLOCK_H_
+#define TESSERA_COMMON_TEXELS_PAGES_EDGE_BLOCK_H_
 
 #include <cstddef>
 #include <cstdint>
 
 #include "tessera/types.h"
 
-namespace tessera::bake {
+namespace tessera::texels {
 
 // A block at the edge of a level whose size is no multiple of 4 has `width` x `height` real texels.
 // The rest is padding, often black, which an ordinary texture never samples; in a page it is the
@@ -17,6 +17,6 @@ namespace tessera::bake {
 void RepadEdgeBlock(Format format, uint32_t width, uint32_t height, const std::byte* wanted,
                     size_t wanted_pitch, std::byte* block);
 
-}  // namespace tessera::bake
+}  // namespace tessera::texels
 
-#endif  // TESSERA_TOOLS_BAKE_PAGES_EDGE_BLOCK_H_
+#endif  // TESSERA_COMMON_TEXELS_PAGES_EDGE_BLOCK_H_

@@ -1,18 +1,19 @@
-#include "tools/bake/pixel.h"
+#include "common/texels/pixel.h"
 
 #define IMATH_HALF_NO_LOOKUP_TABLE
 #include <Imath/half.h>
 
 #include <array>
+#include <atomic>
 #include <cmath>
 #include <cstring>
+#include <memory>
+#include <string>
 #include <vector>
 
-#include "absl/strings/str_cat.h"
-#include "absl/strings/strip.h"
 #include "common/format/format.h"
 
-namespace tessera::bake {
+namespace tessera::texels {
 namespace {
 
 using Integers = int32_t __attribute__((vector_size(16)));
@@ -23,6 +24,25 @@ constexpr int kTableTop = 65535;
 // Rounds a pixel, clamped to 0..1, to so many steps in each channel.
 Integers Quantize(Pixel pixel, Pixel steps) {
   return __builtin_convertvector(Min(Max(pixel, Pixel{}), kOnes) * steps + 0.5F, Integers);
+}
+
+// Made at first use, without a lock that a forked child could find taken, and never freed.
+template <auto kMake>
+const auto* Table() {
+  using Values = decltype(kMake());
+  static constinit std::atomic<const Values*> table = nullptr;
+  const Values* known = table.load();
+  if (known != nullptr) return known->data();
+  auto made = std::make_unique<Values>(kMake());
+  return (table.compare_exchange_strong(known, made.get()) ? made.release() : known)->data();
+}
+
+template <int kTop, bool kDecodeSrgb>
+std::vector<float> MakeValueTable() {
+  std::vector<float> table(kTop + 1);
+  for (int i = 0; i <= kTop; ++i)
+    table[i] = kDecodeSrgb ? SrgbToLinear(i / float{kTop}) : i / float{kTop};
+  return table;
 }
 
 std::vector<uint8_t> MakeLinearToSrgbTable() {
@@ -37,17 +57,16 @@ std::vector<uint8_t> MakeLinearToSrgbTable() {
 
 float HalfToFloat(uint16_t half) { return imath_half_to_float(half); }
 
+bool HalfHolds(float value) { return HalfToFloat(imath_float_to_half(value)) == value; }
+
 float SrgbToLinear(float encoded) {
   return encoded <= 0.04045F ? encoded / 12.92F : std::pow((encoded + 0.055) / 1.055, 2.4);
 }
 
-const float* SrgbToLinearTable() {
-  static const std::vector<float> kTable = [] {
-    std::vector<float> table(kTableTop + 1);
-    for (int i = 0; i <= kTableTop; ++i) table[i] = SrgbToLinear(i / float{kTableTop});
-    return table;
-  }();
-  return kTable.data();
+const float* SrgbToLinearTable() { return Table<MakeValueTable<kTableTop, true>>(); }
+
+const float* ByteTable(bool decode_srgb) {
+  return decode_srgb ? Table<MakeValueTable<255, true>>() : Table<MakeValueTable<255, false>>();
 }
 
 void TexelsToPixels(TexelType type, const std::byte* texels, std::span<Pixel> pixels) {
@@ -85,8 +104,7 @@ void PixelsToTexels(std::span<const Pixel> pixels, TexelType type, std::byte* te
 }
 
 void PixelsToSrgbTexels(std::span<const Pixel> pixels, std::byte* texels) {
-  static const std::vector<uint8_t> kTable = MakeLinearToSrgbTable();
-  const uint8_t* table = kTable.data();
+  const uint8_t* table = Table<MakeLinearToSrgbTable>();
   for (const Pixel pixel : pixels) {
     const Integers steps = Quantize(pixel, Pixel{kTableTop, kTableTop, kTableTop, 255});
     const uint32_t texel = table[steps[0]] | table[steps[1]] << 8 | table[steps[2]] << 16 |
@@ -107,8 +125,8 @@ void SampleTexels(Format format, const std::byte* texels, std::span<Pixel> pixel
 }
 
 Format WithSrgb(Format format, bool srgb) {
-  const absl::string_view plain = absl::StripSuffix(InfoOf(format).name, "-srgb");
-  return FormatNamed(absl::StrCat(plain, srgb ? "-srgb" : "")).value_or(format);
+  const std::string name = InfoOf(format).name;
+  return FormatNamed(name.substr(0, name.find("-srgb")) + (srgb ? "-srgb" : "")).value_or(format);
 }
 
 uint32_t ChannelCount(Format format) {
@@ -129,4 +147,4 @@ uint32_t ChannelCount(Format format) {
   }
 }
 
-}  // namespace tessera::bake
+}  // namespace tessera::texels

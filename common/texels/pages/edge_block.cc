@@ -1,4 +1,4 @@
-#include "tools/bake/pages/edge_block.h"
+#include "common/texels/pages/edge_block.h"
 
 #include <algorithm>
 #include <array>
@@ -9,9 +9,9 @@
 
 #include "common/format/format.h"
 #include "common/texels/codec.h"
-#include "tools/bake/pixel.h"
+#include "common/texels/pixel.h"
 
-namespace tessera::bake {
+namespace tessera::texels {
 namespace {
 
 constexpr size_t kTexels = 16;
@@ -115,4 +115,4 @@ void RepadEdgeBlock(Format format, uint32_t width, uint32_t height, const std::b
   std::memcpy(block, (use_fresh ? fresh : kept).data(), block_bytes);
 }
 
-}  // namespace tessera::bake
+}  // namespace tessera::texels

@@ -1,5 +1,5 @@
-#ifndef TESSERA_TOOLS_BAKE_PAGES_PAGE_CUTTER_H_
-#define TESSERA_TOOLS_BAKE_PAGES_PAGE_CUTTER_H_
+#ifndef TESSERA_COMMON_TEXELS_PAGES_PAGE_CUTTER_H_
+#define TESSERA_COMMON_TEXELS_PAGES_PAGE_CUTTER_H_
 
 #include <cstddef>
 #include <cstdint>
@@ -8,9 +8,9 @@
 
 #include "common/format/texture_layout.h"
 #include "common/texels/codec.h"
-#include "tools/bake/pages/row_window.h"
+#include "common/texels/pages/row_window.h"
 
-namespace tessera::bake {
+namespace tessera::texels {
 
 struct CutOptions {
   Format format;
@@ -27,6 +27,6 @@ struct CutOptions {
 std::vector<std::byte> CutPage(const TextureLayout& layout, const PageRow& rows, uint32_t page_x,
                                const CutOptions& options);
 
-}  // namespace tessera::bake
+}  // namespace tessera::texels
 
-#endif  // TESSERA_TOOLS_BAKE_PAGES_PAGE_CUTTER_H_
+#endif  // TESSERA_COMMON_TEXELS_PAGES_PAGE_CUTTER_H_

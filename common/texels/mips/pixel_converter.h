@@ -1,15 +1,15 @@
-#ifndef TESSERA_TOOLS_BAKE_MIPS_PIXEL_CONVERTER_H_
-#define TESSERA_TOOLS_BAKE_MIPS_PIXEL_CONVERTER_H_
+#ifndef TESSERA_COMMON_TEXELS_MIPS_PIXEL_CONVERTER_H_
+#define TESSERA_COMMON_TEXELS_MIPS_PIXEL_CONVERTER_H_
 
 #include <cstddef>
 #include <cstdint>
 #include <span>
 
-#include "tools/bake/pixel.h"
-#include "tools/bake/plan/layer_plan.h"
-#include "tools/bake/read/image_source.h"
+#include "common/texels/image_source.h"
+#include "common/texels/layer_plan.h"
+#include "common/texels/pixel.h"
 
-namespace tessera::bake {
+namespace tessera::texels {
 
 // Converts rows between a source, the texels that are stored, and the filterable form in between,
 // in which a plain average is the right one: light is linear and weighted by its opacity, and
@@ -17,6 +17,8 @@ namespace tessera::bake {
 class PixelConverter {
  public:
   PixelConverter(const LayerPlan& plan, const ImageInfo& source);
+
+  const LayerPlan& plan() const { return plan_; }
 
   // Whether the stored texels have the very values of the source.
   bool keeps_values() const;
@@ -43,6 +45,6 @@ class PixelConverter {
   const bool stored_biased_;
 };
 
-}  // namespace tessera::bake
+}  // namespace tessera::texels
 
-#endif  // TESSERA_TOOLS_BAKE_MIPS_PIXEL_CONVERTER_H_
+#endif  // TESSERA_COMMON_TEXELS_MIPS_PIXEL_CONVERTER_H_

@@ -1,39 +1,44 @@
-#include "tools/bake/mips/mip_chain.h"
+#include "common/texels/mips/mip_chain.h"
 
 #include <array>
 #include <cmath>
 
 #include "common/base/status.h"
 #include "common/format/texture_layout.h"
-#include "tools/bake/parallel.h"
 
-namespace tessera::bake {
+namespace tessera::texels {
 namespace {
 
+// Fewer are not worth handing to another thread.
+constexpr uint32_t kTexelsInTask = 8192;
+
 // The shares of texels 2i, 2i + 1 and 2i + 2, among an odd number, in texel i of the next level.
-std::array<float, 3> OddWeights(uint32_t i, uint32_t size) {
+std::array<float, 3> OddWeights(MipFilter filter, uint32_t i, uint32_t size) {
   const uint32_t half = size / 2;
+  if (filter == MipFilter::kBilinear) {
+    const float off_middle = (i + 0.5F) / half - 0.5F;
+    return {std::max(-off_middle, 0.0F), 1 - std::abs(off_middle), std::max(off_middle, 0.0F)};
+  }
   const float unit = 1.0F / size;
   return {(half - i) * unit, half * unit, (i + 1) * unit};
 }
 
-PixelRow Narrow(std::span<const Pixel> row) {
-  if (row.size() == 1) return {row[0]};
-  PixelRow out(row.size() / 2);
-  if (row.size() % 2 == 0) {
+void Narrow(MipFilter filter, std::span<const Pixel> row, std::span<Pixel> out) {
+  if (row.size() == 1) {
+    out[0] = row[0];
+  } else if (row.size() % 2 == 0) {
     for (size_t x = 0; x < out.size(); ++x) out[x] = (row[2 * x] + row[2 * x + 1]) * 0.5F;
-    return out;
+  } else {
+    for (size_t x = 0; x < out.size(); ++x) {
+      const auto [a, b, c] = OddWeights(filter, x, row.size());
+      out[x] = row[2 * x] * a + row[2 * x + 1] * b + row[2 * x + 2] * c;
+    }
   }
-  for (size_t x = 0; x < out.size(); ++x) {
-    const auto [a, b, c] = OddWeights(x, row.size());
-    out[x] = row[2 * x] * a + row[2 * x + 1] * b + row[2 * x + 2] * c;
-  }
-  return out;
 }
 
 // Row y of the next level, from rows 2y onwards of a level of this height.
-void Flatten(const std::deque<PixelRow>::const_iterator& rows, uint32_t y, uint32_t height,
-             std::span<Pixel> out) {
+void Flatten(MipFilter filter, const std::deque<PixelRow>::const_iterator& rows, uint32_t y,
+             uint32_t height, std::span<Pixel> out) {
   const Pixel* first = rows[0].data();
   const Pixel* second = rows[height == 1 ? 0 : 1].data();
   if (height == 1 || height % 2 == 0) {
@@ -41,7 +46,7 @@ void Flatten(const std::deque<PixelRow>::const_iterator& rows, uint32_t y, uint3
     return;
   }
   const Pixel* third = rows[2].data();
-  const auto [a, b, c] = OddWeights(y, height);
+  const auto [a, b, c] = OddWeights(filter, y, height);
   for (size_t x = 0; x < out.size(); ++x) out[x] = first[x] * a + second[x] * b + third[x] * c;
 }
 
@@ -63,11 +68,18 @@ Pixel Mix(Pixel a, Pixel b, float share_of_b) { return a + (b - a) * share_of_b;
 
 }  // namespace
 
-MipChain::MipChain(ImageSource& source, const PixelConverter& converter, const TextureDesc& desc)
-    : source_(source), converter_(converter), wrap_u_(desc.wrap_u), wrap_v_(desc.wrap_v) {
+MipChain::MipChain(ImageSource& source, const PixelConverter& converter, const TextureDesc& desc,
+                   Workers& workers, uint32_t strip_rows)
+    : source_(source),
+      converter_(converter),
+      workers_(workers),
+      strip_rows_(strip_rows),
+      wrap_u_(desc.wrap_u),
+      wrap_v_(desc.wrap_v) {
   const ImageInfo& info = source.info();
   own_levels_ = info.width == desc.width && info.height == desc.height ? info.levels : 0;
-  for (uint32_t mip = 0; mip < WholeMipCount(desc.width, desc.height); ++mip)
+  const uint32_t count = desc.mips != 0 ? desc.mips : WholeMipCount(desc.width, desc.height);
+  for (uint32_t mip = 0; mip < count; ++mip)
     levels_.push_back({MipSize(desc.width, mip), MipSize(desc.height, mip)});
 }
 
@@ -81,11 +93,12 @@ uint32_t MipChain::RowsFinished(uint32_t mip, uint32_t end) const {
 
 Result<MipChain::Strip> MipChain::ReadStrip() {
   const ImageInfo& info = source_.info();
-  Strip strip{.end = std::min(last_read_.end + kStripRows, levels_[0].height)};
+  Strip strip{.end = std::min(last_read_.end + strip_rows_, levels_[0].height)};
   for (uint32_t y = last_read_.end; y < strip.end; ++y) {
     const BilinearTap tap = TapFor(y, levels_[0].height, info.height, wrap_v_);
     for (const uint32_t needed : {tap.first, tap.second}) {
       SharedRow& row = strip.rows[needed];
+      row = SharedRow(SharedRow(), source_.RowInPlace(needed));
       // Stepping back would make a PNG or JPEG reader start again from the top.
       if (const auto known = last_read_.rows.find(needed); known != last_read_.rows.end())
         row = known->second;
@@ -126,9 +139,13 @@ Status MipChain::AdvanceLevel(uint32_t mip, const Strip& strip, Sink sink) {
   if (!own_rows.empty()) RETURN_IF_ERROR(source_.Read(mip, level.finished, own_rows));
   const size_t waiting = level.narrowed.size();
   if (feeds_next) level.narrowed.resize(waiting + count);
+  for (size_t i = waiting; i < level.narrowed.size() && !level.spare.empty(); ++i) {
+    level.narrowed[i] = std::move(level.spare.back());
+    level.spare.pop_back();
+  }
 
-  ParallelFor(count, [&](size_t i) {
-    PixelRow pixels(own && !feeds_next ? 0 : level.width);
+  const MipFilter filter = converter_.plan().mip_filter;
+  const auto finish_row = [&](size_t i, std::span<Pixel> pixels) {
     Row row{mip, static_cast<uint32_t>(level.finished + i), nullptr, pixels};
     if (own) {
       row.own = mip == 0 ? strip.rows.at(row.y).get() : &own_rows[i * row_bytes];
@@ -137,15 +154,31 @@ Status MipChain::AdvanceLevel(uint32_t mip, const Strip& strip, Sink sink) {
       Magnify(strip, row.y, pixels);
     } else {
       const Level& above = levels_[mip - 1];
-      Flatten(above.narrowed.begin() + 2 * i, row.y, above.height, pixels);
+      Flatten(filter, above.narrowed.begin() + 2 * i, row.y, above.height, pixels);
     }
-    if (feeds_next) level.narrowed[waiting + i] = Narrow(pixels);
+    if (feeds_next) {
+      PixelRow& narrowed = level.narrowed[waiting + i];
+      narrowed.resize(levels_[mip + 1].width);
+      Narrow(filter, pixels, narrowed);
+    }
     sink(row);
+  };
+  const size_t rows_in_task = std::max(1U, kTexelsInTask / level.width);
+  workers_.For((count + rows_in_task - 1) / rows_in_task, [&](size_t task) {
+    const size_t width = own && !feeds_next ? 0 : level.width;
+    const std::unique_ptr<Pixel[]> pixels(new Pixel[width]);
+    for (size_t i = task * rows_in_task; i < std::min<size_t>(count, (task + 1) * rows_in_task);
+         ++i)
+      finish_row(i, {pixels.get(), width});
   });
+
   level.finished += count;
   if (!own && mip > 0) {
-    std::deque<PixelRow>& used = levels_[mip - 1].narrowed;
-    used.erase(used.begin(), used.begin() + std::min<size_t>(used.size(), 2 * count));
+    Level& above = levels_[mip - 1];
+    for (size_t i = 0; i < size_t{2} * count && !above.narrowed.empty(); ++i) {
+      above.spare.push_back(std::move(above.narrowed.front()));
+      above.narrowed.pop_front();
+    }
   }
   return OkStatus();
 }
@@ -165,4 +198,4 @@ void MipChain::Magnify(const Strip& strip, uint32_t y, std::span<Pixel> pixels) 
   }
 }
 
-}  // namespace tessera::bake
+}  // namespace tessera::texels

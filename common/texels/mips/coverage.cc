@@ -1,12 +1,13 @@
-#include "tools/bake/mips/coverage.h"
+#include "common/texels/mips/coverage.h"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <mutex>
 
 #include "common/base/status.h"
 
-namespace tessera::bake {
+namespace tessera::texels {
 namespace {
 
 constexpr uint32_t kBins = 1 << 15;
@@ -40,7 +41,7 @@ uint32_t FirstPassingBin(std::span<const uint64_t> histogram, double wanted, flo
 }  // namespace
 
 Result<Coverage> Coverage::Measure(MipChain chain, const TextureDesc& desc, float cutoff,
-                                   Progress& progress) {
+                                   OnProgress on_progress) {
   std::mutex mutex;
   uint64_t passing_at_top = 0;
   std::vector<std::array<uint64_t, kBins>> histograms(chain.levels());
@@ -57,10 +58,11 @@ Result<Coverage> Coverage::Measure(MipChain chain, const TextureDesc& desc, floa
     const std::lock_guard lock(mutex);
     for (const uint16_t bin : bins) ++histograms[row.mip][bin];
   };
-  for (uint32_t top = 0; top < desc.height; top += kStripRows) {
+  for (uint32_t top = 0; top < desc.height;) {
     ASSIGN_OR_RETURN(const MipChain::Strip strip, chain.ReadStrip());
     RETURN_IF_ERROR(chain.Advance(strip, count));
-    progress.Advance(uint64_t{desc.width} * (strip.end - top));
+    on_progress(uint64_t{desc.width} * (strip.end - top));
+    top = strip.end;
   }
 
   Coverage coverage(cutoff);
@@ -84,4 +86,4 @@ void Coverage::Restore(uint32_t mip, uint32_t y, std::span<Pixel> pixels) const 
   }
 }
 
-}  // namespace tessera::bake
+}  // namespace tessera::texels

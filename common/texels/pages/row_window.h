@@ -1,13 +1,13 @@
-#ifndef TESSERA_TOOLS_BAKE_PAGES_ROW_WINDOW_H_
-#define TESSERA_TOOLS_BAKE_PAGES_ROW_WINDOW_H_
+#ifndef TESSERA_COMMON_TEXELS_PAGES_ROW_WINDOW_H_
+#define TESSERA_COMMON_TEXELS_PAGES_ROW_WINDOW_H_
 
 #include <cstdint>
 #include <vector>
 
 #include "common/format/texture_layout.h"
-#include "tools/bake/mips/mip_chain.h"
+#include "common/texels/mips/mip_chain.h"
 
-namespace tessera::bake {
+namespace tessera::texels {
 
 // The texel rows of one row of pages, from the top of its border to the bottom, and kPageMargin
 // more on each side.
@@ -40,6 +40,6 @@ class RowWindow {
   std::vector<std::pair<uint32_t, uint32_t>> waiting_;
 };
 
-}  // namespace tessera::bake
+}  // namespace tessera::texels
 
-#endif  // TESSERA_TOOLS_BAKE_PAGES_ROW_WINDOW_H_
+#endif  // TESSERA_COMMON_TEXELS_PAGES_ROW_WINDOW_H_

@@ -1,5 +1,5 @@
-#ifndef TESSERA_TOOLS_BAKE_MIPS_MIP_CHAIN_H_
-#define TESSERA_TOOLS_BAKE_MIPS_MIP_CHAIN_H_
+#ifndef TESSERA_COMMON_TEXELS_MIPS_MIP_CHAIN_H_
+#define TESSERA_COMMON_TEXELS_MIPS_MIP_CHAIN_H_
 
 #include <cstddef>
 #include <cstdint>
@@ -9,21 +9,23 @@
 #include <span>
 #include <vector>
 
-#include "absl/functional/function_ref.h"
+#include "common/base/function_ref.h"
 #include "common/base/status.h"
-#include "tools/bake/mips/pixel_converter.h"
-#include "tools/bake/read/image_source.h"
+#include "common/texels/image_source.h"
+#include "common/texels/mips/pixel_converter.h"
+#include "common/texels/workers.h"
 
-namespace tessera::bake {
+namespace tessera::texels {
 
 using SharedRow = std::shared_ptr<const std::byte[]>;
 
-// Makes every level of one image, down to 1 x 1, in a single pass from top to bottom, holding a
+// Makes the levels of one image in a single pass from top to bottom, holding a
 // strip's worth of rows.
 //
-// A texel is the mean of the area that it covers in the level above, so odd sizes neither shift nor
-// change the mean, and it is made from unrounded floats. Levels that the source has are taken from
-// it. A source smaller than the texture is magnified bilinearly, as a GPU would sample it.
+// With MipFilter::kArea, a texel is the mean of the area that it covers in the level above, so odd
+// sizes neither shift nor change the mean. It is made from unrounded floats. Levels that the source
+// has are taken from it. A source smaller than the texture is magnified bilinearly, as a GPU would
+// sample it.
 class MipChain {
  public:
   // The source rows behind the next rows of level 0.
@@ -39,9 +41,11 @@ class MipChain {
     const std::byte* own;
     std::span<Pixel> pixels;
   };
-  using Sink = absl::FunctionRef<void(const Row&)>;
+  using Sink = FunctionRef<void(const Row&)>;
 
-  MipChain(ImageSource& source, const PixelConverter& converter, const TextureDesc& desc);
+  // Makes desc.mips levels, or all if that is 0.
+  MipChain(ImageSource& source, const PixelConverter& converter, const TextureDesc& desc,
+           Workers& workers, uint32_t strip_rows);
 
   uint32_t levels() const { return levels_.size(); }
   uint32_t own_levels() const { return own_levels_; }
@@ -49,7 +53,7 @@ class MipChain {
   // How many rows of a level are finished once `end` rows of level 0 are.
   uint32_t RowsFinished(uint32_t mip, uint32_t end) const;
 
-  // Reads the next kStripRows. May run ahead of Advance(), on another thread.
+  // Reads the next `strip_rows`. May run ahead of Advance(), on another thread.
   Result<Strip> ReadStrip();
 
   // Takes the strips in order. Calls `sink` on many threads, for each row that this one finishes.
@@ -62,6 +66,8 @@ class MipChain {
     uint32_t finished = 0;
     // The last finished rows, already at the next level's width.
     std::deque<PixelRow> narrowed;
+    // Used ones. Memory that is freed goes back to the kernel, and is slow to get again.
+    std::vector<PixelRow> spare;
   };
 
   Status AdvanceLevel(uint32_t mip, const Strip& strip, Sink sink);
@@ -69,6 +75,8 @@ class MipChain {
 
   ImageSource& source_;
   const PixelConverter& converter_;
+  Workers& workers_;
+  const uint32_t strip_rows_;
   const Wrap wrap_u_;
   const Wrap wrap_v_;
   uint32_t own_levels_;
@@ -76,6 +84,6 @@ class MipChain {
   Strip last_read_;
 };
 
-}  // namespace tessera::bake
+}  // namespace tessera::texels
 
-#endif  // TESSERA_TOOLS_BAKE_MIPS_MIP_CHAIN_H_
+#endif  // TESSERA_COMMON_TEXELS_MIPS_MIP_CHAIN_H_

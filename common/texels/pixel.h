@@ -1,6 +1,6 @@
 // Pixels as floats, and the number formats that they come from and go to.
-#ifndef TESSERA_TOOLS_BAKE_PIXEL_H_
-#define TESSERA_TOOLS_BAKE_PIXEL_H_
+#ifndef TESSERA_COMMON_TEXELS_PIXEL_H_
+#define TESSERA_COMMON_TEXELS_PIXEL_H_
 
 #include <cstddef>
 #include <cstdint>
@@ -9,7 +9,7 @@
 
 #include "common/texels/codec.h"
 
-namespace tessera::bake {
+namespace tessera::texels {
 
 // Red, green, blue and alpha in one vector register.
 using Pixel = float __attribute__((vector_size(16)));
@@ -32,9 +32,12 @@ inline Pixel Finite(Pixel pixel) {
 }
 
 float HalfToFloat(uint16_t half);
+bool HalfHolds(float value);
 float SrgbToLinear(float encoded);
 // SrgbToLinear(i / 65535), for each i.
 const float* SrgbToLinearTable();
+// i / 255 for each i, or SrgbToLinear() of that.
+const float* ByteTable(bool decode_srgb);
 
 // Texels are the codec's: four channels of one TexelType.
 inline size_t TexelBytes(TexelType type) { return type == TexelType::kHalf ? 8 : 4; }
@@ -50,6 +53,6 @@ void SampleTexels(Format format, const std::byte* texels, std::span<Pixel> pixel
 Format WithSrgb(Format format, bool srgb);
 uint32_t ChannelCount(Format format);
 
-}  // namespace tessera::bake
+}  // namespace tessera::texels
 
-#endif  // TESSERA_TOOLS_BAKE_PIXEL_H_
+#endif  // TESSERA_COMMON_TEXELS_PIXEL_H_

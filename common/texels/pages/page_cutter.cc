@@ -1,13 +1,13 @@
-#include "tools/bake/pages/page_cutter.h"
+#include "common/texels/pages/page_cutter.h"
 
+#include <algorithm>
 #include <cstring>
-#include <optional>
 
 #include "common/format/format.h"
-#include "tools/bake/pages/edge_block.h"
-#include "tools/bake/pixel.h"
+#include "common/texels/pages/edge_block.h"
+#include "common/texels/pixel.h"
 
-namespace tessera::bake {
+namespace tessera::texels {
 namespace {
 
 // A square of texels, `left` being the level's column of its first.
@@ -118,4 +118,4 @@ std::vector<std::byte> CutPage(const TextureLayout& layout, const PageRow& rows,
   return page;
 }
 
-}  // namespace tessera::bake
+}  // namespace tessera::texels

@@ -1,0 +1,92 @@
+// An image, in a file of any format or in memory, as rows from the top down.
+#ifndef TESSERA_COMMON_TEXELS_IMAGE_SOURCE_H_
+#define TESSERA_COMMON_TEXELS_IMAGE_SOURCE_H_
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "common/base/status.h"
+#include "common/texels/pixel.h"
+#include "tessera/pixels.h"
+
+namespace tessera::texels {
+
+// Image files are read, and their mips made, this many rows at a time.
+inline constexpr uint32_t kStripRows = 64;
+
+inline size_t SampleBytes(SampleType type) {
+  if (type == SampleType::kUint8) return 1;
+  return type == SampleType::kFloat32 ? 4 : 2;
+}
+
+enum class ColorSpace : uint8_t { kSrgb, kLinear };
+
+// What a file says of its last channel.
+enum class AlphaLabel : uint8_t {
+  kStraight,
+  kPremultiplied,
+  kMaybePadding,  // Some programs leave it zero throughout, and mean opaque.
+};
+
+inline uint32_t MipSize(uint32_t size, uint32_t mip) { return std::max(1U, size >> mip); }
+// The levels from this size down to 1 x 1.
+inline uint32_t WholeMipCount(uint32_t width, uint32_t height) {
+  return std::bit_width(std::max(width, height));
+}
+
+struct ImageInfo {
+  uint32_t width = 0;
+  uint32_t height = 0;
+  uint32_t levels = 1;    // More if the file's own mips are to be kept.
+  uint32_t channels = 4;  // Grey, grey and alpha, RGB or RGBA.
+  SampleType type = SampleType::kUint8;
+  AlphaLabel alpha = AlphaLabel::kStraight;
+  // The rest is set only where the file states it, and can be believed.
+  std::optional<ColorSpace> color_space;
+  std::optional<Usage> usage;
+  std::optional<Format> format;     // The GPU format that a DDS or KTX2 file is in, or nearest to.
+  bool has_whole_blocks = false;    // ImageSource::Blocks() gives level 0, with no padding.
+  std::string foreign_color_space;  // One that is neither sRGB nor linear, by name.
+  int orientation = 1;              // As in EXIF.
+  std::vector<std::string> notes;   // What the user should know about how it was read.
+
+  bool has_alpha() const { return channels % 2 == 0; }
+  bool has_floats() const { return type >= SampleType::kFloat16; }
+  size_t pixel_bytes() const { return channels * SampleBytes(type); }
+  size_t RowBytes(uint32_t level) const { return MipSize(width, level) * pixel_bytes(); }
+};
+
+class ImageSource {
+ public:
+  virtual ~ImageSource() = default;
+
+  const ImageInfo& info() const { return info_; }
+
+  // Fills `into` with whole rows, from `first_row` on. Any order works; top to bottom is quick.
+  // Level 0 is read by one thread at a time.
+  virtual Status Read(uint32_t level, uint32_t first_row, std::span<std::byte> into) = 0;
+
+  // A row of level 0, if it lies in memory for as long as this lives; else null.
+  virtual const std::byte* RowInPlace(uint32_t /*y*/) const { return nullptr; }
+
+  // The level's compressed blocks, in info().format, if Read() gives just what they decode to.
+  virtual std::span<const std::byte> Blocks(uint32_t /*level*/) const { return {}; }
+
+ protected:
+  ImageInfo info_;
+};
+
+// One row as RGBA. Integers come out from 0 to 1, floats as they are. With `decode_srgb`, which is
+// for integers only, the colours come out linear.
+void RowToPixels(const ImageInfo& info, const std::byte* row, bool decode_srgb,
+                 std::span<Pixel> pixels);
+
+}  // namespace tessera::texels
+
+#endif  // TESSERA_COMMON_TEXELS_IMAGE_SOURCE_H_

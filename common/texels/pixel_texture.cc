@@ -1,0 +1,303 @@
+#include "common/texels/pixel_texture.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstring>
+#include <vector>
+
+#include "common/base/hash.h"
+#include "common/format/format.h"
+#include "common/format/page_file_writer.h"
+#include "common/texels/layer_stream.h"
+#include "common/texels/page_file_levels.h"
+#include "fmt/format.h"
+
+namespace tessera {
+namespace {
+
+using texels::LayerStream;
+using texels::MipChain;
+using texels::PageRow;
+using texels::ScopedWorkers;
+using texels::Workers;
+
+constexpr uint32_t kMaxImages = 1 << 16;
+// Enough for all threads to share, and few enough to stay in the cache.
+constexpr uint32_t kTexelsInStrip = 1 << 19;
+// What is worth a thread. Beyond this many of them, memory is the limit.
+constexpr uint64_t kTexelsForThread = 1 << 17;
+constexpr uint64_t kMaxThreads = 16;
+
+template <typename... Arguments>
+Status Invalid(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+  return InvalidArgumentError(fmt::format(format, std::forward<Arguments>(arguments)...));
+}
+
+size_t RowBytes(const Pixels& pixels) {
+  return texels::SampleBytes(pixels.type) * pixels.channels * pixels.width;
+}
+
+uint32_t DistinctImages(const Pixels& pixels) { return pixels.repeated ? 1 : pixels.images; }
+
+const std::byte* RowOf(const Pixels& pixels, uint32_t image, uint32_t y) {
+  return static_cast<const std::byte*>(pixels.data) +
+         (size_t{image} * pixels.height + y) * pixels.row_stride;
+}
+
+Status CheckPixels(const Pixels& pixels) {
+  if (std::min(pixels.width, pixels.height) == 0 ||
+      std::max(pixels.width, pixels.height) > kMaxTextureSize) {
+    return Invalid("an image measures 1 to {} pixels a side, not {} x {}", kMaxTextureSize,
+                   pixels.width, pixels.height);
+  }
+  if (pixels.data == nullptr) return Invalid("the pixels' data is null");
+  if (pixels.channels < 1 || pixels.channels > 4)
+    return Invalid("pixels have 1 to 4 channels, not {}", pixels.channels);
+  if (pixels.type > SampleType::kFloat32)
+    return Invalid("unknown sample type {}", static_cast<int>(pixels.type));
+  if (pixels.images < 1 || pixels.images > kMaxImages)
+    return Invalid("a texture has 1 to {} images, not {}", kMaxImages, pixels.images);
+  if (pixels.row_stride != 0 && pixels.row_stride < RowBytes(pixels)) {
+    return Invalid("the row stride is {} bytes, but a row takes {}", pixels.row_stride,
+                   RowBytes(pixels));
+  }
+  const uint64_t rows = uint64_t{pixels.height} * pixels.images;
+  if (std::max(pixels.row_stride, RowBytes(pixels)) > (uint64_t{1} << 56) / rows)
+    return Invalid("{} such rows are more than any memory holds", rows);
+  const size_t sample_bytes = texels::SampleBytes(pixels.type);
+  if ((reinterpret_cast<uintptr_t>(pixels.data) | pixels.row_stride) % sample_bytes != 0)
+    return Invalid("the data and the row stride must be aligned to {} bytes", sample_bytes);
+  return OkStatus();
+}
+
+// Compression never changes what a channel means, but for a mask, which has only red.
+Result<Format> FormatFor(const Pixels& pixels, const PixelOptions& options) {
+  const bool light = texels::IsLight(options.usage);
+  if (options.usage == Usage::kNormal && pixels.channels < 3)
+    return Invalid("a normal map has 3 or 4 channels, not {}", pixels.channels);
+  if (!options.compress) {
+    if (pixels.type == SampleType::kUint8) return light ? Format::kRgba8Srgb : Format::kRgba8;
+    if (pixels.type == SampleType::kFloat16) return Format::kRgba16f;
+    return Invalid(
+        "no format holds {} exactly; give bytes or 16-bit floats, or ask for compression",
+        pixels.type == SampleType::kUint16 ? "16-bit integers" : "32-bit floats");
+  }
+  const bool opaque = pixels.channels % 2 != 0 || options.alpha == AlphaMode::kOpaque;
+  if (pixels.type >= SampleType::kFloat16)
+    return light && opaque ? Format::kBc6h : Format::kRgba16f;
+  if (options.usage == Usage::kMask && pixels.channels == 1) return Format::kBc4;
+  return light ? Format::kBc7Srgb : Format::kBc7;
+}
+
+class PixelSource : public texels::ImageSource {
+ public:
+  PixelSource(const Pixels& pixels, uint32_t image) : pixels_(pixels), image_(image) {
+    info_ = {.width = pixels.width,
+             .height = pixels.height,
+             .channels = pixels.channels,
+             .type = pixels.type};
+  }
+
+  Status Read(uint32_t /*level*/, uint32_t first_row, std::span<std::byte> into) override {
+    const size_t row_bytes = RowBytes(pixels_);
+    for (size_t y = 0; y < into.size() / row_bytes; ++y)
+      std::memcpy(&into[y * row_bytes], RowInPlace(first_row + y), row_bytes);
+    return OkStatus();
+  }
+
+  const std::byte* RowInPlace(uint32_t y) const override { return RowOf(pixels_, image_, y); }
+
+ private:
+  const Pixels& pixels_;
+  uint32_t image_;
+};
+
+texels::LayerPlan PlanFor(const Pixels& pixels, const PixelOptions& options, Format format) {
+  const bool has_alpha = pixels.channels % 2 == 0;
+  return {.usage = options.usage,
+          .format = format,
+          .alpha = has_alpha ? options.alpha : AlphaMode::kOpaque,
+          .mip_filter = options.mip_filter,
+          .drops_alpha = has_alpha && options.alpha == AlphaMode::kOpaque,
+          .signed_normals = pixels.type >= SampleType::kFloat16};
+}
+
+uint64_t ThreadsFor(const Pixels& pixels) {
+  return std::min(kMaxThreads, uint64_t{pixels.width} * pixels.height / kTexelsForThread);
+}
+
+// One image on its way through a LayerStream.
+class Pass {
+ public:
+  Pass(const Pixels& pixels, uint32_t image, const texels::LayerPlan& plan,
+       const TextureLayout& layout, Workers& workers, bool needs_mean)
+      : layout_(layout),
+        workers_(workers),
+        stream_("the pixels", std::make_unique<PixelSource>(pixels, image), plan, layout, workers,
+                {.strip_rows = std::max(kTexelsInStrip / pixels.width, texels::kStripRows),
+                 .needs_mean = needs_mean}) {}
+
+  Status WriteRows(LayerStream::RowPlace place_of) {
+    return ForEachStrip(
+        [&](const MipChain::Strip& strip) { return stream_.WriteRows(strip, place_of); });
+  }
+
+  // For each strip: `begin` learns its pages, and `take` gets them by their place in that list, on
+  // many threads. Then `end` runs.
+  Status CutPages(FunctionRef<void(size_t count)> begin,
+                  FunctionRef<void(size_t i, PageKey, std::span<const std::byte>)> take,
+                  FunctionRef<Status()> end) {
+    return ForEachStrip([&](const MipChain::Strip& strip) -> Status {
+      ASSIGN_OR_RETURN(const std::vector<PageRow> rows, stream_.Advance(strip));
+      std::vector<std::pair<const PageRow*, uint32_t>> pages;
+      for (const PageRow& row : rows) {
+        for (uint32_t x = 0; x < layout_.level(row.mip).pages_x; ++x) pages.emplace_back(&row, x);
+      }
+      begin(pages.size());
+      workers_.For(pages.size(), [&](size_t i) {
+        const auto [row, x] = pages[i];
+        take(i, {0, row->mip, x, row->y}, stream_.EncodePage(*row, x));
+      });
+      return end();
+    });
+  }
+
+  texels::Pixel mean() const { return stream_.mean(); }
+
+ private:
+  Status ForEachStrip(FunctionRef<Status(const MipChain::Strip&)> visit) {
+    if (stream_.needs_coverage()) RETURN_IF_ERROR(stream_.MeasureCoverage([](uint64_t) {}));
+    for (uint32_t end = 0; end < layout_.desc().height;) {
+      ASSIGN_OR_RETURN(const MipChain::Strip strip, stream_.ReadStrip());
+      RETURN_IF_ERROR(visit(strip));
+      end = strip.end;
+    }
+    return OkStatus();
+  }
+
+  const TextureLayout& layout_;
+  Workers& workers_;
+  LayerStream stream_;
+};
+
+Result<PageFileHeader> HeaderFor(const TextureDesc& desc) {
+  ASSIGN_OR_RETURN(TextureLayout layout, TextureLayout::Create(desc));
+  return PageFileHeader::Create({{0, std::move(layout)}});
+}
+
+}  // namespace
+
+Status CheckPixelOptions(const PixelOptions& options) {
+  if (options.usage > Usage::kHdr)
+    return Invalid("unknown usage {}", static_cast<int>(options.usage));
+  if (std::max(options.wrap_u, options.wrap_v) > Wrap::kMirror) return Invalid("unknown wrap mode");
+  if (options.alpha > AlphaMode::kOpaque) return Invalid("unknown alpha mode");
+  if (options.mip_filter > MipFilter::kBilinear) return Invalid("unknown mip filter");
+  return OkStatus();
+}
+
+Result<PixelTexture> PixelTexture::Create(const Pixels& pixels, const PixelOptions& options) {
+  RETURN_IF_ERROR(CheckPixels(pixels));
+  RETURN_IF_ERROR(CheckPixelOptions(options));
+  ASSIGN_OR_RETURN(const Format format, FormatFor(pixels, options));
+  PixelTexture texture(pixels, options, format);
+  if (pixels.row_stride == 0) texture.pixels_.row_stride = RowBytes(pixels);
+  const uint32_t whole_chain = texels::WholeMipCount(pixels.width, pixels.height);
+  if (options.mips == 0 || options.mips > whole_chain) texture.options_.mips = whole_chain;
+  return texture;
+}
+
+ContentHash PixelTexture::Key() const {
+  const texels::LayerPlan plan = PlanFor(pixels_, options_, format_);
+  const auto numbers = [](auto... values) { return std::array{static_cast<uint32_t>(values)...}; };
+  const std::array facts =
+      numbers(width(), height(), images(), mips(), pixels_.channels, pixels_.type, plan.format,
+              plan.usage, plan.alpha, plan.mip_filter);
+  std::vector<ContentHash> parts = {HashBytes(std::as_bytes(std::span(facts)))};
+  std::vector<ContentHash> rows(height());
+  for (uint32_t image = 0; image < images(); ++image) {
+    for (uint32_t y = 0; image < DistinctImages(pixels_) && y < height(); ++y)
+      rows[y] = HashBytes({RowOf(pixels_, image, y), RowBytes(pixels_)});
+    parts.push_back(HashBytes(std::as_bytes(std::span(rows))));
+  }
+  return HashBytes(std::as_bytes(std::span(parts)));
+}
+
+Status PixelTexture::WriteLevels(LevelPlace place_of) const {
+  // Clamping pads a level's last blocks with their own colours.
+  ASSIGN_OR_RETURN(const TextureLayout layout,
+                   TextureLayout::Create({.width = width(),
+                                          .height = height(),
+                                          .mips = mips(),
+                                          .border = 0,
+                                          .wrap_u = Wrap::kClamp,
+                                          .wrap_v = Wrap::kClamp,
+                                          .layers = {{format_, options_.usage}}}));
+  const texels::LayerPlan plan = PlanFor(pixels_, options_, format_);
+  ScopedWorkers workers(ThreadsFor(pixels_));
+  std::vector<std::byte*> levels(mips());
+  const auto place_of_row = [&](uint32_t mip, uint32_t y) {
+    return levels[mip] + ImageBytes(format_, layout.level(mip).width, y);
+  };
+  const auto copy_page = [&](size_t, PageKey page, std::span<const std::byte> bytes) {
+    CopyPageIntoBand(layout, page, 0, bytes, levels[page.mip()] + BandOffset(layout, page, 0));
+  };
+  // Encoding, and colouring the clear texels, are done page by page.
+  const bool by_pages = InfoOf(format_).block_edge > 1 || plan.alpha_is_opacity();
+  for (uint32_t image = 0; image < DistinctImages(pixels_); ++image) {
+    for (uint32_t mip = 0; mip < mips(); ++mip) levels[mip] = place_of(image, mip);
+    Pass pass(pixels_, image, plan, layout, workers, /*needs_mean=*/false);
+    RETURN_IF_ERROR(by_pages ? pass.CutPages([](size_t) {}, copy_page, [] { return OkStatus(); })
+                             : pass.WriteRows(place_of_row));
+  }
+  for (uint32_t image = DistinctImages(pixels_); image < images(); ++image) {
+    for (uint32_t mip = 0; mip < mips(); ++mip) {
+      const TextureLayout::Level& level = layout.level(mip);
+      std::memcpy(place_of(image, mip), levels[mip],
+                  ImageBytes(format_, level.width, level.height));
+    }
+  }
+  return OkStatus();
+}
+
+Result<UniqueFd> PixelTexture::WritePageFile() const {
+  if (images() != 1) return Invalid("a paged texture is one image, not {}", images());
+  TextureDesc desc{.width = width(),
+                   .height = height(),
+                   .mips = mips(),
+                   .wrap_u = options_.wrap_u,
+                   .wrap_v = options_.wrap_v,
+                   .layers = {{format_, options_.usage}}};
+  ASSIGN_OR_RETURN(const PageFileHeader header, HeaderFor(desc));
+  UniqueFd file(memfd_create("tessera-pixels", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+  if (!file.valid()) return ErrnoError("cannot make a file in memory for the pages");
+  PageFileWriter writer(file.get(), "the pages in memory", header);
+
+  ScopedWorkers workers(ThreadsFor(pixels_));
+  Pass pass(pixels_, 0, PlanFor(pixels_, options_, format_), header.tiles()[0].layout, workers,
+            /*needs_mean=*/true);
+  std::vector<std::pair<PageKey, PackedPage>> packed;
+  RETURN_IF_ERROR(pass.CutPages([&](size_t count) { packed.resize(count); },
+                                [&](size_t i, PageKey page, std::span<const std::byte> bytes) {
+                                  packed[i] = {page, PackPage(bytes, Compression::kLz4)};
+                                },
+                                [&] {
+                                  Status added;
+                                  for (const auto& [page, bytes] : packed)
+                                    added.Update(writer.Add(0, page, 0, bytes));
+                                  return added;
+                                }));
+
+  desc.layers[0].fallback = std::bit_cast<std::array<float, 4>>(pass.mean());
+  ASSIGN_OR_RETURN(writer.header(), HeaderFor(desc));
+  RETURN_IF_ERROR(writer.Finish());
+  if (fcntl(file.get(), F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_SHRINK | F_SEAL_GROW) != 0)
+    return ErrnoError("cannot seal the pages in memory");
+  return file;
+}
+
+}  // namespace tessera
