@@ -29,6 +29,8 @@ add_library(tessera_client_runtime STATIC
   runtime/runtime.cc
   runtime/task_queue.cc
   runtime/texture_registry.cc
+  runtime/whole_session.cc
+  runtime/whole_textures.cc
   runtime/wire/command_writer.cc
   runtime/wire/connection.cc
   runtime/wire/decode.cc
@@ -43,9 +45,13 @@ add_library(tessera_client_vulkan STATIC vulkan/frame_set.cc vulkan/passes.cc vu
 tessera_embed_shaders(tessera_client_vulkan ../shaders/apply_writes.comp ../shaders/compact_marks.comp)
 target_link_libraries(tessera_client_vulkan PUBLIC tessera_client_core tessera_vulkan)
 
-add_library(tessera SHARED api/c_api.cc api/client.cc api/device_choice.cc api/region.cc)
+add_library(tessera_client_whole_pixels STATIC api/whole_pixels.cc)
+target_link_libraries(tessera_client_whole_pixels PUBLIC tessera_texels)
+
+add_library(tessera SHARED
+  api/c_api.cc api/client.cc api/device_choice.cc api/region.cc api/whole.cc api/whole_c.cc)
 add_library(Tessera::tessera ALIAS tessera)
-target_link_libraries(tessera PRIVATE tessera_client_runtime tessera_client_vulkan
+target_link_libraries(tessera PRIVATE tessera_client_runtime tessera_client_vulkan tessera_client_whole_pixels
   PUBLIC $<BUILD_INTERFACE:Vulkan::Headers>)
 target_include_directories(tessera PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>

@@ -17,10 +17,12 @@ add_library(tessera_server STATIC
   event_loop.cc
   fill/fill_pipeline.cc
   fill/staging.cc
+  fill/whole_uploads.cc
   gpu/atlas_store.cc
   gpu/gpu.cc
   gpu/submitter.cc
   gpu/uploader.cc
+  gpu/whole_store.cc
   inspect/advice.cc
   inspect/events.cc
   inspect/explain.cc
@@ -40,6 +42,7 @@ add_library(tessera_server STATIC
   session/session.cc
   session/session_stream.cc
   session/session_textures.cc
+  session/session_wholes.cc
   session/side_connection.cc
   session/socket_folder.cc
   sources/catalog.cc

@@ -77,6 +77,10 @@ Result<Gpu> OpenGpu(const Config& config) {
   return Gpu::Open(config.device, config.host_import);
 }
 
+bool IsSoftware(const Gpu& gpu) {
+  return gpu.device().physical().properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
+}
+
 // `leave` is due if the process has to end without returning.
 Status Serve(Config& config, SocketFolder& folder, const Access& access, const Gpu& gpu,
              int stop_signals, TraceRecorder* recorder,
@@ -95,15 +99,21 @@ Status Serve(Config& config, SocketFolder& folder, const Access& access, const G
   StagingBudget staging(gpu, config.staging_budget);
   StagedJobs staged(loop);
   AtlasStore atlases(gpu.api());
+  WholeStore blocks(gpu.api());
   Core core(config.core, MakeEvictionPolicy(config.policy));
   ASSIGN_OR_RETURN(std::shared_ptr<StagingArea> file_staging, staging.Create(kFileStagingBytes));
   ReadPool read_pool(std::move(file_staging), config.read_threads, staged.sink());
   Catalog catalog(core, atlases, read_pool);
   ASSIGN_OR_RETURN(const std::unique_ptr<Uploader> uploader,
                    Uploader::Create(gpu.device(), atlases, [&loop] { loop.Wake(); }));
-  FillPipeline pipeline(core, catalog, atlases, *uploader, staged);
+  FillPipeline pipeline(core, catalog, atlases, blocks, *uploader, staged);
+  WholeUploads whole_uploads(
+      {core, blocks, *uploader, std::bind_front(&StagingBudget::Create, &staging), config.lease});
   const SessionServices services{
-      config, core, catalog,
+      config,
+      core,
+      catalog,
+      whole_uploads,
       [&]() -> Result<std::unique_ptr<Producer>> {
         ASSIGN_OR_RETURN(std::shared_ptr<StagingArea> area, staging.Create(kProducerStagingBytes));
         return std::make_unique<Producer>(std::move(area), staged.sink());
@@ -132,8 +142,7 @@ Status Serve(Config& config, SocketFolder& folder, const Access& access, const G
     sd_notify(0, "READY=1");
 
     // On a software device, polling would take the very cores that do the copying.
-    const bool may_spin =
-        gpu.device().physical().properties.deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU;
+    const bool may_spin = !IsSoftware(gpu);
     AwakeClock clock;
     const auto tell_time = [&] { core.SetTime(clock.Now()); };
     constexpr Time kNever = Time::max();
@@ -145,11 +154,13 @@ Status Serve(Config& config, SocketFolder& folder, const Access& access, const G
       RETURN_IF_ERROR(folder.failure());
       RETURN_IF_ERROR(Annotate(clients->Prepare(), "the GPU failed"));
       RETURN_IF_ERROR(Annotate(pipeline.Pump(), "the GPU failed"));
+      Time for_wholes = kNever;
+      RETURN_IF_ERROR(Annotate(whole_uploads.Pump(for_wholes), "the GPU failed"));
       const std::optional<Time> for_clients = clients->Flush();
-      const Time next =
-          std::min({exit_at, for_clients.value_or(kNever), core.NextDeadline().value_or(kNever),
-                    pipeline.HasWork(may_spin) ? core.now() : kNever,
-                    read_pool.ReplaceHungThreads() ? core.now() + ReadPool::kHungTime : kNever});
+      const Time next = std::min(
+          {exit_at, for_wholes, for_clients.value_or(kNever), core.NextDeadline().value_or(kNever),
+           pipeline.HasWork(may_spin) ? core.now() : kNever,
+           read_pool.ReplaceHungThreads() ? core.now() + ReadPool::kHungTime : kNever});
       loop.RunOnce(clock.SleepUntil(next == kNever ? std::nullopt : std::optional(next)),
                    tell_time);
     }
@@ -185,6 +196,7 @@ Status RunDaemon(Config config) {
     ASSIGN_OR_RETURN(const Gpu gpu, OpenGpu(config));
     if (config.core.budget == 0) config.core.budget = gpu.DefaultBudget();
     RETURN_IF_ERROR(CheckBudget(config.core.budget));
+    if (IsSoftware(gpu)) config.core.allocation_granule = getpagesize();
     std::unique_ptr<TraceRecorder> recorder;
     if (!config.record_trace.empty()) {
       ASSIGN_OR_RETURN(recorder, TraceRecorder::Create(config.record_trace));

@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "client/core/whole_messages.h"
 #include "common/format/page_file.h"
 #include "common/format/page_key.h"
 #include "common/format/rank.h"
@@ -70,6 +71,7 @@ struct DaemonMessage {
   std::optional<uint32_t> mip_bias;
 
   // For the runtime. These do not depend on the order of messages.
+  std::vector<WholeNotice> wholes;
   std::vector<ProduceOrder> orders;
   std::optional<std::string> exact_wait;
   bool ping = false;

@@ -110,6 +110,9 @@ class Backend {
     // Whether an image can lie at an offset in imported memory. If not, even a small whole texture
     // gets memory of its own.
     bool imports_at_offsets = true;
+    // ImportLease() and ImportAtlas() only keep the memory for the next frame, so the session's
+    // thread calls them.
+    bool imports_lazily = false;
   };
 
   virtual ~Backend() = default;

@@ -125,9 +125,9 @@ Status Importer::Start(ExportedMemory memory, Make make, std::function<void(Impo
         })
         .IgnoreError();
   };
-  return backend_tasks_.Post([this, in_session, free = std::move(free), make = std::move(make),
-                              on_made = std::move(on_made),
-                              memory = std::make_shared<ExportedMemory>(std::move(memory))] {
+  auto task = [this, in_session, free = std::move(free), make = std::move(make),
+               on_made = std::move(on_made),
+               memory = std::make_shared<ExportedMemory>(std::move(memory))] {
     Result<std::unique_ptr<Import>> made = make(std::move(*memory));
     in_session([this, on_made, status = made.status(),
                 import = made.ok() ? Imported(made->release(), free) : nullptr] {
@@ -137,7 +137,10 @@ Status Importer::Start(ExportedMemory memory, Make make, std::function<void(Impo
       importing_ = false;
       Advance();
     });
-  });
+  };
+  if (!backend_->traits().imports_lazily) return backend_tasks_.Post(std::move(task));
+  task();
+  return OkStatus();
 }
 
 std::shared_ptr<const Imports> Importer::TakeChange(const AtlasBits& dropped) {

@@ -27,7 +27,9 @@ Runtime::Runtime(const ClientOptions& options, Backend* backend, std::shared_ptr
              [this](Texture texture, std::span<const PageFileTile> tiles) {
                return registry_.CanReplace(texture, tiles);
              }),
-      producers_(core_, mailbox_, options.producer_threads) {}
+      producers_(core_, mailbox_, options.producer_threads),
+      whole_session_(backend != nullptr),
+      wholes_(backend, whole_session_, mailbox_, [this] { return stats().connected; }) {}
 
 Result<std::unique_ptr<Runtime>> Runtime::Start(const ClientOptions& options, Backend* backend) {
   ASSIGN_OR_RETURN(std::shared_ptr<Mailbox> mailbox, Mailbox::Create());
@@ -182,12 +184,14 @@ Status Runtime::StartSession(FoundDaemon& daemon) {
   core_.StartSession(connection_->commands(), daemon.greeting.epoch);
   importer_.StartSession(*connection_, daemon);
   producers_.SetConnection(connection_.get());
+  whole_session_.StartSession(*connection_, daemon.greeting.epoch);
   return OkStatus();
 }
 
 void Runtime::EndSession() {
   const Connection::Loss loss = *connection_->loss();
   producers_.SetConnection(nullptr);
+  whole_session_.EndSession();
   importer_.EndSession(loss.daemon_died);
   core_.EndSession(loss.daemon_died);
   connection_.reset();
@@ -198,6 +202,7 @@ void Runtime::EndSession() {
 void Runtime::OnMessage(DaemonMessage message) {
   if (message.ping) connection_->commands().Pong();
   for (ProduceOrder& order : message.orders) producers_.OnOrder(std::move(order));
+  for (const WholeNotice& notice : message.wholes) whole_session_.OnNotice(notice);
   if (message.exact_wait) {
     const std::lock_guard lock(mutex_);
     exact_wait_ = *message.exact_wait;

@@ -15,6 +15,7 @@
 #include "client/runtime/page_files.h"
 #include "client/runtime/producers.h"
 #include "client/runtime/texture_registry.h"
+#include "client/runtime/whole_textures.h"
 
 namespace tessera {
 
@@ -33,6 +34,7 @@ class Runtime final : private CoreHost {
   ~Runtime() override;
 
   TextureRegistry& registry() { return registry_; }
+  WholeTextures& wholes() { return wholes_; }
   // Null without a backend.
   Frames* frames() { return frames_.get(); }
   ClientStats stats() const;
@@ -91,6 +93,7 @@ class Runtime final : private CoreHost {
   Importer importer_;
   PageFiles files_;
   Producers producers_;
+  WholeSession whole_session_;
   std::map<CallId, Promise> calls_;
   std::vector<std::pair<CallId, Result<bool>>> answers_;  // Given when their round is published.
   uint64_t sessions_ = 0;
@@ -100,6 +103,7 @@ class Runtime final : private CoreHost {
   ClientStats stats_;
   std::string exact_wait_;  // What the daemon last said that an exact set or frame waits for.
 
+  WholeTextures wholes_;  // Its imports go before the sockets that stand for them.
   std::unique_ptr<Frames> frames_;
   std::thread thread_;
 };

@@ -22,6 +22,20 @@ struct VulkanAtlas final : Import {
   AtlasRegistry* registry = nullptr;  // That it is registered with.
 };
 
+struct VulkanBlock final : Import {
+  SharedObject<VkImage> block;
+};
+
+struct VulkanWhole final : WholeImport {
+  void Describe(WholeTexture& texture) const override {
+    texture.image = image.object.get();
+    texture.view = view.get();
+  }
+
+  SharedObject<VkImage> image;  // Without memory if it lies in a block.
+  Owned<VkImageView> view;
+};
+
 inline const VulkanLease& AsLease(const Import& import) {
   return static_cast<const VulkanLease&>(import);
 }

@@ -15,6 +15,18 @@ namespace {
 constexpr uint32_t kNvidia = 0x10de;
 constexpr size_t kMinWrites = 4096;
 
+Result<std::unique_ptr<WholeImport>> WithView(const DeviceApi& api, const WholePlan& plan,
+                                              SharedObject<VkImage> image) {
+  constexpr std::array kViewTypes = {VK_IMAGE_VIEW_TYPE_2D, VK_IMAGE_VIEW_TYPE_CUBE,
+                                     VK_IMAGE_VIEW_TYPE_2D_ARRAY};
+  auto whole = std::make_unique<VulkanWhole>();
+  whole->image = std::move(image);
+  ASSIGN_OR_RETURN(whole->view, MakeView(api, whole->image.object.get(),
+                                         static_cast<VkFormat>(InfoOf(plan.format).vulkan_format),
+                                         kAllSubresources, kViewTypes[Raw(plan.kind)]));
+  return whole;
+}
+
 }  // namespace
 
 class VulkanBackend::VulkanFrame final : public BackendFrame {
@@ -157,6 +169,35 @@ Result<std::unique_ptr<Import>> VulkanBackend::ImportAtlas(uint32_t index, const
 Result<std::unique_ptr<BackendFrame>> VulkanBackend::MakeFrame() {
   ASSIGN_OR_RETURN(FrameSet set, FrameSet::Create(api_, *passes_));
   return std::make_unique<VulkanFrame>(*this, std::move(set));
+}
+
+Result<std::unique_ptr<WholeImport>> VulkanBackend::ImportWhole(const WholePlan& plan,
+                                                                ExportedMemory memory) {
+  ASSIGN_OR_RETURN(SharedObject<VkImage> image, MakeWhole(api_, plan, std::move(memory)));
+  return WithView(api_, plan, std::move(image));
+}
+
+Result<std::unique_ptr<Import>> VulkanBackend::ImportBlock(ExportedMemory memory) {
+  auto imported = std::make_unique<VulkanBlock>();
+  ASSIGN_OR_RETURN(imported->block, ImportBlockMemory(api_, std::move(memory)));
+  return imported;
+}
+
+Result<std::unique_ptr<WholeImport>> VulkanBackend::ImportWholeAt(const WholePlan& plan,
+                                                                  const Import& block,
+                                                                  uint64_t offset) {
+  VkDeviceMemory memory = static_cast<const VulkanBlock&>(block).block.memory.get();
+  SharedObject<VkImage> image;
+  ASSIGN_OR_RETURN(image.object, MakeWholeAt(api_, plan, memory, offset));
+  return WithView(api_, plan, std::move(image));
+}
+
+void VulkanBackend::RecordAcquire(VkCommandBuffer commands, VkImage whole) const {
+  const VkImageMemoryBarrier barrier =
+      HandOverWhole(whole, VK_QUEUE_FAMILY_EXTERNAL, options_.queue_family);
+  api_.CmdPipelineBarrier(commands, VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT,
+                          VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 0, nullptr, 0, nullptr, 1,
+                          &barrier);
 }
 
 Frame VulkanBackend::Describe(uint64_t number, const BackendFrame& frame) {

@@ -23,6 +23,14 @@ class VulkanBackend final : public Backend {
   Result<std::unique_ptr<Import>> ImportAtlas(uint32_t index, const AtlasPlan& plan,
                                               ExportedMemory memory) override;
   Result<std::unique_ptr<BackendFrame>> MakeFrame() override;
+  Result<std::unique_ptr<WholeImport>> ImportWhole(const WholePlan& plan,
+                                                   ExportedMemory memory) override;
+  Result<std::unique_ptr<Import>> ImportBlock(ExportedMemory memory) override;
+  Result<std::unique_ptr<WholeImport>> ImportWholeAt(const WholePlan& plan, const Import& block,
+                                                     uint64_t offset) override;
+
+  // Takes a whole texture over from the daemon.
+  void RecordAcquire(VkCommandBuffer commands, VkImage whole) const;
 
   VkDescriptorSetLayout set_layout() const { return passes_->set_layout(); }
   uint64_t device_bytes() const { return device_bytes_; }

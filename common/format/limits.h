@@ -16,6 +16,8 @@ inline constexpr size_t kMaxPagesAtOnce = 500'000;
 inline constexpr uint32_t kMaxOpenTextures = 1 << 17;
 inline constexpr int kMaxClientMessageBytes = 4 << 20;
 inline constexpr size_t kMaxNameBytes = 1024;
+// A staging area of this size serves one small whole texture after another.
+inline constexpr uint32_t kSmallWholeStagingBytes = 256 << 10;
 
 }  // namespace tessera
 

@@ -4,16 +4,26 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <string>
+#include <vector>
 
 #include "tessera/status.h"
 #include "tessera/whole.h"
 
 namespace tessera {
 
-// What every Vulkan device that Tessera runs on can make.
+// What desktop GPUs can make.
 inline constexpr uint32_t kMaxWholeEdge = 16384;
 inline constexpr uint32_t kMaxWholeImages = 2048;
+
+// Whole rows of one image.
+struct WholeRows {
+  uint64_t offset;  // Among the texture's bytes.
+  uint64_t bytes;
+  uint32_t mip;
+  uint32_t image;
+  uint32_t top;  // In texels.
+  uint32_t height;
+};
 
 // Its texels are one run of bytes: mip after mip, in a mip image after image, and in an image
 // tightly packed rows of blocks.
@@ -30,11 +40,12 @@ struct WholePlan {
 
   uint32_t width_at(uint32_t mip) const { return std::max(1U, width >> mip); }
   uint32_t height_at(uint32_t mip) const { return std::max(1U, height >> mip); }
-  uint64_t bytes() const;
-  // Such as "512 x 512 cube, bc7-srgb".
-  std::string ToString() const;
+  uint64_t OffsetOf(uint32_t mip, uint32_t image) const;
+  uint64_t bytes() const { return OffsetOf(mips, 0); }
+  // The rows that follow `offset`, where one begins, as far as they fit.
+  std::vector<WholeRows> RowsFrom(uint64_t offset, uint64_t most_bytes) const;
 
-  bool operator==(const WholePlan&) const = default;
+  auto operator<=>(const WholePlan&) const = default;
 };
 
 }  // namespace tessera

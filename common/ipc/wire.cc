@@ -61,4 +61,15 @@ Result<TextureLayout> FromWire(const v1::Layout& layout) {
   return TextureLayout::Create(std::move(desc));
 }
 
+Result<WholeKey> FromWire(const v1::WholeKey& key) {
+  if (key.hashes_size() != 4) return InvalidArgumentError("a whole texture's key has two hashes");
+  const WholeKey read{{Narrow<WholeKind>(key.kind()), Narrow<Format>(key.format()), key.width(),
+                       key.height(), key.images(), key.mips()},
+                      {key.hashes(0), key.hashes(1)},
+                      {key.hashes(2), key.hashes(3)},
+                      key.channels()};
+  RETURN_IF_ERROR(read.Check());
+  return read;
+}
+
 }  // namespace tessera

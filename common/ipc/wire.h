@@ -5,6 +5,7 @@
 #include "common/base/status.h"
 #include "common/format/limits.h"
 #include "common/format/texture_layout.h"
+#include "common/format/whole_key.h"
 #include "tessera/v1/residency.pb.h"
 
 namespace tessera {
@@ -15,6 +16,7 @@ Status FromWire(const v1::Refusal& refusal);
 v1::Layout ToWire(const TextureDesc& desc);
 // Safe on untrusted input.
 Result<TextureLayout> FromWire(const v1::Layout& layout);
+Result<WholeKey> FromWire(const v1::WholeKey& key);
 
 }  // namespace tessera
 

@@ -28,8 +28,8 @@
   X(DestroyBuffer) X(DestroyDescriptorPool) X(DestroyDescriptorSetLayout) X(DestroyImage) \
   X(DestroyImageView) X(DestroyPipeline) X(DestroyPipelineLayout) X(DestroySampler) \
   X(DestroyShaderModule) X(FreeMemory) X(GetBufferMemoryRequirements) \
-  X(GetImageMemoryRequirements) X(GetMemoryFdKHR) X(GetSemaphoreCounterValue) X(MapMemory) \
-  X(UpdateDescriptorSets) X(WaitSemaphores)
+  X(GetImageMemoryRequirements) X(GetImageMemoryRequirements2) X(GetMemoryFdKHR) \
+  X(GetSemaphoreCounterValue) X(MapMemory) X(UpdateDescriptorSets) X(WaitSemaphores)
 // clang-format on
 
 #define TESSERA_DECLARE_FUNCTION(name) PFN_vk##name name = nullptr;

@@ -14,10 +14,10 @@ Result<Owned<VkPipelineLayout>> MakePipelineLayout(const DeviceApi& api,
 }
 
 Result<Owned<VkImageView>> MakeView(const DeviceApi& api, VkImage image, VkFormat format,
-                                    const VkImageSubresourceRange& range) {
+                                    const VkImageSubresourceRange& range, VkImageViewType type) {
   const VkImageViewCreateInfo info{.sType = VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO,
                                    .image = image,
-                                   .viewType = VK_IMAGE_VIEW_TYPE_2D,
+                                   .viewType = type,
                                    .format = format,
                                    .subresourceRange = range};
   return api.Make(api.CreateImageView, api.DestroyImageView, info, "an image view");

@@ -13,7 +13,8 @@ Result<Owned<VkPipelineLayout>> MakePipelineLayout(const DeviceApi& api,
                                                    VkPushConstantRange constants);
 
 Result<Owned<VkImageView>> MakeView(const DeviceApi& api, VkImage image, VkFormat format,
-                                    const VkImageSubresourceRange& range = kWholeImage);
+                                    const VkImageSubresourceRange& range = kWholeImage,
+                                    VkImageViewType type = VK_IMAGE_VIEW_TYPE_2D);
 
 // Takes a new image into GENERAL.
 VkImageMemoryBarrier InitializeImage(VkImage image);

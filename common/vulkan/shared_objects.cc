@@ -13,24 +13,32 @@ namespace {
 constexpr VkExternalMemoryHandleTypeFlagBits kHandleType =
     VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT;
 
-Result<Owned<VkImage>> MakeImage(const DeviceApi& api, const AtlasPlan& plan) {
+Result<Owned<VkImage>> MakeImage(const DeviceApi& api, const WholePlan& plan, const char* what) {
   const VkExternalMemoryImageCreateInfo external{
       .sType = VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_IMAGE_CREATE_INFO, .handleTypes = kHandleType};
   // No storage or attachment usage, which would let a driver compress the image as a whole.
   const VkImageCreateInfo info{
       .sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
       .pNext = &external,
+      .flags = plan.kind == WholeKind::kCube ? VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT
+                                             : VkImageCreateFlagBits{},
       .imageType = VK_IMAGE_TYPE_2D,
-      .format = static_cast<VkFormat>(InfoOf(plan.shape.format).vulkan_format),
-      .extent = {plan.width(), plan.height(), 1},
-      .mipLevels = 1,
-      .arrayLayers = 1,
+      .format = static_cast<VkFormat>(InfoOf(plan.format).vulkan_format),
+      .extent = {plan.width, plan.height, 1},
+      .mipLevels = plan.mips,
+      .arrayLayers = plan.images,
       .samples = VK_SAMPLE_COUNT_1_BIT,
       .tiling = VK_IMAGE_TILING_OPTIMAL,
       .usage = VK_IMAGE_USAGE_SAMPLED_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT};
-  return api.Make(api.CreateImage, api.DestroyImage, info, "an atlas");
+  return api.Make(api.CreateImage, api.DestroyImage, info, what);
 }
 
+// An atlas is the same kind of image as a whole texture of one mip.
+WholePlan ImageOf(const AtlasPlan& plan) {
+  return {.format = plan.shape.format, .width = plan.width(), .height = plan.height()};
+}
+
+// `dedicated` names no object for memory that is not.
 template <typename Handle>
 Status GiveMemory(const DeviceApi& api, const VkMemoryRequirements& requirements,
                   VkMemoryDedicatedAllocateInfo dedicated, ExportedMemory memory,
@@ -49,11 +57,29 @@ Status GiveMemory(const DeviceApi& api, const VkMemoryRequirements& requirements
     ASSIGN_OR_RETURN(memory.type_index, api.MemoryType(requirements.memoryTypeBits, 0,
                                                        VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT));
   }
-  ASSIGN_OR_RETURN(shared.memory, api.Allocate(memory.bytes, memory.type_index, &dedicated));
+  const void* const next = shared.object.get() != VK_NULL_HANDLE ? &dedicated : dedicated.pNext;
+  ASSIGN_OR_RETURN(shared.memory, api.Allocate(memory.bytes, memory.type_index, next));
   memory.fd.Release();  // A successful import has consumed it.
   shared.bytes = memory.bytes;
   shared.type_index = memory.type_index;
   return OkStatus();
+}
+
+Status Bind(const DeviceApi& api, VkImage image, VkDeviceMemory memory, uint64_t offset) {
+  return VulkanStatus(api.BindImageMemory(api.device, image, memory, offset),
+                      "cannot bind an image");
+}
+
+Result<SharedObject<VkImage>> MakeSharedImage(const DeviceApi& api, const WholePlan& plan,
+                                              ExportedMemory memory, const char* what) {
+  SharedObject<VkImage> image;
+  ASSIGN_OR_RETURN(image.object, MakeImage(api, plan, what));
+  VkMemoryRequirements requirements;
+  api.GetImageMemoryRequirements(api.device, image.object.get(), &requirements);
+  RETURN_IF_ERROR(
+      GiveMemory(api, requirements, {.image = image.object.get()}, std::move(memory), image));
+  RETURN_IF_ERROR(Bind(api, image.object.get(), image.memory.get(), 0));
+  return image;
 }
 
 VkImageMemoryBarrier AtlasBarrier(VkImage image, uint32_t from, uint32_t to, VkAccessFlags before,
@@ -93,24 +119,53 @@ template struct SharedObject<VkImage>;
 template struct SharedObject<VkBuffer>;
 
 Result<uint64_t> MeasureAtlas(const DeviceApi& api, const AtlasPlan& plan) {
-  ASSIGN_OR_RETURN(const Owned<VkImage> image, MakeImage(api, plan));
-  VkMemoryRequirements requirements;
-  api.GetImageMemoryRequirements(api.device, image.get(), &requirements);
-  return requirements.size;
+  ASSIGN_OR_RETURN(const WholeNeeds needs, MeasureWhole(api, ImageOf(plan)));
+  return needs.memory.size;
+}
+
+Result<WholeNeeds> MeasureWhole(const DeviceApi& api, const WholePlan& plan) {
+  ASSIGN_OR_RETURN(const Owned<VkImage> image, MakeImage(api, plan, "an image of that size"));
+  const VkImageMemoryRequirementsInfo2 info{
+      .sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_REQUIREMENTS_INFO_2, .image = image.get()};
+  VkMemoryDedicatedRequirements dedicated{.sType = VK_STRUCTURE_TYPE_MEMORY_DEDICATED_REQUIREMENTS};
+  VkMemoryRequirements2 requirements{.sType = VK_STRUCTURE_TYPE_MEMORY_REQUIREMENTS_2,
+                                     .pNext = &dedicated};
+  api.GetImageMemoryRequirements2(api.device, &info, &requirements);
+  return WholeNeeds{requirements.memoryRequirements,
+                    dedicated.requiresDedicatedAllocation == VK_TRUE};
 }
 
 Result<SharedObject<VkImage>> MakeAtlas(const DeviceApi& api, const AtlasPlan& plan,
                                         ExportedMemory memory) {
-  SharedObject<VkImage> atlas;
-  ASSIGN_OR_RETURN(atlas.object, MakeImage(api, plan));
-  VkMemoryRequirements requirements;
-  api.GetImageMemoryRequirements(api.device, atlas.object.get(), &requirements);
-  RETURN_IF_ERROR(
-      GiveMemory(api, requirements, {.image = atlas.object.get()}, std::move(memory), atlas));
-  RETURN_IF_ERROR(
-      VulkanStatus(api.BindImageMemory(api.device, atlas.object.get(), atlas.memory.get(), 0),
-                   "cannot bind an atlas"));
-  return atlas;
+  return MakeSharedImage(api, ImageOf(plan), std::move(memory), "an atlas");
+}
+
+Result<SharedObject<VkImage>> MakeWhole(const DeviceApi& api, const WholePlan& plan,
+                                        ExportedMemory memory) {
+  return MakeSharedImage(api, plan, std::move(memory), "a whole texture");
+}
+
+// Vulkan promises all colour images with the same tiling and handle type the same memory types.
+Result<SharedObject<VkImage>> MakeBlock(const DeviceApi& api, const WholePlan& any_texture,
+                                        uint64_t bytes) {
+  ASSIGN_OR_RETURN(WholeNeeds needs, MeasureWhole(api, any_texture));
+  needs.memory.size = bytes;
+  SharedObject<VkImage> block;
+  RETURN_IF_ERROR(GiveMemory(api, needs.memory, {}, {}, block));
+  return block;
+}
+
+Result<SharedObject<VkImage>> ImportBlockMemory(const DeviceApi& api, ExportedMemory memory) {
+  SharedObject<VkImage> block;
+  RETURN_IF_ERROR(GiveMemory(api, {}, {}, std::move(memory), block));
+  return block;
+}
+
+Result<Owned<VkImage>> MakeWholeAt(const DeviceApi& api, const WholePlan& plan,
+                                   VkDeviceMemory block, uint64_t offset) {
+  ASSIGN_OR_RETURN(Owned<VkImage> image, MakeImage(api, plan, "a whole texture"));
+  RETURN_IF_ERROR(Bind(api, image.get(), block, offset));
+  return image;
 }
 
 Result<SharedObject<VkBuffer>> MakeLeaseBuffer(const DeviceApi& api, ExportedMemory memory) {
@@ -140,6 +195,18 @@ VkImageMemoryBarrier AcquireAtlas(VkImage image, uint32_t queue_family, VkAccess
 
 VkImageMemoryBarrier ReleaseAtlas(VkImage image, uint32_t queue_family, VkAccessFlags access) {
   return AtlasBarrier(image, queue_family, VK_QUEUE_FAMILY_EXTERNAL, access, 0);
+}
+
+VkImageMemoryBarrier HandOverWhole(VkImage image, uint32_t from_family, uint32_t to_family) {
+  return {.sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
+          .dstAccessMask =
+              to_family == VK_QUEUE_FAMILY_EXTERNAL ? VK_ACCESS_NONE : VK_ACCESS_MEMORY_READ_BIT,
+          .oldLayout = VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL,
+          .newLayout = VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL,
+          .srcQueueFamilyIndex = from_family,
+          .dstQueueFamilyIndex = to_family,
+          .image = image,
+          .subresourceRange = kAllSubresources};
 }
 
 }  // namespace tessera

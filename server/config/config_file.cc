@@ -55,14 +55,15 @@ Status ReadClient(const toml::key& name, const toml::node& table, ClientConfig& 
   keys.root().Add("--tail-cap", client.caps.tails, "").Range(0, 1);
   keys.root().Add("--pin-cap", client.caps.pins, "").Range(0, 1);
   keys.root().Add("--exact-cap", client.caps.exact, "").Range(0, 1);
+  keys.root().Add("--whole-cap", client.caps.wholes, "").Range(0, 1);
   for (const auto& [key, value] : *table.as_table()) {
     const std::optional<Command::Option> option = keys.root().Find(std::string(key.str()));
     const char* hint = value.is_table() ? "a label with a dot needs quotes"
                                         : "the daemon's own options stand above the first table";
     RETURN_IF_ERROR(At(key, option ? Supply(*option, value)
                                    : InvalidArgumentError(absl::StrCat(
-                                         "unknown key; a client has weight, tail-cap, pin-cap and "
-                                         "exact-cap, and ",
+                                         "unknown key; a client has weight, tail-cap, pin-cap, "
+                                         "exact-cap and whole-cap, and ",
                                          hint))));
   }
   return OkStatus();

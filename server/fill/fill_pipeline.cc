@@ -77,7 +77,8 @@ Status FillPipeline::Commit() {
 
 void FillPipeline::Dispatch() {
   core_.Schedule(actions_);
-  unfinished_ = atlases_.CarryOut(actions_.atlases, core_);
+  const bool block_failed = blocks_.CarryOut(actions_.blocks, core_.wholes());
+  unfinished_ = atlases_.CarryOut(actions_.atlases, core_) || block_failed;
   being_read_ += actions_.fills.size();
 
   for (std::span<Fill> rest = actions_.fills; !rest.empty();) {

@@ -11,6 +11,7 @@
 
 #include "server/event_loop.h"
 #include "server/gpu/uploader.h"
+#include "server/gpu/whole_store.h"
 #include "server/sources/catalog.h"
 
 namespace tessera {
@@ -35,9 +36,14 @@ class StagedJobs {
 // Carries out the core's fills: source, staging, copy, and the commit once the timeline has passed.
 class FillPipeline {
  public:
-  FillPipeline(Core& core, Catalog& catalog, AtlasStore& atlases, Uploader& uploader,
-               StagedJobs& staged)
-      : core_(core), catalog_(catalog), atlases_(atlases), uploader_(uploader), staged_(staged) {}
+  FillPipeline(Core& core, Catalog& catalog, AtlasStore& atlases, WholeStore& blocks,
+               Uploader& uploader, StagedJobs& staged)
+      : core_(core),
+        catalog_(catalog),
+        atlases_(atlases),
+        blocks_(blocks),
+        uploader_(uploader),
+        staged_(staged) {}
 
   // Moves everything on as far as it can go now. An error means that the device is lost.
   Status Pump();
@@ -63,6 +69,7 @@ class FillPipeline {
   Core& core_;
   Catalog& catalog_;
   AtlasStore& atlases_;
+  WholeStore& blocks_;
   Uploader& uploader_;
   StagedJobs& staged_;
   Actions actions_;

@@ -70,6 +70,40 @@ uint64_t Uploader::Submit() {
       aside ? Submitter::Thread::kOwn : Submitter::Thread::kCallers);
 }
 
+uint64_t Uploader::SubmitWhole(VkBuffer source, uint32_t offset, VkImage image,
+                               const WholePlan& plan, std::span<const WholeRows> part) {
+  std::vector<VkBufferImageCopy> regions;
+  for (const WholeRows& rows : part) {
+    regions.push_back({.bufferOffset = offset + rows.offset - part[0].offset,
+                       .imageSubresource = {VK_IMAGE_ASPECT_COLOR_BIT, rows.mip, rows.image, 1},
+                       .imageOffset = {0, static_cast<int32_t>(rows.top), 0},
+                       .imageExtent = {plan.width_at(rows.mip), rows.height, 1}});
+  }
+  const bool first = part[0].offset == 0;
+  const bool last = part.back().offset + part.back().bytes == plan.bytes();
+  return submitter_->Submit(
+      [=, family = device_.queue_family(), regions = std::move(regions)](VkCommandBuffer commands) {
+        const auto order = [commands](const VkImageMemoryBarrier& barrier) {
+          vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_TRANSFER_BIT,
+                               VK_PIPELINE_STAGE_TRANSFER_BIT, 0, 0, nullptr, 0, nullptr, 1,
+                               &barrier);
+        };
+        VkImageMemoryBarrier barrier = InitializeImage(image);
+        barrier.srcAccessMask = VK_ACCESS_TRANSFER_WRITE_BIT;
+        barrier.subresourceRange = kAllSubresources;
+        if (!first) barrier.oldLayout = VK_IMAGE_LAYOUT_GENERAL;
+        order(barrier);
+        vkCmdCopyBufferToImage(commands, source, image, VK_IMAGE_LAYOUT_GENERAL, regions.size(),
+                               regions.data());
+        if (!last) return;
+        barrier.oldLayout = VK_IMAGE_LAYOUT_GENERAL;
+        barrier.newLayout = VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL;
+        order(barrier);
+        order(HandOverWhole(image, family, VK_QUEUE_FAMILY_EXTERNAL));
+      },
+      atlases_.allocating() ? Submitter::Thread::kOwn : Submitter::Thread::kCallers);
+}
+
 void Uploader::Record(VkCommandBuffer commands, std::span<const Copies> all) const {
   std::vector<VkImageMemoryBarrier> acquires;
   std::vector<VkImageMemoryBarrier> releases;

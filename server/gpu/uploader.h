@@ -27,6 +27,10 @@ class Uploader {
 
   // Returns the value that Passed() reaches when everything asked for so far is done.
   uint64_t Submit();
+  // Submits a part of a whole texture by itself. The rows lie at `offset`, one after another. Parts
+  // go in order; the first discards what the image held, and the last releases it to the clients.
+  uint64_t SubmitWhole(VkBuffer source, uint32_t offset, VkImage image, const WholePlan& plan,
+                       std::span<const WholeRows> part);
   // An error means that the device is lost.
   Result<uint64_t> Passed() const { return submitter_->Passed(); }
   // Waits for all that was submitted.

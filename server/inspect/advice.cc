@@ -92,7 +92,7 @@ void AdviseOnAtlases(v1::DaemonStatus& status) {
   }
   for (const v1::EarlierHolder& holder : status.earlier_holders()) {
     status.add_advice(
-        absl::StrFormat("%s still holds up to %s of an earlier daemon's atlases, which take GPU "
+        absl::StrFormat("%s still holds up to %s of an earlier daemon's pool, which takes GPU "
                         "memory beside this pool until it lets go or ends.",
                         holder.name(), FormatByteSize(holder.bytes())));
   }

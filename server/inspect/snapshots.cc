@@ -14,6 +14,8 @@ namespace {
 constexpr uint32_t kTexturesInPart = 256;
 constexpr uint32_t kPagesInPart = 8192;
 constexpr uint32_t kSlotsInPart = 4096;
+// Cursors from here on count whole textures.
+constexpr uint64_t kFirstWholeCursor = uint64_t{1} << 32;
 
 // Of a page that has no room: the state by its most hopeful want, if any waits.
 std::optional<v1::PageState> WhyHeldBack(const Views& views, const PageRecord& page) {
@@ -41,6 +43,36 @@ void AddSlot(const Core& core, SlotId slot, uint32_t now_ms, v1::AtlasSlots& atl
   atlas.add_uses(static_cast<v1::AtlasSlots::Use>(core.pool()[slot].place));
   atlas.add_clients(client);
   atlas.add_ages_ms(age_ms);
+}
+
+const char* StateOf(const Wholes& wholes, WholeId id, const Wholes::Texture& texture) {
+  if (texture.resident) return texture.holders.empty() ? "cached" : "open";
+  return wholes.HasMemory(id) ? "loading" : "waiting";
+}
+
+v1::TextureList ListWholes(const Wholes& wholes, WholeId first) {
+  constexpr std::array kKindNames = {"2D", "cube", "array"};
+  v1::TextureList list;
+  for (auto next = wholes.textures().lower_bound(first); next != wholes.textures().end(); ++next) {
+    const auto& [id, texture] = *next;
+    if (list.whole_textures_size() == kTexturesInPart) {
+      list.set_next(kFirstWholeCursor + Raw(id));
+      break;
+    }
+    const WholePlan& plan = texture.request.key.plan;
+    v1::WholeTextureStatus& added = *list.add_whole_textures();
+    added.set_name(Printable(texture.request.name));
+    added.set_kind(kKindNames[Raw(plan.kind)]);
+    added.set_format(InfoOf(plan.format).name);
+    added.set_width(plan.width);
+    added.set_height(plan.height);
+    added.set_images(plan.images);
+    added.set_mips(plan.mips);
+    added.set_bytes(texture.request.bytes);
+    added.set_state(StateOf(wholes, id, texture));
+    added.set_holders(texture.holders.size());
+  }
+  return list;
 }
 
 }  // namespace
@@ -80,7 +112,10 @@ Result<v1::TextureStatus> DescribeTexture(const Inspected& daemon, TextureId tex
 }
 
 Result<v1::TextureList> ListTextures(const Inspected& daemon, const v1::TexturesRequest& request) {
+  if (request.cursor() >= kFirstWholeCursor)
+    return ListWholes(daemon.core.wholes(), WholeId{request.cursor() - kFirstWholeCursor});
   v1::TextureList list;
+  if (request.whole()) list.set_next(kFirstWholeCursor);
   for (uint32_t id = request.cursor(); id < daemon.core.ledger().texture_end(); ++id) {
     if (id - request.cursor() == kTexturesInPart) {
       list.set_next(id);

@@ -36,7 +36,7 @@ v1::Latency LatencyOf(const Latencies& latencies) {
 }
 
 uint64_t SavedBytes(const Core& core) {
-  uint64_t bytes = 0;
+  uint64_t bytes = core.wholes().figures().saved_bytes;
   for (const View* client : core.views().all())
     bytes += client->wanted_bytes - client->waiting_bytes - client->dormant_bytes;
   for (uint32_t shape = 0; shape < core.pool().shape_count(); ++shape) {
@@ -58,7 +58,8 @@ void AddClients(const Inspected& daemon, LabelBook& labels, v1::DaemonStatus& st
     added.set_textures(client.session->texture_count());
     added.set_wanted_pages(view.want_count);
     added.set_wanted_bytes(view.wanted_bytes);
-    added.set_charged_bytes(view.paid_bytes);
+    added.set_charged_bytes(view.paid_bytes + view.whole_share);
+    added.set_whole_texture_bytes(view.whole_bytes);
     added.set_waiting_bytes(view.waiting_bytes);
     added.set_mip_bias(MipBiasOf(client.id, daemon.core));
     added.set_hits(view.hits);
@@ -96,6 +97,17 @@ void AddAtlases(const Inspected& daemon, v1::DaemonStatus& status) {
   }
 }
 
+void AddWholes(const Wholes::Figures& figures, v1::DaemonStatus& status) {
+  status.set_whole_textures(figures.textures);
+  status.set_whole_texture_bytes(figures.bytes);
+  status.set_whole_cached_bytes(figures.cached_bytes);
+  status.set_whole_blocks(figures.blocks);
+  status.set_whole_block_bytes(figures.block_bytes);
+  status.set_whole_hits(figures.hits);
+  status.set_whole_uploads(figures.uploads);
+  status.set_whole_evictions(figures.evictions);
+}
+
 }  // namespace
 
 void LabelBook::Add(const std::string& label, const View& client) {
@@ -125,8 +137,9 @@ v1::DaemonStatus StatusOf(const Inspected& daemon, LabelBook labels) {
   status.set_policy(daemon.config.policy);
   status.set_pid(getpid());
   status.set_uptime_seconds(std::chrono::duration<double>(Clock::now() - daemon.started).count());
-  status.set_budget_bytes(daemon.core.atlases().budget());
-  status.set_pool_bytes(daemon.core.atlases().allocated());
+  status.set_budget_bytes(daemon.core.atlases().total());
+  status.set_pool_bytes(daemon.core.atlases().allocated() +
+                        daemon.core.wholes().figures().block_bytes);
   status.set_staging_bytes(daemon.staging_bytes());
   status.set_resident_pages(daemon.core.ledger().resident_pages());
   status.set_textures(daemon.catalog.size());
@@ -145,6 +158,7 @@ v1::DaemonStatus StatusOf(const Inspected& daemon, LabelBook labels) {
   status.set_saved_bytes(SavedBytes(daemon.core));
   AddClients(daemon, labels, status);
   AddAtlases(daemon, status);
+  AddWholes(daemon.core.wholes().figures(), status);
   for (const Holder& holder : daemon.clients.EarlierHolders()) {
     if (holder.bytes == 0) continue;
     v1::EarlierHolder& added = *status.add_earlier_holders();

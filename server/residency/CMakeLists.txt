@@ -2,6 +2,7 @@ add_library(tessera_residency STATIC
   admission.cc
   atlas_budget.cc
   atlas_sizes.cc
+  block_gaps.cc
   core.cc
   eviction_policy.cc
   exact_queue.cc
@@ -16,7 +17,8 @@ add_library(tessera_residency STATIC
   repacker.cc
   slot_pool.cc
   victims.cc
-  views.cc)
+  views.cc
+  wholes.cc)
 # A page passes through all of these, in calls too short to be worth making.
 set_source_files_properties(
   admission.cc core.cc fills.cc ledger.cc slot_pool.cc views.cc PROPERTIES UNITY_GROUP hot)

@@ -221,7 +221,8 @@ Admission::Victim Admission::FindVictim(const Bid& bid, ShapeId shape) {
 bool Admission::InCooldown(const Bid& bid, const View& owner, WantId want) {
   const PageRecord& page = ledger_.page(views_.want(want).page);
   const bool modest =
-      static_cast<double>(bid.client.wanted_bytes) / bid.client.weight < owner.Load();
+      static_cast<double>(bid.client.wanted_bytes + bid.client.whole_share) / bid.client.weight <
+      owner.Load();
   if (modest || !page.resident() || views_.want(want).idle()) return false;
   const std::chrono::milliseconds age(static_cast<uint32_t>(now_ / 1ms) - page.committed_ms);
   if (age >= cooldown_) return false;

@@ -32,6 +32,25 @@ void AtlasBudget::AddShape(ShapeId shape, AtlasSizes sizes) {
   sizes_[Raw(shape)] = std::move(sizes);
 }
 
+void AtlasBudget::SetTotal(uint64_t total) {
+  total_ = total;
+  SetBudget(total_ - loan_);
+}
+
+void AtlasBudget::SetLoan(uint64_t bytes) {
+  loan_ = bytes;
+  SettleLoan();
+}
+
+void AtlasBudget::SettleLoan() {
+  if (!loan_is_settled() && Fits(views_.slots(Promise::kGuaranteed))) SetBudget(total_ - loan_);
+}
+
+bool AtlasBudget::CanLendAtOnce(uint64_t more_bytes) const {
+  return allocated_ + loan_ + more_bytes <= total_ &&
+         TotalFor(views_.slots(Promise::kGuaranteed), loan_ + more_bytes) <= total_;
+}
+
 void AtlasBudget::SetBudget(uint64_t budget) {
   before_cut_ = allocated_ > budget ? std::max(before_cut_, budget_) : 0;
   budget_ = budget;

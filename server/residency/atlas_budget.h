@@ -32,29 +32,46 @@ struct AtlasOrders {
 // Shares one byte budget among the shapes, an atlas at a time. docs/architecture.md explains the
 // sizes. An atlas counts from its creation until it is destroyed, and none is created beyond the
 // budget; but while the pool shrinks to a lower one, it may still grow within the old one, to give
-// pages somewhere to move.
+// pages somewhere to move. Whole textures take a loan from the daemon's total budget, which to the
+// atlases is such a cut.
 class AtlasBudget {
  public:
   // No atlas is larger than this part of the budget, unless it is of the smallest size.
   static constexpr uint64_t kAtlasesInBudget = 16;
   static constexpr uint32_t kHeadroomsInShape = 16;
 
-  AtlasBudget(SlotPool& pool, Ledger& ledger, Views& views, const Time& now, uint64_t budget)
-      : pool_(pool), ledger_(ledger), views_(views), now_(now), budget_(budget) {}
+  AtlasBudget(SlotPool& pool, Ledger& ledger, Views& views, const Time& now, uint64_t total)
+      : pool_(pool), ledger_(ledger), views_(views), now_(now), total_(total), budget_(total) {}
 
   void AddShape(ShapeId shape, AtlasSizes sizes);
   const AtlasSizes& sizes(ShapeId shape) const { return sizes_[Raw(shape)]; }
 
+  uint64_t total() const { return total_; }
   uint64_t budget() const { return budget_; }
   uint64_t allocated() const { return allocated_; }
   // What cannot be freed at once goes as pages are displaced or moved.
-  void SetBudget(uint64_t budget);
+  void SetTotal(uint64_t total);
   // The least budget in which so many slots can be guaranteed, whatever atlases there are now.
   // Every larger one is enough too. UINT64_MAX if none is.
   uint64_t BudgetFor(const SlotCounts& slots) const;
-  bool Fits(const SlotCounts& slots) const { return BudgetFor(slots) <= budget_; }
+  // The least total, with so many bytes of whole textures.
+  uint64_t TotalFor(const SlotCounts& slots, uint64_t whole_bytes) const {
+    return std::min(BudgetFor(slots), UINT64_MAX - whole_bytes) + whole_bytes;
+  }
+  uint64_t TotalFor(const SlotCounts& slots) const { return TotalFor(slots, loan_); }
+  bool Fits(const SlotCounts& slots) const { return TotalFor(slots) <= total_; }
   // The size of the atlases that BudgetFor() counts with.
   uint64_t CountedAtlasBytes(const SlotCounts& slots) const;
+
+  // ---- The loan ----
+
+  uint64_t loan() const { return loan_; }
+  // New guarantees have to fit beside it at once. The budget follows when all of them do.
+  void SetLoan(uint64_t bytes);
+  void SettleLoan();
+  bool loan_is_settled() const { return budget_ == total_ - loan_; }
+  bool has_made_way() const { return loan_is_settled() && allocated_ <= budget_; }
+  bool CanLendAtOnce(uint64_t more_bytes) const;
 
   // ---- Growing ----
 
@@ -156,6 +173,7 @@ class AtlasBudget {
 
   uint64_t Limit() const { return now_ < ceiling_ends_ ? std::min(budget_, ceiling_) : budget_; }
   static uint64_t Left(uint64_t most, uint64_t used) { return most - std::min(most, used); }
+  void SetBudget(uint64_t budget);
   bool AddNext(ShapeId shape, uint32_t demand);
   uint64_t PartOf(uint64_t room, ShapeId shape) const;
   uint64_t MostSlack(ShapeId shape) const;
@@ -171,6 +189,8 @@ class AtlasBudget {
   std::vector<AtlasSizes> sizes_;
   AtlasOrders orders_;
 
+  uint64_t total_;
+  uint64_t loan_ = 0;
   uint64_t budget_;
   uint64_t allocated_ = 0;
   uint64_t leaving_ = 0;     // In atlases that are draining or retired, and not stuck.

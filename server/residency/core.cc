@@ -118,6 +118,7 @@ void Core::Disconnect(ClientId client) {
   std::ranges::sort(bindings);
   exact_.Forget(client);
   guarantees_.Forget(client);
+  wholes_.ForgetClient(client);
   for (const BindingId binding : bindings) Unbind(binding);
 }
 
@@ -240,7 +241,7 @@ Status Core::Acknowledge(ClientId client, uint64_t batch) {
 
 Status Core::SetBudget(uint64_t budget) {
   RETURN_IF_ERROR(guarantees_.CheckBudget(budget));
-  atlases_.SetBudget(budget);
+  atlases_.SetTotal(budget);
   admission_.OnDemandChanged();
   exact_.OnBudgetChanged();
   return OkStatus();
@@ -290,14 +291,20 @@ void Core::Schedule(Actions& actions) {
     // Whoever waits would only have them made again.
     if (!under_pressure()) atlases_.DrainUnused();
   }
+  if (std::exchange(loan_seen_, atlases_.loan()) != atlases_.loan()) {
+    admission_.OnDemandChanged();
+    exact_.OnBudgetChanged();
+  }
   atlases_.Rebalance();
   exact_.Run([this](ClientId client) { return under_pressure(client); });
+  atlases_.SettleLoan();
   repacker_.Run();
   atlases_.FinishDraining();
   do {
     admission_.Run();
   } while (!fills_.Start(actions.fills));
   atlases_.FinishDraining();
+  wholes_.Schedule(actions.blocks);
   atlases_.TakeOrders(actions.atlases);
 }
 
@@ -308,7 +315,7 @@ std::optional<Time> Core::NextDeadline() const {
   std::optional<Time> next;
   for (const std::optional<Time> time :
        {atlases_.NextDeadline(waiting), admission_.NextDeadline(), fills_.NextDeadline(waiting),
-        exact_.NextDeadline(waiting), guarantees_.NextDeadline(),
+        exact_.NextDeadline(waiting), guarantees_.NextDeadline(), wholes_.NextDeadline(),
         atlases_.allocated() > 0 ? idle_at_ : std::nullopt}) {
     if (time && (!next || *time < *next)) next = time;
   }
@@ -316,7 +323,7 @@ std::optional<Time> Core::NextDeadline() const {
 }
 
 bool Core::under_pressure(std::optional<ClientId> except) const {
-  return atlases_.allocated() > atlases_.budget() || guarantees_.any_pin_deferred() ||
+  return !atlases_.has_made_way() || guarantees_.any_pin_deferred() ||
          std::ranges::any_of(views_.all(), [&](const View* client) {
            return client->id != except &&
                   (client->waiting_bytes > 0 || fills_.short_of_slots(client->id) ||

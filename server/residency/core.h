@@ -14,6 +14,7 @@
 #include "server/residency/exact_queue.h"
 #include "server/residency/fills.h"
 #include "server/residency/repacker.h"
+#include "server/residency/wholes.h"
 
 namespace tessera {
 
@@ -21,11 +22,13 @@ struct CoreOptions {
   uint64_t budget = 0;
   // Under pressure, a page is not displaced for this long after it arrived.
   Time cooldown = std::chrono::milliseconds(500);
-  // Atlases that no view uses are given back after this long without a request.
+  // Atlases that no view uses, and cached whole textures, are given back after this long without a
+  // request.
   Time idle_time = std::chrono::seconds(30);
   // How far the reads for one client may run ahead. What waits behind can still be cancelled.
   uint64_t client_window_bytes = 48 << 20;
-  uint32_t max_wants = kMaxPagesInView;  // For each client.
+  uint32_t max_wants = kMaxPagesInView;   // For each client.
+  uint64_t allocation_granule = 2 << 20;  // What the driver pads exported memory to.
 };
 
 struct SourceOptions {
@@ -35,6 +38,7 @@ struct SourceOptions {
 
 // What Schedule() asks for, in this order.
 struct Actions {
+  BlockOrders blocks;
   AtlasOrders atlases;
   std::vector<Fill> fills;
 };
@@ -96,6 +100,11 @@ class Core {
   Status RequestExact(ClientId client, ExactKind kind, uint64_t id,
                       std::span<const WirePage> pages);
   Status Acknowledge(ClientId client, uint64_t batch);
+
+  // ---- Whole textures ----
+
+  Wholes& wholes() { return wholes_; }
+  const Wholes& wholes() const { return wholes_; }
 
   // ---- The device ----
 
@@ -166,9 +175,12 @@ class Core {
   Guarantees guarantees_{ledger_, views_, atlases_, now_};
   ExactQueue exact_{ledger_, views_, atlases_, guarantees_, now_};
   Fills fills_{pool_, ledger_, views_, atlases_, now_, options_.client_window_bytes};
+  Wholes wholes_{
+      {options_.idle_time, options_.allocation_granule}, views_, atlases_, guarantees_, now_};
 
   std::vector<bool> released_;  // By texture.
   std::optional<Time> idle_at_;
+  uint64_t loan_seen_ = 0;
 };
 
 // Tells the core of the shapes that are new to it. Fails if the device cannot make one.

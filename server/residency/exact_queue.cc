@@ -142,7 +142,7 @@ bool ExactQueue::MayPass(const Ticket& later, const Ticket& blocked) const {
 void ExactQueue::AdmitQueued() {
   look_again_at_.reset();
   Room room = Room::kNow;
-  if (guarantees_.any_pin_deferred()) {
+  if (guarantees_.any_pin_deferred() || !atlases_.loan_is_settled()) {
     const std::vector<BoundPage> pins = guarantees_.DeferredPins();
     room = MakeRoom(pins, nullptr,
                     [&] { return atlases_.Fits(views_.SlotsWith(pins, Promise::kGuaranteed)); });
@@ -340,7 +340,7 @@ std::optional<ExactWait> ExactQueue::WaitOf(ClientId client) const {
                  ? any.place < ticket->place
                  : any.kind == ExactKind::kFrame && any.state == State::kAdmitted;
     };
-    if ((ticket->blocked_by_holds && other->pinned_bytes > 0) ||
+    if ((ticket->blocked_by_holds && other->pinned_bytes + other->whole_bytes > 0) ||
         (theirs != clients_.end() && std::ranges::any_of(theirs->second.tickets, in_the_way)))
       wait.holders.push_back(other->id);
   }

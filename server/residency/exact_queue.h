@@ -26,7 +26,7 @@ struct ExactAnswer {
 // Why an exact set or frame has no answer yet.
 struct ExactWait {
   enum class Cause : uint8_t {
-    kHolds,   // It does not fit beside the pins and exact sets of `holders`.
+    kHolds,   // It does not fit beside the pins, exact sets and whole textures of `holders`.
     kTurn,    // The exact frames of `holders` go first.
     kSource,  // `page` does not come from its source.
     kReads,   // It has waited a while, and `page` is still being read or produced.
@@ -64,8 +64,8 @@ class ExactQueue {
   void OnBudgetChanged();
   void OnPin() { changed_ = true; }
 
-  // Admits deferred pins, and then what has waited longest. `others_wait` tells whether any client
-  // but the given one waits for room.
+  // Makes room for deferred pins and new whole textures, and then admits what has waited longest.
+  // `others_wait` tells whether any client but the given one waits for room.
   void Run(absl::FunctionRef<bool(ClientId)> others_wait);
   std::optional<Time> NextDeadline(bool anyone_waits) const;
 

@@ -48,7 +48,7 @@ std::vector<BoundPage> Guarantees::TailOf(BindingId binding) const {
 Status Guarantees::CheckFit(const char* what, std::span<const BoundPage> pages, uint64_t own_bytes,
                             double cap, uint64_t needed, uint64_t advised) const {
   for (const BoundPage& page : pages) own_bytes += ledger_.BytesOf(page.key);
-  const uint64_t budget = atlases_.budget();
+  const uint64_t budget = atlases_.total();
   const auto limit = static_cast<uint64_t>(cap * static_cast<double>(budget));
   if (needed <= budget && own_bytes <= limit) return OkStatus();
 
@@ -70,7 +70,7 @@ Status Guarantees::KeepTail(BindingId binding) {
   const std::vector<BoundPage> pages = TailOf(binding);
   if (pages.empty()) return OkStatus();
   const View& client = *views_.binding(binding).view;
-  const uint64_t needed = atlases_.BudgetFor(views_.SlotsWith(pages, Promise::kPermanent));
+  const uint64_t needed = atlases_.TotalFor(views_.SlotsWith(pages, Promise::kPermanent));
   RETURN_IF_ERROR(CheckFit("the mip tail's pages", pages, client.tail_bytes,
                            CapsOf(client.id).tails, needed, needed));
   if (!Keep(pages, kInTail).empty()) Defer(binding);
@@ -82,8 +82,8 @@ Status Guarantees::Pin(ClientId client, std::vector<BoundPage> pages) {
                 [&](const BoundPage& page) { return (views_.ReasonsFor(page) & kPinned) != 0; });
   if (pages.empty()) return OkStatus();
   // An exact set may be held for good, and an accepted pin must not wait for that.
-  const uint64_t needed = std::max(atlases_.BudgetFor(views_.SlotsWith(pages, Promise::kPermanent)),
-                                   atlases_.BudgetFor(views_.SlotsWith(pages, Promise::kHeld)));
+  const uint64_t needed = std::max(atlases_.TotalFor(views_.SlotsWith(pages, Promise::kPermanent)),
+                                   atlases_.TotalFor(views_.SlotsWith(pages, Promise::kHeld)));
   RETURN_IF_ERROR(CheckFit("the pinned pages", pages, views_.view(client).pinned_bytes,
                            CapsOf(client).pins, needed, needed));
   for (const BoundPage& page : Keep(pages, kPinned)) deferred_pins_[page.binding].push_back(page);
@@ -118,20 +118,31 @@ Status Guarantees::CheckExact(ClientId client, std::span<const BoundPage> pages)
   }
   const auto check = [&](uint64_t advised) {
     return CheckFit("the exact frame's pages", pages, 0, CapsOf(client).exact,
-                    atlases_.BudgetFor(own), advised);
+                    atlases_.TotalFor(own, views_.view(client).whole_bytes), advised);
   };
   return check(0).ok() ? OkStatus()
-                       : check(atlases_.BudgetFor(views_.SlotsWith(pages, Promise::kPermanent)));
+                       : check(atlases_.TotalFor(views_.SlotsWith(pages, Promise::kPermanent)));
+}
+
+uint64_t Guarantees::TotalForHolds(uint64_t loan) const {
+  return std::max(atlases_.TotalFor(views_.slots(Promise::kHeld), loan),
+                  atlases_.TotalFor(views_.slots(Promise::kPermanent), loan));
+}
+
+Status Guarantees::CheckWhole(ClientId client, uint64_t texture_bytes, uint64_t block_bytes) const {
+  const uint64_t needed = TotalForHolds(atlases_.loan() + block_bytes);
+  return CheckFit("the whole textures", {}, views_.view(client).whole_bytes + texture_bytes,
+                  CapsOf(client).wholes, needed, needed);
 }
 
 Status Guarantees::CheckBudget(uint64_t budget) const {
   uint64_t needed = 0;
   for (const Promise promise : {Promise::kGuaranteed, Promise::kHeld, Promise::kPermanent})
-    needed = std::max(needed, atlases_.BudgetFor(views_.slots(promise)));
+    needed = std::max(needed, atlases_.TotalFor(views_.slots(promise)));
   if (needed <= budget) return OkStatus();
-  return ResourceExhaustedError(
-      absl::StrFormat("a budget of %s is too small: tails, pins and exact sets need %s",
-                      FormatByteSize(budget), Exactly(needed)));
+  return ResourceExhaustedError(absl::StrFormat(
+      "a budget of %s is too small: %stails, pins and exact sets need %s", FormatByteSize(budget),
+      atlases_.loan() > 0 ? "whole textures, " : "", Exactly(needed)));
 }
 
 std::vector<BoundPage> Guarantees::DeferredPins() {

@@ -20,6 +20,7 @@ struct GuaranteeCaps {
   double tails = 0.5;
   double pins = 0.5;
   double exact = 1;
+  double wholes = 1;
 };
 
 // Mip tails and pins, and the check by which any guarantee is accepted. A request fits whole, or is
@@ -41,6 +42,10 @@ class Guarantees {
   Status Pin(ClientId client, std::vector<BoundPage> pages);
   // Whether an exact set or frame could be had once others have let go of theirs.
   Status CheckExact(ClientId client, std::span<const BoundPage> pages) const;
+  // Whether the client could have a whole texture, for which the loan grows by `block_bytes`.
+  Status CheckWhole(ClientId client, uint64_t texture_bytes, uint64_t block_bytes) const;
+  // By how much the loan could grow, once exact frames have let go.
+  uint64_t RoomForWholes() const { return atlases_.total() - TotalForHolds(atlases_.loan()); }
   Status CheckBudget(uint64_t budget) const;
 
   bool any_pin_deferred() const { return !deferred_pins_.empty(); }
@@ -58,6 +63,7 @@ class Guarantees {
  private:
   std::vector<BoundPage> TailOf(BindingId binding) const;
   GuaranteeCaps CapsOf(ClientId client) const;
+  uint64_t TotalForHolds(uint64_t loan) const;
   Status CheckFit(const char* what, std::span<const BoundPage> pages, uint64_t own_bytes,
                   double cap, uint64_t needed, uint64_t advised) const;
   // Returns the pages that had to be deferred.

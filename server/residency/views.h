@@ -60,6 +60,8 @@ struct ViewFigures {
   uint64_t paid_bytes = 0;
   uint64_t tail_bytes = 0;
   uint64_t pinned_bytes = 0;
+  uint64_t whole_bytes = 0;  // Of the whole textures that it has open.
+  uint64_t whole_share = 0;  // Its part of those, which it pays beside `paid_bytes`.
   uint64_t hits = 0;
   uint64_t misses = 0;
   Latencies latencies;
@@ -88,7 +90,8 @@ struct View : ViewFigures {
 
   // Its part of the pool, for comparing with others'.
   double Load(int64_t more_bytes = 0) const {
-    return (static_cast<double>(paid_bytes) + static_cast<double>(more_bytes)) / weight;
+    return (static_cast<double>(paid_bytes + whole_share) + static_cast<double>(more_bytes)) /
+           weight;
   }
   // How many mips coarser than it asks for the client may be seeing, for want of room.
   uint32_t Bias() const {
@@ -115,6 +118,10 @@ class Views {
   // It must have no bindings, and no frame of it may see a slot any more.
   void RemoveClient(ClientId client);
   void SetWeight(ClientId client, double weight) { views_[client]->weight = weight; }
+  void SetWholeBytes(ClientId client, uint64_t bytes, uint64_t share) {
+    views_[client]->whole_bytes = bytes;
+    views_[client]->whole_share = share;
+  }
   const View& view(ClientId client) const { return *views_[client]; }
   const std::vector<const View*>& all() const { return all_; }
 

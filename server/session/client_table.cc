@@ -147,6 +147,8 @@ Status ClientTable::Revoke(ConnectedClient& client) {
 
 void ClientTable::Remove(ConnectedClient& client) {
   if (client.has_slots()) services_.core.RemoveClient(client.id);
+  services_.core.wholes().RemoveHolder(client.side->holder());
+  changed_core_ = true;
   loop_.Unwatch(client.side->fd());
   holder_files_.Withdraw(client.side->lease().stamp);
   clients_.remove_if([&client](const ConnectedClient& any) { return &any == &client; });

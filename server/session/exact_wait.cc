@@ -45,7 +45,13 @@ std::string DescribeWait(ClientId client, const ExactWait& wait, const Core& cor
                          [&](ClientId holder) { return clients.NameOf(holder); });
   switch (wait.cause) {
     case ExactWait::Cause::kHolds:
-      return "does not fit beside the pins or exact sets of " + Listed(names);
+      if (core.atlases().loan() == 0)
+        return "does not fit beside the pins or exact sets of " + Listed(names);
+      for (const ConnectedClient& other : clients.clients()) {
+        if (!other.session && core.wholes().BytesOf(other.side->holder()) > 0)
+          names.push_back(other.side->Describe());
+      }
+      return "does not fit beside the whole textures, pins or exact sets of " + Listed(names);
     case ExactWait::Cause::kTurn:
       return "waits for its turn behind " + Listed(names);
     case ExactWait::Cause::kSource: {

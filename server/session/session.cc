@@ -71,6 +71,12 @@ Status Session::Handle(const v1::Command& command) {
       return textures_.Close(TextureHandle{command.close_texture()});
     case v1::Command::kInvalidate:
       return textures_.Invalidate(command.invalidate());
+    case v1::Command::kOpenWhole:
+      return wholes_.Open(command.open_whole());
+    case v1::Command::kSupplyWhole:
+      return wholes_.Supply(command.supply_whole());
+    case v1::Command::kCloseWhole:
+      return wholes_.Close(command.close_whole());
     case v1::Command::kChangeView:
       return ChangeView(command.change_view());
     case v1::Command::kPrefetch:

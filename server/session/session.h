@@ -11,6 +11,7 @@
 
 #include "server/session/session_stream.h"
 #include "server/session/session_textures.h"
+#include "server/session/session_wholes.h"
 
 namespace tessera {
 
@@ -32,7 +33,8 @@ class Session {
         side_(side),
         client_(client),
         describe_wait_(std::move(describe_wait)),
-        textures_(services, side, client, outgoing_) {}
+        textures_(services, side, client, outgoing_),
+        wholes_(services, side, client, outgoing_) {}
   Session(const Session&) = delete;
   ~Session() { services_.core.Disconnect(client_); }
 
@@ -89,6 +91,7 @@ class Session {
   const std::function<std::string()> describe_wait_;
   v1::DaemonMessage outgoing_;
   SessionTextures textures_;
+  SessionWholes wholes_;
   DeltaBatch batch_;
   uint32_t bias_sent_ = 0;
   std::optional<std::pair<v1::ClientMessage, int>> held_back_;  // With its next command.

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "server/config/config.h"
+#include "server/fill/whole_uploads.h"
 #include "server/inspect/trace_recorder.h"
 #include "server/session/side_connection.h"
 #include "server/sources/catalog.h"
@@ -18,6 +19,7 @@ struct SessionServices {
   const Config& config;
   Core& core;
   Catalog& catalog;
+  WholeUploads& whole_uploads;
   // Within the staging budget.
   std::function<Result<std::unique_ptr<Producer>>()> make_producer;
   TraceRecorder* recorder = nullptr;

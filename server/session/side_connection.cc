@@ -85,9 +85,19 @@ Status SideConnection::Answer(const v1::SideMessage& message, std::shared_ptr<Pa
         return FailedPreconditionError("staging was requested by a client that produces nothing");
       grant.set_staging_bytes(producer_->staging().size());
       return Send(grant, Duplicate(producer_->staging().fd()));
-    case v1::SideMessage::kRequestBadge:
+    case v1::SideMessage::kRequestBadge: {
       grant.set_badge(true);
-      return Send(grant, services_.holder_files.Issue(lease_.stamp));
+      Result<UniqueFd> badge = services_.holder_files.Issue(lease_.stamp);
+      UpdateHolderFile();
+      return Send(grant, std::move(badge));
+    }
+    case v1::SideMessage::kRequestBlock:
+    case v1::SideMessage::kRequestWholeStaging: {
+      if (!grant_for_whole)
+        return FailedPreconditionError("a whole texture was asked for outside a session");
+      ASSIGN_OR_RETURN(SideChannel::Packet packet, grant_for_whole(message));
+      return Send(std::move(packet.message), std::move(packet.fd));
+    }
     default:
       return InvalidArgumentError("a packet on the side socket is not one that a client may send");
   }
@@ -118,8 +128,15 @@ void SideConnection::ReleaseAtlas(uint32_t id) {
   UpdateHolderFile();
 }
 
+// The figure is rounded up, so that the file is not written for each of thousands of textures.
+void SideConnection::SetWholeBytes(uint64_t bytes) {
+  if (bytes <= whole_bytes_ && whole_bytes_ <= bytes + bytes / 16) return;
+  whole_bytes_ = bytes + bytes / 32;
+  UpdateHolderFile();
+}
+
 void SideConnection::UpdateHolderFile() const {
-  Holder holder{Describe()};
+  Holder holder{Describe(), whole_bytes_};
   for (uint32_t id = 0; id < kMaxAtlases; ++id) {
     if (imports_[id]) holder.bytes += services_.pool.atlas(AtlasId{id}).bytes;
   }

@@ -56,6 +56,12 @@ class SideConnection {
   const std::bitset<kMaxAtlases>& imports() const { return imports_; }
   void ReleaseAtlas(uint32_t id);
 
+  HolderId holder() const { return HolderId{lease_.stamp}; }
+  // For its badge.
+  void SetWholeBytes(uint64_t bytes);
+  // Answers the requests that concern whole textures. Set during the session.
+  std::function<Result<SideChannel::Packet>(const v1::SideMessage&)> grant_for_whole;
+
   // Null until the client has created a texture.
   Producer* producer() const { return producer_.get(); }
   void SetProducer(std::unique_ptr<Producer> producer) { producer_ = std::move(producer); }
@@ -85,6 +91,7 @@ class SideConnection {
   std::optional<SideChannel::Packet> unsent_;
   absl::flat_hash_map<uint64_t, std::shared_ptr<PassedFile>> files_;
   std::bitset<kMaxAtlases> imports_;
+  uint64_t whole_bytes_ = 0;
   std::unique_ptr<Producer> producer_;
 };
 

@@ -5,6 +5,7 @@
 
 #include "client/runtime/wire/command_writer.h"
 #include "client/runtime/wire/decode.h"
+#include "client/runtime/wire/fields.h"
 #include "tests/support/must.h"
 #include "tests/support/status.h"
 
@@ -60,6 +61,12 @@ TEST(Wire, EveryCommandIsWhatTheProtoFileSays) {
   writer.ReleaseAtlas(0);
   writer.Ping(15);
   writer.Pong();
+  writer.OpenWhole(16, {{{WholeKind::kCube, Format::kRgba8, 17, 18, 19, 20}, {21, 22}, {23, 24}, 3},
+                        WholeMemory::kBlock,
+                        "sky"});
+  writer.SupplyWhole(16, field::supply_whole::kPrepared, 0);
+  writer.SupplyWhole(16, field::supply_whole::kStaged, 25);
+  writer.CloseWhole(16);
 
   auto expected = FromText<v1::ClientMessage>(R"(
     commands { hello { token: "token" label: "a\\x01" } }
@@ -79,7 +86,13 @@ TEST(Wire, EveryCommandIsWhatTheProtoFileSays) {
     commands { invalidate { texture: 14 mip: 1 x0: 2 y0: 3 x1: 4 y1: 5 } }
     commands { release_atlas: 0 }
     commands { ping: 15 }
-    commands { pong: true })");
+    commands { pong: true }
+    commands { open_whole { whole: 16 memory: SHARED_BLOCK name: "sky"
+                            key { kind: 1 format: 1 width: 17 height: 18 images: 19 mips: 20
+                                  hashes: [21, 22, 23, 24] channels: 3 } } }
+    commands { supply_whole { whole: 16 prepared: false } }
+    commands { supply_whole { whole: 16 staged: 25 } }
+    commands { close_whole: 16 })");
   const std::vector<std::byte> header_bytes = header.Serialize();
   expected.mutable_commands(1)->mutable_open_file()->set_header(header_bytes.data(),
                                                                 header_bytes.size());
@@ -114,6 +127,8 @@ std::string EveryKindOfAnswer() {
     notices { pong: 7 }
     notices { ping: true }
     notices { exact_wait: "waits" }
+    notices { whole { whole: 21 resident { block: 22 offset: 23 dedicated: true } } }
+    notices { whole { part { first_byte: 24 bytes: 25 staging: 26 offset: 27 } } }
     batch { number: 8 needs_acknowledgement: true unmapped: [9] mapped: [10] requests: [11]
             slots: [12, 13] generations: [14, 15] hashes: [16, 17, 18, 19] layer_counts: "\2" }
     exact_answers { id: 20 refusal { code: 15 message: "damaged" } }
@@ -140,6 +155,9 @@ TEST(Wire, EveryAnswerIsReadAsTheProtoFileSays) {
   EXPECT_THAT(message.pongs, ElementsAre(7));
   EXPECT_TRUE(message.ping);
   EXPECT_EQ(message.exact_wait, "waits");
+  EXPECT_EQ(message.wholes.at(0).whole, 21);
+  EXPECT_THAT(std::get<WholePlace>(message.wholes.at(0).says), testing::FieldsAre(22, 23, true));
+  EXPECT_THAT(std::get<WholePart>(message.wholes.at(1).says), testing::FieldsAre(24, 25, 26, 27));
   const ReceivedBatch batch = message.batch.value_or(ReceivedBatch());
   EXPECT_EQ(batch.number, 8);
   EXPECT_TRUE(batch.needs_acknowledgement);

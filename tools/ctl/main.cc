@@ -96,7 +96,7 @@ class Ctl {
 
   void AddTextures() {
     On(root_.AddSubcommand("textures", "List the open textures"),
-       [this](Daemon daemon) { return Show(daemon.ListTextures(), TexturesText); });
+       [this](Daemon daemon) { return Show(daemon.ListTextures(true), TexturesText); });
   }
 
   void AddWhy() {

@@ -45,7 +45,7 @@ void AddDaemon(const v1::DaemonStatus& status, Families& out) {
       1, {{"version", status.version()}, {"device", status.device()}, {"policy", status.policy()}});
   out.Single("uptime_seconds", "Since the daemon started.", status.uptime_seconds());
   out.Single("budget_bytes", "The limit for the pool.", status.budget_bytes());
-  out.Single("pool_bytes", "GPU memory in atlases.", status.pool_bytes());
+  out.Single("pool_bytes", "GPU memory in atlases and whole textures.", status.pool_bytes());
   out.Single("staging_bytes", "Staging memory.", status.staging_bytes());
   out.Single("saved_bytes", "Pool memory that sharing saves.", status.saved_bytes());
   out.Single("resident_pages", "Pages in the pool.", status.resident_pages());
@@ -72,6 +72,18 @@ void AddDaemon(const v1::DaemonStatus& status, Families& out) {
     out.Add(bytes, {{"format", key.first}, {"state", key.second}});
 }
 
+void AddWholeTextures(const v1::DaemonStatus& status, Families& out) {
+  out.Single("whole_textures", "Resident whole textures.", status.whole_textures());
+  out.Single("whole_texture_bytes", "Their GPU memory.", status.whole_texture_bytes());
+  out.Single("whole_cached_bytes", "That of those that nobody has open.",
+             status.whole_cached_bytes());
+  out.Single("whole_blocks", "The allocations that they lie in.", status.whole_blocks());
+  out.Single("whole_block_bytes", "The size of those.", status.whole_block_bytes());
+  out.Single("whole_hits_total", "Openings that needed no upload.", status.whole_hits());
+  out.Single("whole_uploads_total", "Whole textures copied to the GPU.", status.whole_uploads());
+  out.Single("whole_evictions_total", "Cached ones that were given up.", status.whole_evictions());
+}
+
 void AddConnectedClients(const v1::DaemonStatus& status, Families& out) {
   const auto by_label = [&](const char* name, const char* help, auto fold) {
     std::map<std::string, double> values;
@@ -87,6 +99,8 @@ void AddConnectedClients(const v1::DaemonStatus& status, Families& out) {
            [](double sum, Client of) { return sum + of.wanted_bytes(); });
   by_label("client_charged_bytes", "Their share of the pool.",
            [](double sum, Client of) { return sum + of.charged_bytes(); });
+  by_label("client_whole_texture_bytes", "Whole textures that each has open, summed.",
+           [](double sum, Client of) { return sum + of.whole_texture_bytes(); });
   by_label("client_waiting_bytes", "Wanted pages held back for want of room.",
            [](double sum, Client of) { return sum + of.waiting_bytes(); });
   by_label("client_mip_bias", "The most mips of detail that one of them may lack.",
@@ -120,6 +134,7 @@ void AddLabelTotals(const v1::DaemonStatus& status, Families& out) {
 std::string MetricsText(const v1::DaemonStatus& status) {
   Families families;
   AddDaemon(status, families);
+  AddWholeTextures(status, families);
   AddConnectedClients(status, families);
   AddLabelTotals(status, families);
   return families.Text();

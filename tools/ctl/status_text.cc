@@ -49,6 +49,15 @@ std::string Summary(const v1::DaemonStatus& status) {
       status.displacements(), absl::StrJoin(results, ", ", absl::PairFormatter(" ")));
 }
 
+std::string WholeSummary(const v1::DaemonStatus& status) {
+  if (status.whole_uploads() == 0) return "";
+  return absl::StrFormat(
+      "Whole     %s of %s, %s of that cached; %d hits, %d uploads, %d evictions\n",
+      Counted(status.whole_textures(), "texture"), FormatByteSize(status.whole_texture_bytes()),
+      FormatByteSize(status.whole_cached_bytes()), status.whole_hits(), status.whole_uploads(),
+      status.whole_evictions());
+}
+
 std::string Rates(const v1::DaemonStatus& status, const v1::DaemonStatus& earlier) {
   const auto rate = [&](uint64_t (v1::DaemonStatus::*counter)() const) {
     return ((status.*counter)() - (earlier.*counter)()) /
@@ -104,8 +113,8 @@ std::string Formats(const v1::DaemonStatus& status) {
 
 std::string StatusText(const v1::DaemonStatus& status, const v1::DaemonStatus* earlier) {
   std::vector<std::string> parts = {
-      Summary(status) + (earlier != nullptr ? Rates(status, *earlier) : ""), "", Clients(status),
-      Formats(status)};
+      Summary(status) + WholeSummary(status) + (earlier != nullptr ? Rates(status, *earlier) : ""),
+      "", Clients(status), Formats(status)};
   for (const std::string& advice : status.advice()) parts[1] += "* " + advice + "\n";
   std::erase(parts, "");
   return absl::StrJoin(parts, "\n");

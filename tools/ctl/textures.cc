@@ -6,6 +6,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "common/base/byte_size.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "tools/ctl/table.h"
@@ -49,7 +50,18 @@ std::string TexturesText(const v1::TextureList& list) {
                     StrCat(texture.resident_pages()), StrCat(texture.pages()), texture.source(),
                     DisplayName(texture)});
   }
-  return rows.size() == 1 ? "No textures.\n" : FormatTable(rows);
+  std::vector<std::vector<std::string>> whole = {
+      {"WHOLE", "SIZE", "MIPS", "FORMAT", "MEMORY", "STATE", "CLIENTS", "NAME"}};
+  for (const v1::WholeTextureStatus& texture : list.whole_textures()) {
+    whole.push_back({texture.kind(),
+                     StrCat(texture.width(), " x ", texture.height(),
+                            texture.images() > 1 ? StrCat(" x ", texture.images()) : ""),
+                     StrCat(texture.mips()), texture.format(), FormatByteSize(texture.bytes()),
+                     texture.state(), StrCat(texture.holders()),
+                     texture.name().empty() ? "(unnamed)" : texture.name()});
+  }
+  if (whole.size() == 1) return rows.size() == 1 ? "No textures.\n" : FormatTable(rows);
+  return (rows.size() == 1 ? "" : FormatTable(rows) + "\n") + FormatTable(whole);
 }
 
 std::string ExplanationText(const v1::Explanation& explanation) {

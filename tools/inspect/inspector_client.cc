@@ -101,8 +101,10 @@ Result<v1::DaemonStatus> InspectorClient::Set(const v1::Settings& settings) cons
   return Call(channel_, &v1::Inspector::Stub::Set, settings);
 }
 
-Result<v1::TextureList> InspectorClient::ListTextures() const {
-  return CallForAllParts(channel_, &v1::Inspector::Stub::ListTextures, v1::TexturesRequest());
+Result<v1::TextureList> InspectorClient::ListTextures(bool with_whole) const {
+  v1::TexturesRequest request;
+  request.set_whole(with_whole);
+  return CallForAllParts(channel_, &v1::Inspector::Stub::ListTextures, request);
 }
 
 Result<v1::PageList> InspectorClient::ListPages(uint32_t texture) const {

@@ -25,7 +25,7 @@ class InspectorClient {
   Result<v1::DaemonStatus> Set(const v1::Settings& settings) const;
 
   // These two fetch every part.
-  Result<v1::TextureList> ListTextures() const;
+  Result<v1::TextureList> ListTextures(bool with_whole = false) const;
   Result<v1::PageList> ListPages(uint32_t texture) const;
   Result<v1::SlotList> ListSlots(uint32_t part) const;
   Result<v1::Explanation> Explain(uint32_t texture, double u, double v) const;

@@ -46,6 +46,17 @@ void WriteLayout(pbf_writer out, const TextureDesc& desc) {
   }
 }
 
+void WriteKey(pbf_writer out, const WholeKey& key) {
+  out.add_uint32(field::whole_key::kKind, Raw(key.plan.kind));
+  out.add_uint32(field::whole_key::kFormat, Raw(key.plan.format));
+  out.add_uint32(field::whole_key::kWidth, key.plan.width);
+  out.add_uint32(field::whole_key::kHeight, key.plan.height);
+  out.add_uint32(field::whole_key::kImages, key.plan.images);
+  out.add_uint32(field::whole_key::kMips, key.plan.mips);
+  AddArray<ContentHash>(out, field::whole_key::kHashes, std::array{key.content, key.recipe});
+  out.add_uint32(field::whole_key::kChannels, key.channels);
+}
+
 template <typename Write>
 std::string Encode(Write write) {
   std::string bytes;
@@ -177,6 +188,26 @@ void CommandWriter::Produced(const ProducedPages& produced) {
                              produced.failed.end());
   });
 }
+
+void CommandWriter::OpenWhole(uint64_t number, const WholeToOpen& whole) {
+  Add([&](pbf_writer& out) {
+    pbf_writer open(out, command::kOpenWhole);
+    open.add_uint64(field::open_whole::kWhole, number);
+    WriteKey({open, field::open_whole::kKey}, whole.key);
+    open.add_uint32(field::open_whole::kMemory, Raw(whole.memory));
+    AddName(open, field::open_whole::kName, whole.name);
+  });
+}
+
+void CommandWriter::SupplyWhole(uint64_t number, uint32_t step, uint64_t value) {
+  Add([&](pbf_writer& out) {
+    pbf_writer supply(out, command::kSupplyWhole);
+    supply.add_uint64(field::supply_whole::kWhole, number);
+    supply.add_uint64(step, value);
+  });
+}
+
+void CommandWriter::CloseWhole(uint64_t number) { AddNumber(command::kCloseWhole, number); }
 
 void CommandWriter::AddExact(uint64_t id, std::span<const WirePage> pages, bool frame) {
   Add([&](pbf_writer& out) {

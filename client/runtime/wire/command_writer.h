@@ -24,6 +24,10 @@ class CommandWriter final : public Commands {
   void Produced(const ProducedPages& produced);
   void ReleaseAtlas(uint32_t atlas);
   void Pong();
+  void OpenWhole(uint64_t number, const WholeToOpen& whole);
+  // `step` is from field::supply_whole.
+  void SupplyWhole(uint64_t number, uint32_t step, uint64_t value);
+  void CloseWhole(uint64_t number);
 
   void OpenFile(TextureHandle first, const PassedPageFile& file, const std::string& name) override;
   void CreateTexture(TextureHandle texture, const TextureDesc& desc, const std::string& name,

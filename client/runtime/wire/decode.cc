@@ -119,6 +119,40 @@ ProduceOrder ReadOrder(Fields in) {
   return order;
 }
 
+WholePlace ReadPlace(Fields in) {
+  WholePlace place;
+  while (const uint32_t tag = in.Next()) {
+    if (tag == field::whole_place::kBlock) place.block = in.Number();
+    if (tag == field::whole_place::kOffset) place.offset = in.Number();
+    if (tag == field::whole_place::kDedicated) place.dedicated = in.Number() != 0;
+  }
+  return place;
+}
+
+WholePart ReadPart(Fields in) {
+  WholePart part;
+  while (const uint32_t tag = in.Next()) {
+    if (tag == field::whole_part::kFirstByte) part.first_byte = in.Number();
+    if (tag == field::whole_part::kBytes) part.bytes = in.Number();
+    if (tag == field::whole_part::kStaging) part.staging = in.Number();
+    if (tag == field::whole_part::kOffset) part.offset = in.Number();
+  }
+  return part;
+}
+
+WholeNotice ReadWholeNotice(Fields in) {
+  WholeNotice notice;
+  while (const uint32_t tag = in.Next()) {
+    if (tag == field::whole_notice::kWhole) notice.whole = in.Number();
+    if (tag == field::whole_notice::kResident) notice.says = ReadPlace(in.Message());
+    if (tag == field::whole_notice::kRefusal) notice.says = ReadRefusal(in.Message());
+    if (tag == field::whole_notice::kPrepare) notice.says = PrepareWhole();
+    if (tag == field::whole_notice::kPart) notice.says = ReadPart(in.Message());
+    if (tag == field::whole_notice::kWait) notice.says = WholeWait{std::string(in.Bytes())};
+  }
+  return notice;
+}
+
 void ReadNotice(Fields in, DaemonMessage& into) {
   namespace notice = field::notice;
   while (const uint32_t tag = in.Next()) {
@@ -131,6 +165,7 @@ void ReadNotice(Fields in, DaemonMessage& into) {
     if (tag == notice::kPong) into.pongs.push_back(in.Number());
     if (tag == notice::kPing) into.ping = true;
     if (tag == notice::kExactWait) into.exact_wait = in.Bytes();
+    if (tag == notice::kWhole) into.wholes.push_back(ReadWholeNotice(in.Message()));
   }
 }
 
@@ -224,7 +259,7 @@ Result<DaemonMessage> DecodeDaemonMessage(std::string_view bytes) {
 }
 
 Status SidePacket::CheckFd() const {
-  if (memory.fd.valid()) return OkStatus();
+  if (memory.fd.valid() || declined) return OkStatus();
   return ResourceExhaustedError(
       "a file descriptor from the daemon did not arrive; this process may have too many open "
       "files");
@@ -238,6 +273,8 @@ Result<SidePacket> DecodeSidePacket(FdPacket packet) {
       if (tag == field::side_message::kAtlas) ReadAtlas(in.Message(), decoded);
       if (tag == field::side_message::kStagingBytes) decoded.memory.bytes = in.Number();
       if (tag == field::side_message::kEnded) decoded.ended = ReadRefusal(in.Message());
+      if (tag == field::side_message::kBlock) ReadMemory(in.Message(), decoded.memory);
+      if (tag == field::side_message::kDeclined) decoded.declined = ReadRefusal(in.Message());
     }
   } catch (const protozero::exception&) {
     return Malformed();

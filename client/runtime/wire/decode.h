@@ -23,13 +23,14 @@ struct Greeting {
 
 // A packet from the side socket. What it does not say is empty.
 struct SidePacket {
-  // Every packet but the last should have a descriptor.
+  // Every packet but the last, and one that declines, should have a descriptor.
   Status CheckFd() const;
 
   std::optional<Greeting> greeting;
   std::optional<Status> ended;
+  std::optional<Status> declined;
   AtlasPlan atlas;
-  ExportedMemory memory;  // Its descriptor, with the size of the lease buffer, atlas or staging.
+  ExportedMemory memory;  // Its descriptor, with the size of what that stands for.
 };
 
 Result<DaemonMessage> DecodeDaemonMessage(std::string_view bytes);

@@ -31,7 +31,10 @@ enum : uint32_t {
   kInvalidate,
   kReleaseAtlas,
   kPing,
-  kPong
+  kPong,
+  kOpenWhole,
+  kCloseWhole,
+  kSupplyWhole
 };
 }
 namespace hello {
@@ -67,6 +70,15 @@ enum : uint32_t { kOrder = 1, kHashes, kFailed };
 namespace invalidate {
 enum : uint32_t { kTexture = 1, kMip, kX0, kY0, kX1, kY1 };
 }
+namespace whole_key {
+enum : uint32_t { kKind = 1, kFormat, kWidth, kHeight, kImages, kMips, kHashes, kChannels };
+}
+namespace open_whole {
+enum : uint32_t { kWhole = 1, kKey, kMemory, kName };
+}
+namespace supply_whole {
+enum : uint32_t { kWhole = 1, kPrepared, kStaged };
+}
 
 namespace daemon_message {
 enum : uint32_t { kNotices = 1, kBatch, kExactAnswers, kMipBias };
@@ -80,11 +92,21 @@ enum : uint32_t {
   kRetireAtlas,
   kPong,
   kPing,
-  kExactWait
+  kExactWait,
+  kWhole
 };
 }
 namespace opened {
 enum : uint32_t { kTexture = 1, kRefusal, kLayout };
+}
+namespace whole_notice {
+enum : uint32_t { kWhole = 1, kResident, kRefusal, kPrepare, kPart, kWait };
+}
+namespace whole_place {
+enum : uint32_t { kBlock = 1, kOffset, kDedicated };
+}
+namespace whole_part {
+enum : uint32_t { kFirstByte = 1, kBytes, kStaging, kOffset };
 }
 namespace produce_order {
 enum : uint32_t { kOrder = 1, kPages, kOffsets };
@@ -116,7 +138,11 @@ enum : uint32_t {
   kStagingBytes,
   kEnded,
   kRequestBadge,
-  kBadge
+  kBadge,
+  kRequestBlock,
+  kBlock,
+  kRequestWholeStaging,
+  kDeclined
 };
 }
 namespace exported_memory {

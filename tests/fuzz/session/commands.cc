@@ -45,7 +45,7 @@ class Composer {
 
   // Returns whether another command may follow, which cannot know what this one changes.
   bool Compose(v1::Command& command) {
-    switch (state_.textures.empty() ? choices_.Below(3) : choices_.Below(24)) {
+    switch (state_.textures.empty() ? choices_.Below(3) : choices_.Below(28)) {
       case 0:
         return OpenFile(command), false;
       case 1:
@@ -80,6 +80,12 @@ class Composer {
       case 16:
       case 17:
         return Produce(command), false;
+      case 24:
+        return OpenWhole(command), false;
+      case 25:
+      case 26:
+      case 27:
+        return SupplyOrCloseWhole(command), false;
       default:
         return ChangeView(*command.mutable_change_view()), true;
     }
@@ -193,6 +199,33 @@ class Composer {
     const uint64_t halves = choices_.Mostly(2 * order.offsets_size()) % 256;
     for (uint64_t i = 0; i < halves; ++i) produced.add_hashes(order.order() << 8 | i);
     if (choices_.OneIn(8)) produced.add_failed(choices_.Mostly(0));
+  }
+
+  void OpenWhole(v1::Command& command) {
+    if (state_.wholes.size() >= kFewTextures) return;
+    v1::OpenWhole& open = *command.mutable_open_whole();
+    open.set_whole(choices_.Mostly(state_.wholes.empty() ? 0 : state_.wholes.rbegin()->first + 1));
+    open.set_memory(static_cast<v1::OpenWhole::Memory>(choices_.Mostly(choices_.Below(3))));
+    v1::WholeKey& key = *open.mutable_key();
+    const uint32_t content = choices_.Below(6);
+    key.set_kind(choices_.Mostly(content % 3));
+    key.set_format(choices_.Mostly(Raw(content < 3 ? Format::kRgba8 : Format::kBc7)));
+    key.set_width(choices_.Mostly(5 + 11 * content));
+    key.set_height(choices_.Mostly(key.width()));
+    key.set_images(choices_.Mostly(content % 3 == 0 ? 1 : 6));
+    key.set_mips(choices_.Mostly(3));
+    key.set_channels(choices_.Mostly(content == 0 ? 3 : 0));
+    for (int half = 0; half < 4; ++half) key.add_hashes(content);
+  }
+
+  void SupplyOrCloseWhole(v1::Command& command) {
+    if (state_.wholes.empty()) return;
+    const auto& [number, staging] = AnyOf(state_.wholes);
+    if (choices_.OneIn(4)) return command.set_close_whole(choices_.Mostly(number));
+    v1::SupplyWhole& supply = *command.mutable_supply_whole();
+    supply.set_whole(choices_.Mostly(number));
+    if (staging == 0 || choices_.OneIn(8)) return supply.set_prepared(!choices_.OneIn(4));
+    supply.set_staged(choices_.Mostly(staging));
   }
 
   void ReleaseAtlas(v1::Command& command) {

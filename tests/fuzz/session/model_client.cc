@@ -43,6 +43,10 @@ void ModelClient::Note(const v1::Command& command) {
     state_.orders.erase(command.produced().order());
   } else if (command.has_release_atlas()) {
     state_.retired_atlases.erase(command.release_atlas());
+  } else if (command.has_open_whole()) {
+    state_.wholes[command.open_whole().whole()] = 0;
+  } else if (command.has_close_whole()) {
+    state_.wholes.erase(command.close_whole());
   } else if (command.has_ping()) {
     pings_.push_back(command.ping());
   }
@@ -95,6 +99,8 @@ void ModelClient::Note(const v1::Notice& notice) {
             "an order's number is new");
   } else if (notice.has_retire_atlas()) {
     state_.retired_atlases.insert(notice.retire_atlas());
+  } else if (notice.whole().has_part() && state_.wholes.contains(notice.whole().whole())) {
+    state_.wholes[notice.whole().whole()] = notice.whole().part().staging();
   } else if (notice.has_pong()) {
     Require(!pings_.empty() && pings_.front() == notice.pong(), "pings are answered in order");
     pings_.pop_front();

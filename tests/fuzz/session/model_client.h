@@ -25,6 +25,7 @@ class ModelClient final : public SessionStream {
     std::set<uint32_t> created;
     std::map<uint64_t, v1::ProduceOrder> orders;
     std::set<uint32_t> retired_atlases;
+    std::map<uint64_t, uint64_t> wholes;  // With the staging number of their last part.
     uint64_t last_batch = 0;
   };
 

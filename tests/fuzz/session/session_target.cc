@@ -100,6 +100,10 @@ class Scene {
       case 4:
         message.set_staging_bytes(1);  // Only the daemon may.
         return client->SendAside(message);
+      case 5:
+        choices_.OneIn(2) ? message.set_request_block(choices_.Below(4))
+                          : message.set_request_whole_staging(choices_.Below(4));
+        return client->SendAside(message);
       default:
         return client->ToggleReading();
     }

@@ -79,7 +79,14 @@ SteppedDaemon::SteppedDaemon(Config config, TraceRecorder* recorder)
       highest_budget_(config_.core.budget),
       core_(config_.core, MakeEvictionPolicy(config_.policy)),
       catalog_(core_, machine_.atlases, machine_.read_pool),
-      services_{config_, core_, catalog_,
+      blocks_(machine_.gpu.api()),
+      whole_uploads_({core_, blocks_, *machine_.uploader,
+                      std::bind_front(&StagingArea::Create, std::cref(machine_.gpu)),
+                      config_.lease}),
+      services_{config_,
+                core_,
+                catalog_,
+                whole_uploads_,
                 [this]() -> Result<std::unique_ptr<Producer>> {
                   ASSIGN_OR_RETURN(std::shared_ptr<StagingArea> area,
                                    StagingArea::Create(machine_.gpu, kProducerStagingBytes));
@@ -142,11 +149,15 @@ void SteppedDaemon::Turn() {
   Prepare();
   Actions actions;
   core_.Schedule(actions);
+  blocks_.CarryOut(actions.blocks, core_.wholes());
   machine_.atlases.CarryOut(actions.atlases, core_);
   pool_model_.CheckAtlases(core_.pool());
   StartJobs(actions.fills);
+  Time next = Time::max();
+  RequireOk(whole_uploads_.Pump(next));
   clients_->Flush();
-  Require(core_.atlases().allocated() <= highest_budget_, "the budget is a limit");
+  Require(core_.atlases().allocated() + core_.wholes().figures().block_bytes <= highest_budget_,
+          "the budget is a limit");
 }
 
 void SteppedDaemon::StartJobs(std::span<const Fill> fills) {
@@ -218,6 +229,8 @@ void SteppedDaemon::CheckThatAllIsGivenBack() {
   Require(staged_.empty() && core_.views().all().empty(), "nothing is read for a client that left");
   Require(core_.ledger().resident_pages() == 0 && core_.atlases().allocated() == 0,
           "an idle daemon gives every atlas back");
+  Require(core_.wholes().textures().empty() && core_.wholes().figures().blocks == 0,
+          "an idle daemon gives every whole texture back");
 }
 
 }  // namespace tessera::fuzz

@@ -65,6 +65,8 @@ class SteppedDaemon {
   std::deque<Upload> uploads_;
   Core core_;
   Catalog catalog_;
+  WholeStore blocks_;
+  WholeUploads whole_uploads_;
   const SessionServices services_;
   std::unique_ptr<ClientTable> clients_;
 };

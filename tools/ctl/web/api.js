@@ -12,6 +12,7 @@
  *   budget_bytes: number, pool_bytes: number, resident_pages: number, textures: number,
  *   hits: number, misses: number, uploads: number, reuploads: number, uploaded_bytes: number,
  *   merged_bytes: number, saved_bytes: number, evictions: number, results: Record<string, number>,
+ *   whole_textures: number, whole_texture_bytes: number,
  *   clients: Client[], atlases: Atlas[], advice: string[]
  * }} Status
  * @typedef {{id: number, uses: string[], clients: number[], ages_ms: number[]}} AtlasSlots

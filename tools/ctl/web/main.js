@@ -27,6 +27,7 @@ const showFigures = (status) => {
   fill('figures', ...[
     ['Pool', bytes(status.pool_bytes), `of a budget of ${bytes(status.budget_bytes)}`],
     ['Resident pages', count(status.resident_pages), `open textures: ${count(status.textures)}`],
+    ['Whole textures', count(status.whole_textures), bytes(status.whole_texture_bytes)],
     ['Uploads', `${count(rate((of) => of.uploads))}/s`, `${bytes(rate((of) => of.uploaded_bytes))}/s`],
     ['Hit rate', percent(rate((of) => of.hits), requests), `of ${count(requests)} requests/s`],
     ['Saved by sharing', bytes(status.saved_bytes), 'against a pool for each client'],
