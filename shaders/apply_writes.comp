@@ -10,11 +10,15 @@ struct Write {
   uint words[4];
 };
 
+#ifdef VULKAN
 layout(push_constant) uniform Constants { uint count; };
-layout(binding = TESSERA_BINDING_WRITES) readonly buffer Writes { Write writes[]; };
-layout(binding = TESSERA_BINDING_RECORDS) writeonly buffer Records { uvec4 records[]; };
-layout(binding = TESSERA_BINDING_TABLE) writeonly buffer Table { uvec4 table[]; };
-layout(binding = TESSERA_BINDING_MARKS) writeonly buffer Marks { uvec4 marks[]; };
+#else
+layout(location = 0) uniform uint count;
+#endif
+layout(std430, binding = TESSERA_BINDING_WRITES) readonly buffer Writes { Write writes[]; };
+layout(std430, binding = TESSERA_BINDING_RECORDS) writeonly buffer Records { uvec4 records[]; };
+layout(std430, binding = TESSERA_BINDING_TABLE) writeonly buffer Table { uvec4 table[]; };
+layout(std430, binding = TESSERA_BINDING_MARKS) writeonly buffer Marks { uvec4 marks[]; };
 
 void main() {
   const uint stride = gl_NumWorkGroups.x * TESSERA_WORKGROUP_SIZE;

@@ -8,8 +8,8 @@
 
 layout(local_size_x = TESSERA_WORKGROUP_SIZE) in;
 
-layout(binding = TESSERA_BINDING_MARKS) buffer Marks { uvec4 marks[]; };
-layout(binding = TESSERA_BINDING_READBACK) writeonly buffer Readback { uvec4 readback[]; };
+layout(std430, binding = TESSERA_BINDING_MARKS) buffer Marks { uvec4 marks[]; };
+layout(std430, binding = TESSERA_BINDING_READBACK) writeonly buffer Readback { uvec4 readback[]; };
 
 void main() {
   const uint cell = 1u + gl_GlobalInvocationID.x;

@@ -1,5 +1,6 @@
 // The C API, as calls of the C++ one. No exception leaves it.
 #include "client/api/c_guard.h"
+#include "common/base/status.h"
 
 namespace tessera::c_api {
 namespace {
@@ -141,19 +142,25 @@ void tessera_enable_required_features(VkPhysicalDeviceFeatures* features,
   EnableRequiredFeatures(*features, *features12);
 }
 
-TesseraStatus tessera_connect(const TesseraClientOptions* options, TesseraClient** client) {
+template <typename Connect>
+static TesseraStatus ConnectWith(const TesseraClientOptions* options, TesseraClient** client,
+                                 Connect connect) {
   return Guard([&] {
     const TesseraClientOptions& given = NotNull(options, "the pointer to the options");
     NotNull(client, "the pointer for the result");
     auto handle = std::make_unique<TesseraClient>(Allocator(given.vulkan.allocator),
                                                   Registry(given.vulkan.atlas_registry));
     Result<std::unique_ptr<Client>> connected =
-        Client::Connect(OptionsFromC(given, handle->allocator, handle->registry));
+        connect(OptionsFromC(given, handle->allocator, handle->registry));
     if (!connected.ok()) return connected.status();
     handle->client = *std::move(connected);
     *client = handle.release();
     return Status();
   });
+}
+
+TesseraStatus tessera_connect(const TesseraClientOptions* options, TesseraClient** client) {
+  return ConnectWith(options, client, Client::Connect);
 }
 
 void tessera_disconnect(TesseraClient* client) { delete client; }
@@ -276,4 +283,39 @@ TesseraStatus tessera_finish_exact_frame(TesseraClient* client, uint32_t timeout
 
 TesseraClientStats tessera_stats(const TesseraClient* client) {
   return client == nullptr ? TesseraClientStats{} : ToC(Of(client).stats());
+}
+
+TesseraStatus tessera_connect_opengl(const TesseraClientOptions* options,
+                                     const TesseraOpenGlOptions* opengl, TesseraClient** client) {
+  return ConnectWith(options, client, [opengl](ClientOptions converted) {
+    return Client::ConnectOpenGl(std::move(converted),
+                                 opengl == nullptr ? OpenGlOptions() : FromC(*opengl));
+  });
+}
+
+TesseraStatus tessera_opengl_shader_source(const TesseraClient* client, TesseraShaderStage stage,
+                                           const char** source) {
+  return Guard([&]() -> Status {
+    thread_local std::string text;
+    NotNull(source, "the pointer for the result");
+    ASSIGN_OR_RETURN(
+        text, Of(client).OpenGlShaderSource(FromC(stage, ShaderStage::kOther, "shader stage")));
+    *source = text.c_str();
+    return OkStatus();
+  });
+}
+
+TesseraStatus tessera_begin_opengl_frame(TesseraClient* client, TesseraFeedback feedback,
+                                         TesseraOpenGlFrame* frame) {
+  return Guard(frame, [&] {
+    return Of(client).BeginOpenGlFrame(FromC(feedback, Feedback::kNone, "kind of feedback"));
+  });
+}
+
+TesseraStatus tessera_bind_opengl_frame(TesseraClient* client) {
+  return Guard([&] { return Of(client).BindOpenGlFrame(); });
+}
+
+TesseraStatus tessera_end_opengl_frame(TesseraClient* client) {
+  return Guard([&] { return Of(client).EndOpenGlFrame(); });
 }

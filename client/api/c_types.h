@@ -23,6 +23,7 @@ static_assert(Same(TESSERA_UNAUTHENTICATED, ErrorCode::kUnauthenticated) &&
               Same(TESSERA_USAGE_HDR, Usage::kHdr) && Same(TESSERA_WRAP_MIRROR, Wrap::kMirror) &&
               Same(TESSERA_FEEDBACK_NONE, Feedback::kNone) &&
               Same(TESSERA_WITHOUT_DAEMON_FAIL, WithoutDaemon::kFail) &&
+              Same(TESSERA_STAGE_OTHER, ShaderStage::kOther) &&
               Same(TESSERA_MAX_LAYERS, kMaxLayers) &&
               Same(TESSERA_MAX_TEXTURE_SIZE, kMaxTextureSize));
 
@@ -81,6 +82,13 @@ inline TextureDesc FromC(const TesseraTextureDesc& from) {
   return desc;
 }
 
+inline OpenGlOptions FromC(const TesseraOpenGlOptions& from) {
+  OpenGlOptions options{.bindless = !from.no_bindless, .texture_units = from.texture_units};
+  if (from.has_first_buffer_binding) options.first_buffer_binding = from.first_buffer_binding;
+  if (from.has_first_texture_unit) options.first_texture_unit = from.first_texture_unit;
+  return options;
+}
+
 inline bool ToC(bool value) { return value; }
 
 inline VkPhysicalDevice ToC(VkPhysicalDevice device) { return device; }
@@ -118,6 +126,10 @@ inline TesseraPageToFill ToC(const PageToFill& from) {
 inline TesseraFrame ToC(const Frame& frame) {
   return {frame.number,     frame.descriptor_set, frame.records,
           frame.page_table, frame.marks,          frame.page_table_bytes};
+}
+
+inline TesseraOpenGlFrame ToC(const OpenGlFrame& frame) {
+  return {frame.number, frame.bindless, frame.atlases_left_out, frame.page_table_bytes};
 }
 
 inline TesseraClientStats ToC(const ClientStats& stats) {

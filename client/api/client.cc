@@ -6,6 +6,8 @@
 
 #include "client/api/client_impl.h"
 #include "client/api/region.h"
+#include "client/images/open_page_file.h"
+#include "client/opengl/opengl_backend.h"
 #include "client/vulkan/vulkan_backend.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -37,6 +39,7 @@ Client::Impl::Impl(ClientOptions given) : options(WithDefaults(std::move(given))
 
 Result<Frames*> Client::Impl::GetVulkanFrames() const {
   ASSIGN_OR_RETURN(Runtime* const own, GetRuntime());
+  if (opengl != nullptr) return FailedPreconditionError("an OpenGL client has BeginOpenGlFrame()");
   if (vulkan == nullptr)
     return FailedPreconditionError("a client without a VkDevice has no frames");
   return own->frames();
@@ -81,10 +84,11 @@ Result<std::unique_ptr<Client>> Client::Connect(ClientOptions options) {
 
 Result<Texture> Client::OpenTexture(const std::string& path) {
   ASSIGN_OR_RETURN(Runtime* const runtime, impl_->GetRuntime());
-  ASSIGN_OR_RETURN(LoadedPageFile file, LoadedPageFile::From(PageFileReader::Open(path)));
+  ASSIGN_OR_RETURN(OpenedPageFile opened, OpenPageFileOrImage(path));
+  ASSIGN_OR_RETURN(LoadedPageFile file, LoadedPageFile::From(std::move(opened.reader)));
+  file.hold = std::move(opened.hold);
   std::error_code error;
-  const std::string absolute = std::filesystem::absolute(path, error);
-  return runtime->OpenFile(std::move(file), absolute, absolute, 0);
+  return runtime->OpenFile(std::move(file), std::filesystem::absolute(path, error), opened.path, 0);
 }
 
 Result<Texture> Client::OpenTexture(int fd, uint64_t offset, uint64_t length) {
@@ -175,10 +179,13 @@ Status Client::EndFrame(VkCommandBuffer commands, VkSemaphore timeline, uint64_t
 void Client::RetireFrame(uint64_t number) {
   if (const Result<Frames*> frames = impl_->GetVulkanFrames(); frames.ok())
     (*frames)->Retire(number);
+  if (const Result<Frames*> frames = impl_->GetOpenGlFrames(); frames.ok()) (*frames)->Serve();
 }
 
 void Client::AbandonFrame() {
   if (const Result<Frames*> frames = impl_->GetVulkanFrames(); frames.ok()) (*frames)->Abandon();
+  // OpenGL's commands cannot be taken back.
+  if (impl_->opengl != nullptr) EndOpenGlFrame().IgnoreError();
 }
 
 Status Client::RequireExact(std::span<const Page> pages, Timeout timeout) {
@@ -200,12 +207,19 @@ Result<bool> Client::FinishExactFrame(Timeout timeout) {
   ASSIGN_OR_RETURN(Runtime* const runtime, impl_->GetRuntime());
   const uint64_t frame = runtime->frames() != nullptr ? runtime->frames()->last_exact_frame() : 0;
   if (frame == 0) return FailedPreconditionError("no frame was begun with Feedback::kExact");
+  if (impl_->opengl != nullptr) RETURN_IF_ERROR(impl_->opengl->Enter());
   Clock::time_point start = impl_->repeating_since.exchange({});
   if (start == Clock::time_point()) start = Clock::now();
-  Result<bool> exact = runtime->Await(
-      runtime->Call([frame](ClientCore& core, CallId id) { core.FinishExactFrame(id, frame); }),
-      Deadline(start, timeout),
-      fmt::format("the exact frame was not finished within {} ms", timeout.count()));
+  Runtime::PendingCall call =
+      runtime->Call([frame](ClientCore& core, CallId id) { core.FinishExactFrame(id, frame); });
+  const CallId id = call.id;
+  Result<bool> exact =
+      runtime->Await(std::move(call), Deadline(start, timeout),
+                     fmt::format("the exact frame was not finished within {} ms", timeout.count()));
+  if (exact.ok() && impl_->opengl != nullptr) {
+    exact = impl_->AllowForTextureUnits(*exact);
+    if (!exact.ok()) runtime->Post([id](ClientCore& core) { core.GiveUp(id); });
+  }
   if (exact.ok() && !*exact) impl_->repeating_since = start;
   return exact;
 }
@@ -214,6 +228,7 @@ ClientStats Client::stats() const {
   if (impl_->is_inherited()) return {};
   ClientStats stats = impl_->runtime->stats();
   if (impl_->vulkan) stats.device_bytes = impl_->vulkan->device_bytes();
+  if (impl_->opengl) stats.device_bytes = impl_->opengl->device_bytes();
   return stats;
 }
 

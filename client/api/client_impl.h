@@ -48,7 +48,10 @@ class Client::Impl {
   }
 
   Result<Frames*> GetVulkanFrames() const;
+  // Fails unless the context is current.
   Result<Frames*> GetOpenGlFrames() const;
+  // The verdict on an exact frame, given the core's, which does not know what had no texture unit.
+  Result<bool> AllowForTextureUnits(bool exact);
   Status Request(std::span<const Page> pages, uint32_t importance);
   Status WithPagesOf(const Region& region, void (ClientCore::*event)(std::span<const ShaderPage>));
 
@@ -59,6 +62,13 @@ class Client::Impl {
   std::unique_ptr<Runtime> runtime;
   // When FinishExactFrame() was first called for a frame that is being rendered again.
   std::atomic<Clock::time_point> repeating_since{};
+  // OpenGL's shortage of texture units, for the context's thread alone.
+  struct {
+    bool reported = false;
+    uint32_t left_out = 0;  // This and the rest are of the last exact frame.
+    bool hid_held_page = false;
+    uint32_t repeats = 0;
+  } units;
 
  private:
   const uint64_t fork_generation_ = ForkGeneration();

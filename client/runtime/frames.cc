@@ -14,6 +14,7 @@ constexpr uint32_t kMinMarkCells = 1 << 13;
 constexpr uint32_t kMaxMarkCells = 1 << 21;
 // So that the thread notices an abandoned frame, whose signal may never come.
 constexpr std::chrono::milliseconds kWaitSlice(50);
+constexpr std::chrono::seconds kLongestFrame(30);
 
 }  // namespace
 
@@ -46,7 +47,7 @@ Frames::~Frames() {
 }
 
 void Frames::Serve() {
-  if (backend_.traits().thread != Backend::Thread::kRender) return;
+  if (backend_.traits().thread != Backend::Thread::kRender || !backend_.IsCurrent()) return;
   for (std::unique_lock lock(mutex_); CanAdvance() && Advance(lock, {});) {
   }
   backend_tasks_.RunPending();
@@ -54,6 +55,10 @@ void Frames::Serve() {
 
 Result<Frames::InFlight*> Frames::AddFrame() {
   std::unique_lock lock(mutex_);
+  // OpenGL lets a program without a window queue any number of frames, and has no call to slow it.
+  if (backend_.traits().thread == Backend::Thread::kRender &&
+      in_flight_.size() >= kMaxFramesInFlight && !Advance(lock, kLongestFrame))
+    return DeadlineExceededError("64 frames are in flight, and the GPU finishes none");
   if (idle_.empty()) {
     if (in_flight_.size() >= kMaxFramesInFlight) {
       return FailedPreconditionError(

@@ -41,7 +41,7 @@ class Frames {
   // From any thread.
   void Retire(uint64_t number) { SetState(number, State::kOver); }
   void Abandon();
-  // Does what a backend allows only on the render thread. Due while that waits for an exact frame.
+  // Does what a backend allows only on the render thread, if this is it. Due while that waits.
   void Serve();
 
  private:

@@ -170,7 +170,7 @@ class TESSERA_API Client {
   // The GPU must be done with it.
   Status CloseWhole(const WholeTexture& texture);
   // With Vulkan, records the barrier that takes it over from the daemon: once, before it is first
-  // sampled, outside any render pass. BeginFrame() does so for all that have not had it.
+  // sampled, outside any render pass.
   Status AcquireWhole(VkCommandBuffer commands, const WholeTexture& texture);
 
   // Has a created texture's pages produced anew, at every mip from region.finest_mip. The old ones

@@ -6,7 +6,7 @@
 //   cell 0                table mask | marks mask (0: no feedback) | phase << 28 + salt | time in ms
 //   cell 1                lease index | lease stamp | number of textures | fade time in ms
 //   cell 2                elliptical | exact | always 0 | 0
-//   an atlas              descriptor index | slot edge | 0 | 0
+//   an atlas              descriptor index | slot edge | 0 | 0      (opengl.inc has its own)
 //   a texture, cell 0     width | height | shape (below) | rows of UDIM tiles, which follow it
 //              cells 1-4  each layer's fallback, as four halves in two words
 //   elliptical = 1 if the GPU's own samplers treat a footprint as an ellipse, else 0

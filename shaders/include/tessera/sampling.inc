@@ -20,6 +20,11 @@
 #define TESSERA_POINT_ROUNDING (16.0 / 8388608.0)
 #define TESSERA_POINT_TEXELS (1.0 / 64.0)
 
+// How far from a slot's edge a tap stays: at the centre of the outermost texel.
+#ifndef TESSERA_SLOT_INSET
+#define TESSERA_SLOT_INSET 0.5
+#endif
+
 // How one view, or one draw, samples.
 struct TesseraView {
   float bias;        // Added to the level of detail.
@@ -158,12 +163,12 @@ TesseraRun tessera_run(inout TesseraLookup lookup, TesseraPlace place, vec4 wrap
   // At the very centre of the slot's last texel, the sampler would read the next slot with a weight
   // of 0, which may let a NaN through. With no border the step back shows, so it is smaller there.
   const float step_back = clamp(tessera_border(lookup.of), 0.25, 1.0) * (1.0 / 256.0);
-  run.start = min(tessera_snap(max(middle, 0.5)), run.edge - 0.5 - step_back);
+  run.start = min(tessera_snap(max(middle, TESSERA_SLOT_INSET)), run.edge - TESSERA_SLOT_INSET - step_back);
   run.stride = vec2(0.0, 0.0);
   if (taps > 1u) {
     const float steps = float(taps - 1u);
     const vec2 reach = 0.5 * steps * stride * place.scale;
-    const float margin = 0.5 + steps * (1.0 / 256.0);  // With room for snapping the stride.
+    const float margin = TESSERA_SLOT_INSET + steps * (1.0 / 256.0);  // With room for snapping the stride.
     run.start = tessera_snap(clamp(middle - reach, margin, run.edge - margin));
     run.stride = tessera_snap((clamp(middle + reach, margin, run.edge - margin) - run.start) / steps);
   }

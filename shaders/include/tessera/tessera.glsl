@@ -5,10 +5,17 @@
 //   TESSERA_NO_FEEDBACK   asks for pages only in exact frames, from fragment and compute shaders
 //   TESSERA_NO_WRITES     never asks for pages, and writes nothing
 //   TESSERA_ATLAS(index)  the texture2D that the engine's AtlasRegistry gave this index
+//
+// For OpenGL, Client::OpenGlShaderSource() gives this file's text, with TESSERA_OPENGL defined.
 #ifndef TESSERA_GLSL_
 #define TESSERA_GLSL_
 
+#ifdef TESSERA_OPENGL
+#define TESSERA_AT(place) layout(std430, binding = TESSERA_GL_FIRST_BINDING + place)
+#else
 #extension GL_EXT_nonuniform_qualifier : require
+#define TESSERA_AT(place) layout(set = TESSERA_SET, binding = place)
+#endif
 
 #include "layout.inc"
 #include "stage.inc"
@@ -17,20 +24,11 @@
 #define TESSERA_SET 0
 #endif
 
-#define TESSERA_AT(place) layout(set = TESSERA_SET, binding = place)
 TESSERA_AT(TESSERA_BINDING_RECORDS) restrict readonly buffer TesseraRecords { uvec4 tessera_records[]; };
 TESSERA_AT(TESSERA_BINDING_TABLE) restrict readonly buffer TesseraTable { uvec4 tessera_table[]; };
 // The daemon writes this one while shaders run.
 struct TesseraLease { uint word; };
 TESSERA_AT(TESSERA_BINDING_LEASES) coherent volatile readonly buffer TesseraLeases { TesseraLease tessera_leases[]; };
-TESSERA_AT(TESSERA_BINDING_SAMPLER) uniform sampler tessera_sampler;
-#ifndef TESSERA_ATLAS
-TESSERA_AT(TESSERA_BINDING_ATLASES) uniform texture2D tessera_atlases[TESSERA_MAX_ATLASES];
-#define TESSERA_ATLAS(index) tessera_atlases[index]
-#define TESSERA_DESCRIPTOR_OF(atlas) (atlas)
-#else
-#define TESSERA_DESCRIPTOR_OF(atlas) tessera_records[TESSERA_FIRST_ATLAS_CELL + (atlas)].x
-#endif
 #ifdef TESSERA_WRITES_MARKS
 TESSERA_AT(TESSERA_BINDING_MARKS) restrict buffer TesseraMarks { uvec4 tessera_marks[]; };
 #endif
@@ -45,9 +43,22 @@ TESSERA_AT(TESSERA_BINDING_MARKS) restrict buffer TesseraMarks { uvec4 tessera_m
 #define TESSERA_CLAIM(word, value, before) before = atomicCompSwap(word, 0u, value)
 #define TESSERA_ADD(word, value) atomicAdd(word, value)
 
+#ifdef TESSERA_OPENGL
+#include "opengl.inc"
+#else
+TESSERA_AT(TESSERA_BINDING_SAMPLER) uniform sampler tessera_sampler;
+#ifndef TESSERA_ATLAS
+TESSERA_AT(TESSERA_BINDING_ATLASES) uniform texture2D tessera_atlases[TESSERA_MAX_ATLASES];
+#define TESSERA_ATLAS(index) tessera_atlases[index]
+#define TESSERA_DESCRIPTOR_OF(atlas) (atlas)
+#else
+#define TESSERA_DESCRIPTOR_OF(atlas) tessera_records[TESSERA_FIRST_ATLAS_CELL + (atlas)].x
+#endif
+
 vec4 tessera_fetch_atlas(uint index, vec2 in_texels) {
   return textureLod(nonuniformEXT(sampler2D(TESSERA_ATLAS(nonuniformEXT(index)), tessera_sampler)), in_texels, 0.0);
 }
+#endif
 
 #include "sampling.inc"
 
