@@ -1,4 +1,5 @@
 // tessera-bake-bench: the figures in docs/baking.md.
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <tiffio.h>
 #include <zlib.h>
@@ -15,7 +16,9 @@
 #include "common/base/command_line.h"
 #include "common/base/status.h"
 #include "common/base/subprocess.h"
+#include "common/format/format.h"
 #include "common/format/page_file_reader.h"
+#include "common/texels/pixel_texture.h"
 
 namespace tessera {
 namespace {
@@ -166,6 +169,59 @@ Status CompareCompression(const std::string& image, const std::string& folder) {
   return OkStatus();
 }
 
+// What the library does with 120 MiB of RGB bytes, as ten images that differ.
+Status TimePixels(uint32_t rounds) {
+  constexpr uint32_t kSize = 2048;
+  std::mt19937 random(1);
+  std::vector<std::vector<uint8_t>> images(10, std::vector<uint8_t>(size_t{kSize} * kSize * 3));
+  for (std::vector<uint8_t>& image : images) {
+    for (size_t i = 0; i < image.size(); ++i)
+      image[i] = i / 3 % kSize / 11 + i % 3 * 20 + random() % 16;
+  }
+  const auto key = [](const PixelTexture& texture) {
+    return texture.Key() != ContentHash() ? OkStatus() : InternalError("the key is empty");
+  };
+  // Into fresh memory, whose page faults count.
+  const auto levels = [](const PixelTexture& texture) {
+    const size_t bytes = 2 * ImageBytes(texture.format(), kSize, kSize);
+    void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED) return ErrnoError("cannot map memory");
+    const absl::Cleanup unmap = [&] { munmap(memory, bytes); };
+    auto* next = static_cast<std::byte*>(memory);
+    return texture.WriteLevels([&](uint32_t /*image*/, uint32_t mip) {
+      return std::exchange(next, next + ImageBytes(texture.format(), kSize >> mip, kSize >> mip));
+    });
+  };
+  const auto pages = [](const PixelTexture& texture) { return texture.WritePageFile().status(); };
+  struct Case {
+    const char* name;
+    bool compress;
+    FunctionRef<Status(const PixelTexture&)> run;
+  };
+  for (const Case& each : {Case{"key", false, key},
+                           {"levels", false, levels},
+                           {"levels, compressed", true, levels},
+                           {"pages", false, pages},
+                           {"pages, compressed", true, pages}}) {
+    std::vector<double> wall;
+    std::vector<double> cpu;
+    for (uint32_t round = 0; round < rounds; ++round) {
+      const double wall_start = CostSoFar().wall_seconds;
+      const std::clock_t cpu_start = std::clock();
+      for (const std::vector<uint8_t>& image : images) {
+        ASSIGN_OR_RETURN(
+            const PixelTexture texture,
+            PixelTexture::Create({image.data(), kSize, kSize, 3}, {.compress = each.compress}));
+        RETURN_IF_ERROR(each.run(texture));
+      }
+      wall.push_back(1000 * (CostSoFar().wall_seconds - wall_start));
+      cpu.push_back(1000.0 * (std::clock() - cpu_start) / CLOCKS_PER_SEC);
+    }
+    absl::PrintF("%-18s  wall %5.0f ms  CPU %5.0f ms\n", each.name, Median(wall), Median(cpu));
+  }
+  return OkStatus();
+}
+
 }  // namespace
 }  // namespace tessera
 
@@ -180,11 +236,14 @@ int main(int argc, char** argv) {
   maketx.Add("--rounds", rounds, "Pairs of runs").Range(1, 1000);
   const tessera::Command large = root.AddSubcommand("large", "Bake ever larger tiled TIFF files");
   large.Add("--size", size, "Pixels a side of the largest").Range(256, 1 << 20);
+  const tessera::Command pixels = root.AddSubcommand("pixels", "Time textures of pixels in memory");
+  pixels.Add("--rounds", rounds, "Runs of each").Range(1, 1000);
   root.AddSubcommand("compression", "Weigh file size against reading speed")
       .Add("IMAGE", image, "The image to bake")
       .Required();
 
   return command_line.Run(argc, argv, [&] {
+    if (pixels.chosen()) return tessera::TimePixels(rounds);
     std::string folder = std::filesystem::temp_directory_path() / "tessera-bake-bench-XXXXXX";
     if (mkdtemp(folder.data()) == nullptr) return tessera::ErrnoError("cannot create " + folder);
     const absl::Cleanup remove = [&] { std::filesystem::remove_all(folder); };

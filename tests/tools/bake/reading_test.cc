@@ -151,6 +151,29 @@ TEST_F(Reading, FloatsChooseAFormatByTheirRange) {
   }
 }
 
+TEST_F(Reading, LosslessKeepsTheValuesOrSaysWhyNot) {
+  options_ = {.lossless = true};
+  const Image image = Noise(8, 8);
+  Convert(image,
+          "--ch R,G,B -o @a.png -d uint16 -o @16.png -d half -o @16.exr -d float -o @32.exr");
+  ASSERT_OK(BakeFiles({dir_ / "a.png"}));
+  EXPECT_EQ(layer().format, Format::kRgba8Srgb);
+  EXPECT_EQ(GreatestDifference(Level(0), image), 0);
+  ASSERT_OK(BakeFiles({dir_ / "16.exr"}));
+  EXPECT_EQ(layer().format, Format::kRgba16f);
+  EXPECT_ERROR(BakeFiles({dir_ / "16.png"}), "no format holds its 16-bit samples");
+  EXPECT_ERROR(BakeFiles({dir_ / "32.exr"}), "no format holds its 32-bit floats");
+
+  // Blocks are kept, unless those at the edge would have to change.
+  const std::string blocks = EncodedLevel(Format::kBc7Srgb, image);
+  for (const auto& [size, format] : {std::pair{8U, Format::kBc7Srgb}, {7U, Format::kRgba8Srgb}}) {
+    ASSERT_OK(BakeFiles({Save("a.dds", Dds(Format::kBc7Srgb, size, size, {blocks}))}));
+    EXPECT_EQ(layer().format, format);
+    EXPECT_EQ(GreatestDifference(Level(0), Decoded(Format::kBc7Srgb, BytesOf(blocks), size, size)),
+              0);
+  }
+}
+
 TEST_F(Reading, PremultipliedAlphaIsUndoneOnlyWhereItIsTrue) {
   Convert(Solid(4, 4, {200, 100, 50, 128}),
           "--eraseattrib oiio:UnassociatedAlpha -o @labelled.tif --premult -o @real.tif");
