@@ -1,11 +1,41 @@
 #include "server/gpu/whole_store.h"
 
+#include <sys/resource.h>
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
 #include "common/base/status.h"
 
 namespace tessera {
+namespace {
+
+// A quarter of both limits stays free for atlases, staging, sockets and files. Some drivers keep a
+// descriptor for each allocation.
+Status CheckRoomForBlock(const DeviceApi& api, size_t blocks) {
+  VkPhysicalDeviceProperties properties;
+  vkGetPhysicalDeviceProperties(api.physical, &properties);
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  const uint64_t allocations = properties.limits.maxMemoryAllocationCount;
+  if (blocks < std::min<uint64_t>(allocations, files.rlim_cur) / 4 * 3) return OkStatus();
+  return ResourceExhaustedError(
+      absl::StrCat("whole textures have ", blocks, " allocations, which is near the limit on ",
+                   allocations < files.rlim_cur ? "those of the driver" : "open files"));
+}
+
+Result<SharedObject<VkImage>> Allocate(const DeviceApi& api, const BlockOrders::Creation& order,
+                                       size_t blocks) {
+  RETURN_IF_ERROR(CheckRoomForBlock(api, blocks));
+  return order.dedicated ? MakeWhole(api, order.plan) : MakeBlock(api, order.plan, order.bytes);
+}
+
+}  // namespace
 
 Status WholeStore::Measure(WholeRequest& request) const {
   ASSIGN_OR_RETURN(const WholeNeeds needs, MeasureWhole(api_, request.key.plan));
+  if (needs.memory.size < request.key.plan.bytes())
+    return UnimplementedError("the GPU cannot make an image of that size");
   request.bytes = needs.memory.size;
   request.alignment = needs.memory.alignment;
   if (needs.dedicated) request.memory = WholeMemory::kOwn;
@@ -16,8 +46,7 @@ bool WholeStore::CarryOut(const BlockOrders& orders, Wholes& wholes) {
   for (const BlockId block : orders.destroy) blocks_.erase(block);
   bool failed = false;
   for (const BlockOrders::Creation& order : orders.create) {
-    Result<SharedObject<VkImage>> made =
-        order.dedicated ? MakeWhole(api_, order.plan) : MakeBlock(api_, order.plan, order.bytes);
+    Result<SharedObject<VkImage>> made = Allocate(api_, order, blocks_.size());
     if (made.ok()) {
       blocks_[order.block] = std::make_shared<SharedObject<VkImage>>(*std::move(made));
       wholes.BlockCreated(order.block);

@@ -3,6 +3,13 @@ tessera_add_test(end_to_end_test
   LIBRARIES tessera_test_renderer
   PROGRAMS puppet tessera-load)
 
+find_package(nlohmann_json REQUIRED)
+tessera_add_test(whole_test
+  SOURCES whole_survival_test.cc whole_test.cc
+  LIBRARIES tessera_test_renderer tessera_test_raw_client tessera_client_whole_pixels
+            tessera_synthetic_texture tessera_whole_reader nlohmann_json::nlohmann_json
+  PROGRAMS tessera-ctl)
+
 tessera_add_test(access_test
   SOURCES access_test.cc
   LIBRARIES tessera_test_raw_client

@@ -2,6 +2,10 @@ add_library(tessera_gpu_tools STATIC context.cc probe.cc)
 tessera_embed_shaders(tessera_gpu_tools probe.comp)
 target_link_libraries(tessera_gpu_tools PUBLIC tessera tessera_vulkan_device)
 
+add_library(tessera_whole_reader STATIC whole_reader.cc)
+tessera_embed_shaders(tessera_whole_reader whole_2d.comp whole_array.comp whole_cube.comp)
+target_link_libraries(tessera_whole_reader PUBLIC tessera_gpu_tools)
+
 add_library(tessera_gpu_drawing STATIC drawing.cc)
 target_link_libraries(tessera_gpu_drawing PUBLIC tessera_gpu_tools)
 

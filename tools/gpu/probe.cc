@@ -83,7 +83,8 @@ Result<std::vector<Probe::Color>> Probe::Read() const {
   return std::vector(results.begin(), results.end());
 }
 
-Result<std::vector<Probe::Color>> Probe::Run(std::span<const Sample> samples, Feedback feedback) {
+Result<std::vector<Probe::Color>> AnyProbe::Run(std::span<const Sample> samples,
+                                                Feedback feedback) {
   RETURN_IF_ERROR(Record(samples, feedback));
   RETURN_IF_ERROR(Submit());
   return Read();

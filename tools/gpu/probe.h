@@ -14,8 +14,7 @@
 namespace tessera {
 
 // Samples virtual textures in a compute shader and reads the results back: a frame with no picture.
-// One probe has one frame in flight; several probes can share a client.
-class Probe {
+class AnyProbe {
  public:
   struct Sample {
     uint32_t texture = 0;  // Texture::index.
@@ -26,15 +25,26 @@ class Probe {
   };
   using Color = std::array<float, 4>;
 
+  virtual ~AnyProbe() = default;
+
+  // The three steps of a frame.
+  virtual Status Record(std::span<const Sample> samples, Feedback feedback) = 0;
+  virtual Status Submit() = 0;
+  virtual Result<std::vector<Color>> Read() const = 0;
+
+  Result<std::vector<Color>> Run(std::span<const Sample> samples, Feedback feedback);
+};
+
+// That of Vulkan. One probe has one frame in flight; several probes can share a client.
+class Probe final : public AnyProbe {
+ public:
   static Result<std::unique_ptr<Probe>> Create(GpuContext& gpu, Client& client,
                                                uint32_t max_samples);
 
-  // The three steps of a frame. Nothing else may use the context's commands between the first two.
-  Status Record(std::span<const Sample> samples, Feedback feedback);
-  Status Submit();
-  Result<std::vector<Color>> Read() const;
-
-  Result<std::vector<Color>> Run(std::span<const Sample> samples, Feedback feedback);
+  // Nothing else may use the context's commands between the first two.
+  Status Record(std::span<const Sample> samples, Feedback feedback) override;
+  Status Submit() override;
+  Result<std::vector<Color>> Read() const override;
 
   // What the last frame sent to the GPU.
   uint64_t page_table_bytes() const { return page_table_bytes_; }

@@ -53,12 +53,14 @@ ContentHash World::HashOf(WirePage page, uint32_t layer, uint32_t version) const
 bool World::Schedule() {
   Actions actions;
   core_.Schedule(actions);
+  CarryOut(actions.blocks);
   for (const AtlasOrders::Creation& order : actions.atlases.create) Create(order);
   for (const AtlasId atlas : actions.atlases.retire) Retire(atlas);
   for (const Fill& fill : actions.fills)
     reads_.emplace_back(fill, versions_[WirePage(fill.page.bits())]);
   read_count_ += actions.fills.size();
-  return !actions.fills.empty() || !actions.atlases.create.empty();
+  return !actions.fills.empty() || !actions.atlases.create.empty() ||
+         !actions.blocks.create.empty();
 }
 
 bool World::Read(size_t which, bool succeeds) {
@@ -152,7 +154,7 @@ bool World::RetireFrames(ClientId client) {
 }
 
 void World::NoteLimit() {
-  const uint64_t budget = core_.atlases().budget();
+  const uint64_t budget = core_.atlases().total();
   limit_ = allocated_ > budget ? std::max(limit_, budget) : budget;
 }
 
@@ -164,6 +166,19 @@ void World::Create(const AtlasOrders::Creation& order) {
   EXPECT_LE(allocated_, limit_);
   ++atlases_made_;
   fails ? core_.AtlasFailed(order.atlas) : core_.AtlasCreated(order.atlas);
+}
+
+void World::CarryOut(const BlockOrders& orders) {
+  for (const BlockId block : orders.destroy) allocated_ -= block_bytes_.extract(block).mapped();
+  for (const BlockOrders::Creation& order : orders.create) {
+    if (allocated_ + order.bytes > device_bytes) {
+      core_.wholes().BlockFailed(order.block, ResourceExhaustedError("the device is full"));
+      continue;
+    }
+    allocated_ += block_bytes_[order.block] = order.bytes;
+    EXPECT_LE(allocated_, core_.atlases().total());
+    core_.wholes().BlockCreated(order.block);
+  }
 }
 
 void World::Retire(AtlasId atlas) {

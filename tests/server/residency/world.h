@@ -64,6 +64,7 @@ class World {
   size_t reads_pending() const { return reads_.size(); }
   uint64_t reads() const { return read_count_; }
   uint64_t atlases_made() const { return atlases_made_; }
+  const std::map<BlockId, uint64_t>& block_bytes() const { return block_bytes_; }
   uint64_t device_bytes = UINT64_MAX;
   uint64_t granule_bytes = 1;  // An atlas takes a whole number of them.
 
@@ -89,6 +90,7 @@ class World {
   ContentHash HashOf(WirePage page, uint32_t layer, uint32_t version) const;
   void NoteLimit();
   void Create(const AtlasOrders::Creation& order);
+  void CarryOut(const BlockOrders& orders);
   void Retire(AtlasId atlas);
   void Unsee(const std::vector<Placement>& layers);
 
@@ -97,6 +99,7 @@ class World {
   uint64_t allocated_ = 0;
   uint64_t limit_ = 0;  // The budget, or the one before a cut that is under way.
   std::map<AtlasId, uint64_t> atlas_bytes_;
+  std::map<BlockId, uint64_t> block_bytes_;
   std::vector<AtlasId> retired_;
   std::map<SlotId, ContentHash> memory_;
   std::map<SlotId, int> seers_;  // Entries and old frames that name the slot.

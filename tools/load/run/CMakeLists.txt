@@ -1,4 +1,8 @@
 find_package(nlohmann_json REQUIRED)
+find_package(OpenGL REQUIRED COMPONENTS OpenGL EGL)
+
+add_library(tessera_load_opengl STATIC opengl_context.cc opengl_probe.cc)
+target_link_libraries(tessera_load_opengl PUBLIC tessera_gpu_tools OpenGL::OpenGL OpenGL::EGL)
 
 add_library(tessera_load_run STATIC
   board.cc
@@ -16,8 +20,9 @@ add_library(tessera_load_run STATIC
   target.cc
   verifier.cc
   watchdog.cc
+  whole_load.cc
   workload.cc)
 target_link_libraries(tessera_load_run
   PUBLIC tessera_synthetic_texture tessera_trace tessera_command_line
-  PRIVATE tessera_gpu_tools tessera_inspect tessera_ipc nlohmann_json::nlohmann_json)
+  PRIVATE tessera_load_opengl tessera_whole_reader tessera_inspect tessera_ipc nlohmann_json::nlohmann_json)
 add_dependencies(tessera_load_run tesserad)

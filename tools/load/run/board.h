@@ -72,6 +72,10 @@ struct ClientRecord {
   std::atomic<uint64_t> deaths_in_exact_frame;
   std::atomic<uint64_t> freezes_in_exact_frame;
   std::atomic<uint64_t> stalled_pages;
+  std::atomic<uint64_t> whole_opens;
+  std::atomic<uint64_t> whole_misses;  // Openings that were refused, or that chaos held up.
+  std::atomic<uint64_t> whole_checks;  // Mips that were read back.
+  std::atomic<uint64_t> whole_wrong;
   std::atomic<uint64_t> settled_bytes;  // Of its last view, with its scene's tails.
   uint64_t device_bytes;
   uint64_t host_bytes;

@@ -117,7 +117,11 @@ void Chaos::Strike(uint32_t client, Mishap mishap, double seconds, bool in_frame
 }
 
 Status Chaos::ChangeBudget(double share) {
-  const Status status = target_.SetBudget(target_.first_status().budget_bytes() * share);
+  // Only the pages' part changes, or whole textures could leave a new client no room for its tails.
+  const uint64_t budget = target_.first_status().budget_bytes();
+  const uint64_t whole_bytes = workload_.options().whole_bytes();
+  const uint64_t kept = whole_bytes == 0 ? 0 : std::min(budget / 2, whole_bytes + budget / 16);
+  const Status status = target_.SetBudget(kept + (budget - kept) * share);
   // The daemon is right to refuse a cut that its tails and pins do not fit in.
   return IsResourceExhausted(status) ? OkStatus() : status;
 }

@@ -12,8 +12,10 @@
 #include "common/base/status.h"
 #include "common/base/text.h"
 #include "tools/load/run/exact_renderer.h"
+#include "tools/load/run/opengl_probe.h"
 #include "tools/load/run/process_usage.h"
 #include "tools/load/run/verifier.h"
+#include "tools/load/run/whole_load.h"
 
 namespace tessera::load {
 namespace {
@@ -80,19 +82,34 @@ class LoadClient {
       if (!options_.chaos)
         absl::FPrintF(stderr, "client %d: %s\n", index_, Printable(status.message()));
     };
-    if (verifies()) {
-      ASSIGN_OR_RETURN(gpu_, GpuContext::Create({}));
-      options.vulkan = gpu_->vulkan_options();
+    if (!verifies()) {
+      ASSIGN_OR_RETURN(client_, Client::Connect(std::move(options)));
+      return OkStatus();
     }
-    ASSIGN_OR_RETURN(client_, Client::Connect(std::move(options)));
-    if (!verifies()) return OkStatus();
-    ASSIGN_OR_RETURN(std::unique_ptr<Probe> probe,
-                     Probe::Create(*gpu_, *client_, Verifier::kMaxPages));
+    const bool uses_opengl = workload_.roles().size() - index_ <= options_.opengl;
+    ASSIGN_OR_RETURN(std::unique_ptr<AnyProbe> probe,
+                     uses_opengl ? ConnectOpenGl(options) : ConnectVulkan(options));
     // Some drivers compile a pipeline when it is first used.
     RETURN_IF_ERROR(probe->Run(std::array<Probe::Sample, 1>(), Feedback::kStream).status());
     verifier_.emplace(workload_, board_, index_, *client_, log_, std::move(probe));
     if (role_.exact) exact_.emplace(workload_, board_, index_, *client_, log_, *verifier_);
     return OkStatus();
+  }
+
+  Result<std::unique_ptr<AnyProbe>> ConnectVulkan(ClientOptions options) {
+    ASSIGN_OR_RETURN(gpu_, GpuContext::Create({}));
+    options.vulkan = gpu_->vulkan_options();
+    ASSIGN_OR_RETURN(client_, Client::Connect(std::move(options)));
+    ASSIGN_OR_RETURN(auto probe, Probe::Create(*gpu_, *client_, Verifier::kMaxPages));
+    return probe;
+  }
+
+  Result<std::unique_ptr<AnyProbe>> ConnectOpenGl(const ClientOptions& options) {
+    ASSIGN_OR_RETURN(OpenGlContext::Connected connected, OpenGlContext::Connect(options));
+    opengl_ = std::move(connected.context);
+    client_ = std::move(connected.client);
+    ASSIGN_OR_RETURN(auto probe, OpenGlProbe::Create(*client_, Verifier::kMaxPages));
+    return probe;
   }
 
   Result<Texture> Open(uint32_t texture) {
@@ -139,6 +156,7 @@ class LoadClient {
   }
 
   Status Play() {
+    WholeLoad wholes(options_, record_, index_, *client_, gpu_.get());
     const uint64_t end = options_.frames > 0 ? options_.frames : UINT64_MAX;
     for (uint64_t frame = 0; frame < end && playing(); ++frame) {
       if (role_.fps > 0) {
@@ -151,6 +169,7 @@ class LoadClient {
       }
       frame_ = frame;
       ServeInvalidations();
+      RETURN_IF_ERROR(wholes.Step());
       RETURN_IF_ERROR(role_.exact ? StepExactly() : Step());
     }
     if (!role_.renders) AwaitAnswers(1);
@@ -357,6 +376,7 @@ class LoadClient {
   Camera camera_;
   RequestLog log_;
   std::unique_ptr<GpuContext> gpu_;
+  std::unique_ptr<OpenGlContext> opengl_;
   std::unique_ptr<Client> client_;
   std::optional<Verifier> verifier_;
   std::optional<ExactRenderer> exact_;

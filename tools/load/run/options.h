@@ -7,6 +7,9 @@
 
 namespace tessera::load {
 
+// There are so many whole textures for each that a client has open.
+inline constexpr uint32_t kWholeChoices = 4;
+
 // What the user asked for; --help explains each. A number that is 0 here, or a text that is empty,
 // has a default that follows from the others.
 struct RunOptions {
@@ -31,10 +34,12 @@ struct RunOptions {
   uint32_t texture_size = 0;
   uint32_t textures = 1;
   std::string scenes;
+  uint32_t whole = 0;
 
   bool verify = false;
   bool render = false;
   bool exact = false;
+  uint32_t opengl = 0;
   uint32_t depth = 2;
   double timeout = 60;
   bool chaos = false;
@@ -45,6 +50,9 @@ struct RunOptions {
   double pool_share = 0;
   std::vector<std::string> daemon_options;
   bool json = false;
+
+  // Enough for all the whole textures.
+  uint64_t whole_bytes() const { return uint64_t{whole} * kWholeChoices * (512 << 10); }
 };
 
 }  // namespace tessera::load

@@ -64,6 +64,10 @@ Json Describe(std::span<const ClientRecord> clients, double seconds) {
   return {{"wrong_pages", whole_run(&ClientRecord::wrong)},
           {"verified_pages", whole_run(&ClientRecord::samples)},
           {"library_errors", whole_run(&ClientRecord::errors)},
+          {"whole_opens", whole_run(&ClientRecord::whole_opens)},
+          {"whole_misses", whole_run(&ClientRecord::whole_misses)},
+          {"verified_whole_mips", whole_run(&ClientRecord::whole_checks)},
+          {"wrong_whole_mips", whole_run(&ClientRecord::whole_wrong)},
           {"exact", exact},
           {"frames", sum(&Tally::frames)},
           {"biased_frames", sum(&Tally::biased_frames)},
@@ -220,6 +224,11 @@ void PrintSummary(const Json& run, const Workload& workload) {
   if (const uint64_t missed = Count(run, "full_detail_missed"); missed > 0)
     Line("full detail", "never after %d starts or teleports", missed);
   if (workload.has_exact_clients()) PrintExact(run["exact"]);
+  if (options.whole > 0) {
+    Line("whole textures", "%d opened by %d uploads, %d not; %d wrong mips of %d read back",
+         Count(run, "whole_opens"), Count(run, "whole_uploads"), Count(run, "whole_misses"),
+         Count(run, "wrong_whole_mips"), Count(run, "verified_whole_mips"));
+  }
   Line("outcomes", "%s", Listed(run["results"]));
   if (options.chaos)
     Line("chaos", "%s, revocations %d", Listed(run["chaos"]), Count(run, "revocations"));

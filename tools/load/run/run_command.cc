@@ -48,10 +48,14 @@ RunCommand::RunCommand(Command parent)
       .Range(1, kMaxTextureSize);
   Add("--textures", options_.textures, "Textures in a scene").Range(1, 100'000);
   Add("--scenes", options_.scenes, "shared, separate (the default) or a number");
+  Add("--whole", options_.whole, "Whole textures that each client has open, and keeps replacing")
+      .Range(0, 10'000);
 
   Add("--verify", options_.verify, "Sample pages on the GPU and check them");
   Add("--render", options_.render, "Ask for pages by GPU feedback. Implies --verify");
   Add("--exact", options_.exact, "All clients render exact frames, and check them");
+  Add("--opengl", options_.opengl,
+      "So many of the clients, the last ones, draw with OpenGL. Implies --verify");
   Add("--depth", options_.depth, "An exact frame finds its pages in so many dependent steps")
       .Range(1, 64);
   Add("--timeout", options_.timeout,
@@ -91,6 +95,7 @@ void RunCommand::ApplyPresets() {
   } else if (options_.chaos) {
     preset("--fps", options_.fps, 30.0);
     preset("--source", options_.source, "mixed");
+    if (!given("--budget") && !given("--pool-share")) preset("--whole", options_.whole, 3U);
     if (options_.trace.empty()) {
       preset("--pattern", options_.patterns, std::vector<std::string>{kChaosPatterns});
       if (!given("--format") && !given("--page-size")) options_.mixed_shapes = true;
@@ -102,7 +107,8 @@ void RunCommand::ApplyPresets() {
     preset("--period", options_.period, 1U);
   }
   if (options_.frames > 0) preset("--seconds", options_.seconds, kLongestRun);
-  options_.verify = options_.verify || options_.render || options_.exact || options_.chaos;
+  options_.verify =
+      options_.verify || options_.render || options_.exact || options_.chaos || options_.opengl > 0;
 }
 
 Status RunCommand::Run() {

@@ -179,6 +179,8 @@ Status RunAndReport(const Workload& workload) {
   PrintReport(workload, board, record);
   if (const uint64_t wrong = board.Sum(&ClientRecord::wrong); wrong > 0)
     return DataLossError(absl::StrCat(wrong, " sampled pages were wrong"));
+  if (const uint64_t wrong = board.Sum(&ClientRecord::whole_wrong); wrong > 0)
+    return DataLossError(absl::StrCat(wrong, " mips of whole textures were wrong"));
   if (const uint64_t frames = board.Sum(&ClientRecord::falsely_exact); frames > 0)
     return DataLossError(absl::StrCat(frames, " frames were called exact but were not"));
   if (record.stuck_clients > 0)

@@ -8,7 +8,7 @@ namespace tessera::load {
 namespace {
 
 using Counter = uint64_t (v1::DaemonStatus::*)() const;
-constexpr std::array<std::pair<const char*, Counter>, 8> kCounters = {{
+constexpr std::array<std::pair<const char*, Counter>, 10> kCounters = {{
     {"hits", &v1::DaemonStatus::hits},
     {"misses", &v1::DaemonStatus::misses},
     {"uploads", &v1::DaemonStatus::uploads},
@@ -17,6 +17,8 @@ constexpr std::array<std::pair<const char*, Counter>, 8> kCounters = {{
     {"evictions", &v1::DaemonStatus::evictions},
     {"displacements", &v1::DaemonStatus::displacements},
     {"revocations", &v1::DaemonStatus::revocations},
+    {"whole_uploads", &v1::DaemonStatus::whole_uploads},
+    {"whole_evictions", &v1::DaemonStatus::whole_evictions},
 }};
 
 }  // namespace

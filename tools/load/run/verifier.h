@@ -26,7 +26,7 @@ class Verifier {
   };
 
   Verifier(const Workload& workload, const Board& board, uint32_t index, Client& client,
-           const RequestLog& log, std::unique_ptr<Probe> probe)
+           const RequestLog& log, std::unique_ptr<AnyProbe> probe)
       : workload_(workload),
         record_(board.clients()[index]),
         index_(index),
@@ -57,7 +57,7 @@ class Verifier {
   const uint32_t scene_;
   Client& client_;
   const RequestLog& log_;
-  std::unique_ptr<Probe> probe_;
+  std::unique_ptr<AnyProbe> probe_;
 
   // Of the frame that was submitted last.
   std::vector<Probe::Sample> samples_;

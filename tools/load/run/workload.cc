@@ -262,7 +262,8 @@ uint64_t Workload::Budget() const {
   const uint64_t view_bytes =
       trace_ ? largest_page * kPagesInTracedView : all_pages / shapes_.size() * options_.view_pages;
   const uint64_t tail_bytes = all_tails * texture_count() * scene_count_ / shapes_.size();
-  return std::max<uint64_t>(8 << 20, 3 * view_bytes * roles_.size() + 8 * tail_bytes);
+  return std::max<uint64_t>(8 << 20, 3 * view_bytes * roles_.size() + 8 * tail_bytes) +
+         options_.whole_bytes();
 }
 
 std::string Workload::PathOf(uint32_t scene, uint32_t texture) const {

@@ -53,7 +53,7 @@ TEST_F(LoadRun, ChaosEndsAtAClientThatDrawsFramesButGetsNoPages) {
   const Daemon daemon({"--budget", "64MiB", "--upload-delay-ms", "4000"}, Daemon::Kind::kFaulty);
   const Outcome outcome =
       Try("--json --chaos --pattern still:1 --source file --view 32 --texture-size 1024 "
-          "--seconds 600 --timeout 1",
+          "--seconds 600 --timeout 1 --whole 0",
           &daemon);
   EXPECT_EQ(outcome.exit_code, 1);
   EXPECT_THAT(outcome.err, HasSubstr("client 0: no progress"));

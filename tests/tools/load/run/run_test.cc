@@ -109,6 +109,16 @@ TEST_F(LoadRun, ChaosShowsNoWrongPageAndEveryClientRecovers) {
   EXPECT_EQ(report["daemon_after"]["busy_slots"], 0);
 }
 
+TEST_F(LoadRun, ChaosShowsNoWrongWholeTextureInEitherApi) {
+  const Json report = Report(
+      "--chaos --chaos-interval 0.2 --seconds 6 --clients 4 --opengl 1 --view 64 "
+      "--texture-size 1024 --whole 3 --budget 10MiB --daemon-option=--lease=0.3");
+  EXPECT_EQ(report["wrong_whole_mips"], 0);
+  EXPECT_GT(report["whole_opens"], report["whole_uploads"]);
+  for (const Json& client : report["clients"]) EXPECT_GT(client["verified_whole_mips"], 0);
+  EXPECT_EQ(report["chaos"]["recovered_clients"], 4);
+}
+
 TEST_F(LoadRun, AnInterruptedChaosRunLeavesTheRunningDaemonAsItWas) {
   const Daemon daemon({"--budget", "8MiB"});
   Program run(
