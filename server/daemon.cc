@@ -183,6 +183,8 @@ Status Serve(Config& config, SocketFolder& folder, const Access& access, const G
 }  // namespace
 
 Status RunDaemon(Config config) {
+  // It outlives whoever started it, and others may wait for that one's pipes to close.
+  if (config.detach) closefrom(STDERR_FILENO + 1);
   const UniqueFd stop_signals = CatchStopSignals();
   RaiseOpenFileLimit();
   if (config.policy.empty()) config.policy = EvictionPolicyNames()[0];

@@ -37,8 +37,10 @@ void AtlasBudget::SetTotal(uint64_t total) {
   SetBudget(total_ - loan_);
 }
 
-void AtlasBudget::SetLoan(uint64_t bytes) {
+void AtlasBudget::SetLoan(uint64_t bytes, uint64_t drawn) {
   loan_ = bytes;
+  drawn_ = drawn;
+  EndCutIfThrough();
   SettleLoan();
 }
 
@@ -52,9 +54,15 @@ bool AtlasBudget::CanLendAtOnce(uint64_t more_bytes) const {
 }
 
 void AtlasBudget::SetBudget(uint64_t budget) {
-  before_cut_ = allocated_ > budget ? std::max(before_cut_, budget_) : 0;
-  budget_ = budget;
+  before_cut_ = std::max(before_cut_, std::exchange(budget_, budget));
+  EndCutIfThrough();
   Recount();
+}
+
+// A cut of the total can be through while the atlases still have to make way for the loan.
+void AtlasBudget::EndCutIfThrough() {
+  if (allocated_ + drawn_ <= total_) before_cut_ = std::min(before_cut_, total_ - drawn_);
+  if (allocated_ <= budget_) before_cut_ = 0;
 }
 
 uint64_t AtlasBudget::CountedAtlasBytes(const SlotCounts& slots) const {
@@ -351,7 +359,7 @@ void AtlasBudget::AtlasDestroyed(AtlasId atlas) {
   room_has_come_ = true;
   if (now_ >= ceiling_ends_ + kAllocationRetry) device_was_full_ = false;
   SetStuck(atlas, false);
-  if (allocated_ <= budget_) before_cut_ = 0;
+  EndCutIfThrough();
 }
 
 void AtlasBudget::SetStuck(AtlasId atlas, bool stuck) {

@@ -67,7 +67,8 @@ class AtlasBudget {
 
   uint64_t loan() const { return loan_; }
   // New guarantees have to fit beside it at once. The budget follows when all of them do.
-  void SetLoan(uint64_t bytes);
+  // `drawn` is the part that has been allocated.
+  void SetLoan(uint64_t bytes, uint64_t drawn);
   void SettleLoan();
   bool loan_is_settled() const { return budget_ == total_ - loan_; }
   bool has_made_way() const { return loan_is_settled() && allocated_ <= budget_; }
@@ -174,6 +175,7 @@ class AtlasBudget {
   uint64_t Limit() const { return now_ < ceiling_ends_ ? std::min(budget_, ceiling_) : budget_; }
   static uint64_t Left(uint64_t most, uint64_t used) { return most - std::min(most, used); }
   void SetBudget(uint64_t budget);
+  void EndCutIfThrough();
   bool AddNext(ShapeId shape, uint32_t demand);
   uint64_t PartOf(uint64_t room, ShapeId shape) const;
   uint64_t MostSlack(ShapeId shape) const;
@@ -191,6 +193,7 @@ class AtlasBudget {
 
   uint64_t total_;
   uint64_t loan_ = 0;
+  uint64_t drawn_ = 0;
   uint64_t budget_;
   uint64_t allocated_ = 0;
   uint64_t leaving_ = 0;     // In atlases that are draining or retired, and not stuck.

@@ -174,8 +174,9 @@ void Wholes::CountUse(WholeId id, Texture& texture) {
   const bool in_use = texture.in_use();
   Block& block = blocks_.at(texture.place.block);
   if (in_use ? block.in_use++ == 0 : --block.in_use == 0) {
-    atlases_.SetLoan(in_use ? atlases_.loan() + block.bytes : atlases_.loan() - block.bytes);
     if (block.allocated) CountCached(texture.place.block, block, !in_use);
+    atlases_.SetLoan(in_use ? atlases_.loan() + block.bytes : atlases_.loan() - block.bytes,
+                     figures_.block_bytes - cached_block_bytes_);
   }
   idle_at_ = now_ + options_.idle_time;
   if (texture.resident) {
@@ -245,6 +246,7 @@ void Wholes::BlockCreated(BlockId id) {
   block.allocated = true;
   ++figures_.blocks;
   figures_.block_bytes += block.bytes;
+  atlases_.SetLoan(atlases_.loan(), figures_.block_bytes - cached_block_bytes_);
 }
 
 void Wholes::BlockFailed(BlockId id, const Status& cause) {

@@ -180,7 +180,7 @@ TEST(Wholes, TenThousandSmallOnesTakeFewBlocksAndLittleMoreThanTheirSize) {
 
 // The world checks the budget at every allocation.
 TEST(Wholes, NoTwoOverlapAndEveryAcceptedOneArrivesAmongPagesFramesAndCuts) {
-  for (uint32_t seed = 0; seed < 6; ++seed) {
+  for (uint32_t seed = 0; seed < 16; ++seed) {
     SCOPED_TRACE(seed);
     std::mt19937 random(seed);
     World world(24 * kMiB);
