@@ -68,6 +68,8 @@ Status Client::Impl::WithPagesOf(const Region& region,
 Client::Client(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
 
 Client::~Client() {
+  // An open frame has the application's bindings to put back.
+  if (impl_->opengl != nullptr) AbandonFrame();
   // Its threads, locks and device are the parent's.
   if (impl_->is_inherited()) std::ignore = impl_.release();
 }

@@ -14,7 +14,13 @@ BorrowedState::~BorrowedState() {
   if (program_) gl_.UseProgram(IfAlive(*program_, gl_.IsProgram));
   for (const auto& [binding, found] : storage_) {
     const GLuint buffer = IfAlive(found.buffer, gl_.IsBuffer);
-    BindRange(binding, buffer, found.start, buffer == 0 ? 0 : found.size);
+    const GLintptr start = found.start;
+    const GLsizeiptr size = found.size;
+    if (buffer == 0 || size == 0) {
+      gl_.BindBuffersBase(GL_SHADER_STORAGE_BUFFER, binding, 1, &buffer);
+    } else {
+      gl_.BindBuffersRange(GL_SHADER_STORAGE_BUFFER, binding, 1, &buffer, &start, &size);
+    }
   }
   if (!units_.empty()) RestoreUnits();
 }
@@ -33,18 +39,8 @@ void BorrowedState::BindStorage(GLuint binding, GLuint buffer) {
       gl_.GetInteger64i_v(GL_SHADER_STORAGE_BUFFER_SIZE, binding, &found.size);
     }
   }
-  BindRange(binding, buffer, 0, 0);
-}
-
-// These calls also set the target's general binding. So, in Mesa, does glBindBuffersBase().
-void BorrowedState::BindRange(GLuint binding, GLuint buffer, GLint64 start, GLint64 size) const {
-  const GLint general = gl_.Integer(GL_SHADER_STORAGE_BUFFER_BINDING);
-  if (size == 0) {
-    gl_.BindBufferBase(GL_SHADER_STORAGE_BUFFER, binding, buffer);
-  } else {
-    gl_.BindBufferRange(GL_SHADER_STORAGE_BUFFER, binding, buffer, start, size);
-  }
-  gl_.BindBuffer(GL_SHADER_STORAGE_BUFFER, general);
+  // Unlike glBindBufferBase(), this leaves the target's general binding alone.
+  gl_.BindBuffersBase(GL_SHADER_STORAGE_BUFFER, binding, 1, &buffer);
 }
 
 // Through the active unit, because glBindTextureUnit() with no texture would clear all of a unit's

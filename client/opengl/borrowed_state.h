@@ -33,7 +33,6 @@ class BorrowedState {
     GLint sampler = 0;
   };
 
-  void BindRange(GLuint binding, GLuint buffer, GLint64 start, GLint64 size) const;
   void RestoreUnits() const;
 
   const GlContext& gl_;

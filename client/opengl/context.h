@@ -18,8 +18,8 @@
 
 // clang-format off
 #define TESSERA_GL_FUNCTIONS(X) \
-  X(ActiveTexture) X(BindBuffer) X(BindBufferBase) X(BindBufferRange) X(BindSampler) \
-  X(BindTexture) X(ClearNamedBufferData) X(ClientWaitSync) X(CreateBuffers) X(CreateMemoryObjectsEXT) \
+  X(ActiveTexture) X(BindBuffersBase) X(BindBuffersRange) X(BindSampler) X(BindTexture) \
+  X(ClearNamedBufferData) X(ClientWaitSync) X(CreateBuffers) X(CreateMemoryObjectsEXT) \
   X(CreateSamplers) X(CreateShaderProgramv) X(CreateTextures) X(DeleteBuffers) \
   X(DeleteMemoryObjectsEXT) X(DeleteProgram) X(DeleteSamplers) X(DeleteSync) X(DeleteTextures) \
   X(DispatchCompute) X(FenceSync) X(Flush) X(GetError) X(GetInteger64i_v) X(GetIntegeri_v) \

@@ -19,7 +19,7 @@ class GlLease final : public Import {
  public:
   explicit GlLease(ExportedMemory exported) : exported_(std::move(exported)) {}
 
-  // With at least so many words.
+  // Of its first words only, since llvmpipe wants spare memory behind a buffer.
   Result<GLuint> Buffer(GlContext& gl, uint32_t words) const;
 
  private:

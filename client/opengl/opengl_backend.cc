@@ -11,6 +11,7 @@ namespace {
 
 constexpr uint32_t kStorageBindings = 4;
 constexpr uint32_t kUnitsLeftToApplication = 8;
+constexpr uint32_t kUnitsAtOnce = 8;
 
 const GlAtlas& AsAtlas(const Imports::Atlas& atlas) {
   return static_cast<const GlAtlas&>(*atlas.import);
@@ -222,6 +223,10 @@ std::vector<CellWrite> OpenGlBackend::WritesOf(const FrameUpdate& update) {
     set_cell(index, unit_textures_.size());
     unit_textures_.push_back(*AsAtlas(atlases[index]).Texture(*gl_));
   }
+  // llvmpipe compiles shaders anew whenever a unit gets another format, so the next few get one
+  // now.
+  while (unit_textures_.size() % kUnitsAtOnce != 0 && unit_textures_.size() < unit_count())
+    unit_textures_.push_back(unit_textures_.back());
   return writes;
 }
 

@@ -17,9 +17,14 @@ vec4 tessera_bilinear(sampler2D atlas, uint size, vec2 in_texels) {
   // That rounding depends on the slot, and an exact frame must not.
   const vec2 corner = floor(in_texels - 0.5);
   const vec2 weight = in_texels - 0.5 - corner;
-  const ivec2 at = ivec2(corner);
-  return mix(mix(texelFetch(atlas, at, 0), texelFetch(atlas, at + ivec2(1, 0), 0), weight.x),
-             mix(texelFetch(atlas, at + ivec2(0, 1), 0), texelFetch(atlas, at + 1, 0), weight.x), weight.y);
+  vec4 sum = vec4(0.0);
+  // The added zero keeps this a loop: llvmpipe compiles each fetch once for every unit.
+  for (uint texel = 0u; texel < 4u + tessera_records[2].z; ++texel) {
+    const ivec2 offset = ivec2(texel & 1u, texel >> 1u);
+    const vec2 share = mix(1.0 - weight, weight, bvec2(offset));
+    sum += share.x * share.y * texelFetch(atlas, ivec2(corner) + offset, 0);
+  }
+  return sum;
 }
 
 #ifdef TESSERA_GL_UNITS
