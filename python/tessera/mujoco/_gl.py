@@ -2,9 +2,11 @@
 
 import ctypes
 import functools
+from typing import Literal
 
 _MAG_FILTER, _MIN_FILTER, _LINEAR, _LINEAR_MIPMAP_LINEAR = 0x2800, 0x2801, 0x2601, 0x2703
 _WRAPS, _REPEAT, _CLAMP_TO_EDGE = (0x2802, 0x2803, 0x8072), 0x2901, 0x812F
+_TEXTURE_2D, _RGBA8, _RGBA, _UNSIGNED_BYTE = 0x0DE1, 0x8058, 0x1908, 0x1401
 
 
 @functools.cache
@@ -21,6 +23,21 @@ def set_sampling(texture: int, clamp: bool) -> None:
     set_parameter(texture, _MIN_FILTER, _LINEAR_MIPMAP_LINEAR)
     for axis in _WRAPS:
         set_parameter(texture, axis, _CLAMP_TO_EDGE if clamp else _REPEAT)
+
+
+@functools.cache
+def mip_filter() -> Literal["area", "bilinear"]:
+    """How this driver halves an odd size. OpenGL leaves it open, and it shows in pictures."""
+    gl, texture, half = _library(), ctypes.c_uint(), ctypes.create_string_buffer(2 * 2 * 4)
+    white_first_column = (b"\xff" * 4 + bytes(4 * 4)) * 5
+    gl.glCreateTextures(_TEXTURE_2D, 1, ctypes.byref(texture))
+    gl.glTextureStorage2D(texture, 2, _RGBA8, 5, 5)
+    gl.glTextureSubImage2D(texture, 0, 0, 0, 5, 5, _RGBA, _UNSIGNED_BYTE, white_first_column)
+    gl.glGenerateTextureMipmap(texture)
+    gl.glGetTextureImage(texture, 1, _RGBA, _UNSIGNED_BYTE, len(half), half)
+    delete_texture(texture.value)
+    # That column weighs 2/5 in an area's mean, and 1/4 in a bilinear sample.
+    return "area" if half.raw[0] > 255 / 3 else "bilinear"
 
 
 def new_texture() -> int:

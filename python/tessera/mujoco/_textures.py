@@ -36,7 +36,7 @@ def share(client: Client, model: Any, number: int, compress: bool) -> WholeTextu
                and model.tex_colorspace[number] == _COLORSPACE_SRGB)
     texture = client.open_whole(
         pixels, kind="cube" if is_cube else "2d", usage="color" if is_srgb else "data",
-        compress=compress, wrap="clamp" if is_cube else "repeat", mip_filter="bilinear",
+        compress=compress, wrap="clamp" if is_cube else "repeat", mip_filter=_gl.mip_filter(),
         name=model.texture(number).name or f"MuJoCo texture {number}")
     _gl.set_sampling(texture.gl_texture, clamp=is_cube)
     return texture
