@@ -22,15 +22,15 @@
   X(ClearNamedBufferData) X(ClientWaitSync) X(CreateBuffers) X(CreateMemoryObjectsEXT) \
   X(CreateSamplers) X(CreateShaderProgramv) X(CreateTextures) X(DeleteBuffers) \
   X(DeleteMemoryObjectsEXT) X(DeleteProgram) X(DeleteSamplers) X(DeleteSync) X(DeleteTextures) \
-  X(DispatchCompute) X(FenceSync) X(Flush) X(GetError) X(GetInteger64i_v) X(GetIntegeri_v) \
-  X(GetIntegerv) X(GetNamedBufferParameteri64v) X(GetProgramInfoLog) X(GetProgramiv) \
-  X(GetSamplerParameterIuiv) X(GetString) X(GetStringi) X(GetTextureHandleARB) \
+  X(DispatchCompute) X(FenceSync) X(Flush) X(GenTextures) X(GetError) X(GetInteger64i_v) \
+  X(GetIntegeri_v) X(GetIntegerv) X(GetNamedBufferParameteri64v) X(GetProgramInfoLog) \
+  X(GetProgramiv) X(GetSamplerParameterIuiv) X(GetString) X(GetStringi) X(GetTextureHandleARB) \
   X(GetTextureParameteriv) X(GetUnsignedBytei_vEXT) X(GetUnsignedBytevEXT) X(ImportMemoryFdEXT) \
   X(IsBuffer) X(IsProgram) X(IsSampler) X(IsTexture) X(MakeTextureHandleResidentARB) \
   X(MapNamedBufferRange) X(MemoryBarrier) X(MemoryObjectParameterivEXT) X(NamedBufferStorage) \
   X(NamedBufferStorageMemEXT) X(NamedBufferSubData) X(ProgramUniform1ui) X(SamplerParameterIuiv) \
   X(TextureBarrier) X(TextureParameteri) X(TextureStorageMem2DEXT) X(TextureStorageMem3DEXT) \
-  X(UseProgram)
+  X(TextureView) X(UseProgram)
 // clang-format on
 
 namespace tessera {

@@ -37,9 +37,37 @@ GLenum InternalFormat(Format format) {
   return GL_NONE;
 }
 
-GLenum Target(WholeKind kind) {
-  if (kind == WholeKind::k2d) return GL_TEXTURE_2D;
-  return kind == WholeKind::kCube ? GL_TEXTURE_CUBE_MAP : GL_TEXTURE_2D_ARRAY;
+Result<GlObject> MakeStorage(GlContext& gl, GLenum target, const WholePlan& plan, GLuint memory,
+                             uint64_t offset) {
+  GLuint name = 0;
+  gl.CreateTextures(target, 1, &name);
+  GlObject texture(gl, name, gl.DeleteTextures);
+  gl.TextureParameteri(name, GL_TEXTURE_TILING_EXT, GL_OPTIMAL_TILING_EXT);
+  if (target == GL_TEXTURE_2D || target == GL_TEXTURE_CUBE_MAP) {
+    gl.TextureStorageMem2DEXT(name, plan.mips, InternalFormat(plan.format), plan.width, plan.height,
+                              memory, offset);
+  } else {
+    gl.TextureStorageMem3DEXT(name, plan.mips, InternalFormat(plan.format), plan.width, plan.height,
+                              plan.images, memory, offset);
+  }
+  GLint has_storage = GL_FALSE;
+  gl.GetTextureParameteriv(name, GL_TEXTURE_IMMUTABLE_FORMAT, &has_storage);
+  if (has_storage == GL_TRUE) return texture;
+  return gl.Failure(fmt::format("cannot import a texture of {} x {} in {}", plan.width, plan.height,
+                                InfoOf(plan.format).name));
+}
+
+Result<GlObject> MakeCube(GlContext& gl, const WholePlan& plan, GLuint memory, uint64_t offset) {
+  if (!gl.Text(GL_RENDERER).starts_with("zink"))
+    return MakeStorage(gl, GL_TEXTURE_CUBE_MAP, plan, memory, offset);
+  // Mesa's zink asks for six times a cube's memory, but not for that of an array of one cube.
+  ASSIGN_OR_RETURN(const GlObject array,
+                   MakeStorage(gl, GL_TEXTURE_CUBE_MAP_ARRAY, plan, memory, offset));
+  GLuint name = 0;
+  gl.GenTextures(1, &name);
+  gl.TextureView(name, GL_TEXTURE_CUBE_MAP, array.get(), InternalFormat(plan.format), 0, plan.mips,
+                 0, plan.images);
+  return GlObject(gl, name, gl.DeleteTextures);
 }
 
 }  // namespace
@@ -58,24 +86,13 @@ Result<GlObject> ImportMemory(GlContext& gl, const ExportedMemory& memory, bool 
 
 Result<GlObject> MakeTextureIn(GlContext& gl, const WholePlan& plan, GLuint memory,
                                uint64_t offset) {
-  GLuint name = 0;
-  gl.CreateTextures(Target(plan.kind), 1, &name);
-  GlObject texture(gl, name, gl.DeleteTextures);
-  gl.TextureParameteri(name, GL_TEXTURE_TILING_EXT, GL_OPTIMAL_TILING_EXT);
-  gl.TextureParameteri(name, GL_TEXTURE_MIN_FILTER,
+  const GLenum target = plan.kind == WholeKind::kArray ? GL_TEXTURE_2D_ARRAY : GL_TEXTURE_2D;
+  ASSIGN_OR_RETURN(GlObject texture, plan.kind == WholeKind::kCube
+                                         ? MakeCube(gl, plan, memory, offset)
+                                         : MakeStorage(gl, target, plan, memory, offset));
+  gl.TextureParameteri(texture.get(), GL_TEXTURE_MIN_FILTER,
                        plan.mips > 1 ? GL_LINEAR_MIPMAP_LINEAR : GL_LINEAR);
-  if (plan.kind == WholeKind::kArray) {
-    gl.TextureStorageMem3DEXT(name, plan.mips, InternalFormat(plan.format), plan.width, plan.height,
-                              plan.images, memory, offset);
-  } else {
-    gl.TextureStorageMem2DEXT(name, plan.mips, InternalFormat(plan.format), plan.width, plan.height,
-                              memory, offset);
-  }
-  GLint has_storage = GL_FALSE;
-  gl.GetTextureParameteriv(name, GL_TEXTURE_IMMUTABLE_FORMAT, &has_storage);
-  if (has_storage == GL_TRUE) return texture;
-  return gl.Failure(fmt::format("cannot import a texture of {} x {} in {}", plan.width, plan.height,
-                                InfoOf(plan.format).name));
+  return texture;
 }
 
 Result<GLuint> GlLease::Buffer(GlContext& gl, uint32_t words) const {

@@ -57,7 +57,7 @@ class MixedClients : public LoadRun {
     for (const std::string& option : OnTestGpu({"--lease=0.3"}))
       options += " --daemon-option=" + option;
     const Json report = Report(
-        "--chaos --chaos-interval 0.5 --seconds 10 --clients 4 --opengl 2 --scenes shared "
+        "--chaos --chaos-interval 0.3 --seconds 10 --clients 4 --opengl 2 --scenes shared "
         "--view 64 --texture-size 2048 --budget 2MiB " +
         options);
     EXPECT_EQ(report["wrong_pages"], 0);
