@@ -6,7 +6,20 @@ project(TesseraExamples LANGUAGES C CXX)
 if(NOT TARGET Tessera::tessera)
   find_package(Tessera 0.1 REQUIRED)
 endif()
-find_package(Vulkan REQUIRED COMPONENTS glslc)
+
+add_executable(terrain terrain.cc)
+target_link_libraries(terrain PRIVATE Tessera::tessera)
+
+find_package(OpenGL COMPONENTS OpenGL EGL)
+if(OpenGL_EGL_FOUND)
+  add_executable(opengl_renderer opengl_renderer.c)
+  target_link_libraries(opengl_renderer PRIVATE Tessera::tessera OpenGL::OpenGL OpenGL::EGL)
+endif()
+
+find_package(Vulkan COMPONENTS glslc)
+if(NOT Vulkan_FOUND)
+  return()
+endif()
 
 # Compiles shaders into the folder that TARGET, and what links it, knows as SHADER_DIR.
 function(add_shaders target)
@@ -33,6 +46,3 @@ target_link_libraries(renderer PRIVATE Tessera::tessera canvas)
 
 add_executable(c_renderer c_renderer.c)
 target_link_libraries(c_renderer PRIVATE Tessera::tessera canvas)
-
-add_executable(terrain terrain.cc)
-target_link_libraries(terrain PRIVATE Tessera::tessera)
