@@ -172,7 +172,7 @@ Status CompareCompression(const std::string& image, const std::string& folder) {
 // What the library does with 120 MiB of RGB bytes, as ten images that differ.
 Status TimePixels(uint32_t rounds) {
   constexpr uint32_t kSize = 2048;
-  std::mt19937 random(1);
+  std::minstd_rand random(1);
   std::vector<std::vector<uint8_t>> images(10, std::vector<uint8_t>(size_t{kSize} * kSize * 3));
   for (std::vector<uint8_t>& image : images) {
     for (size_t i = 0; i < image.size(); ++i)

@@ -23,11 +23,10 @@ using texels::LayerStream;
 using texels::MipChain;
 using texels::PageRow;
 using texels::ScopedWorkers;
-using texels::Workers;
 
 constexpr uint32_t kMaxImages = 1 << 16;
-// Enough for all threads to share, and few enough to stay in the cache.
-constexpr uint32_t kTexelsInStrip = 1 << 19;
+// A thread's share of a strip: enough to be worth waking it, and few enough to stay in its cache.
+constexpr uint32_t kTexelsInShare = 1 << 15;
 // What is worth a thread. Beyond this many of them, memory is the limit.
 constexpr uint64_t kTexelsForThread = 1 << 17;
 constexpr uint64_t kMaxThreads = 16;
@@ -130,15 +129,25 @@ uint64_t ThreadsFor(const Pixels& pixels) {
   return std::min(kMaxThreads, uint64_t{pixels.width} * pixels.height / kTexelsForThread);
 }
 
+// The kernel gives fresh memory much faster in runs than by a fault for each page.
+void Populate(std::byte* memory, size_t bytes, ScopedWorkers& workers) {
+  constexpr size_t kRunBytes = 1 << 20;
+  const size_t before = -reinterpret_cast<uintptr_t>(memory) % kRunBytes;
+  workers.For((bytes - std::min(bytes, before)) / kRunBytes, [&](size_t run) {
+    madvise(memory + before + run * kRunBytes, kRunBytes, MADV_POPULATE_WRITE);
+  });
+}
+
 // One image on its way through a LayerStream.
 class Pass {
  public:
   Pass(const Pixels& pixels, uint32_t image, const texels::LayerPlan& plan,
-       const TextureLayout& layout, Workers& workers, bool needs_mean)
+       const TextureLayout& layout, ScopedWorkers& workers, bool needs_mean)
       : layout_(layout),
         workers_(workers),
         stream_("the pixels", std::make_unique<PixelSource>(pixels, image), plan, layout, workers,
-                {.strip_rows = std::max(kTexelsInStrip / pixels.width, texels::kStripRows),
+                {.strip_rows = std::max(workers.threads() * kTexelsInShare / pixels.width,
+                                        2 * workers.threads()),
                  .needs_mean = needs_mean}) {}
 
   Status WriteRows(LayerStream::RowPlace place_of) {
@@ -180,7 +189,7 @@ class Pass {
   }
 
   const TextureLayout& layout_;
-  Workers& workers_;
+  ScopedWorkers& workers_;
   LayerStream stream_;
 };
 
@@ -240,6 +249,14 @@ Status PixelTexture::WriteLevels(LevelPlace place_of) const {
   const texels::LayerPlan plan = PlanFor(pixels_, options_, format_);
   ScopedWorkers workers(ThreadsFor(pixels_));
   std::vector<std::byte*> levels(mips());
+  const auto bytes_of = [&](uint32_t mip) {
+    return ImageBytes(format_, layout.level(mip).width, layout.level(mip).height);
+  };
+  const auto place = [&](uint32_t image, uint32_t mip) {
+    std::byte* level = place_of(image, mip);
+    Populate(level, bytes_of(mip), workers);
+    return level;
+  };
   const auto place_of_row = [&](uint32_t mip, uint32_t y) {
     return levels[mip] + ImageBytes(format_, layout.level(mip).width, y);
   };
@@ -249,16 +266,16 @@ Status PixelTexture::WriteLevels(LevelPlace place_of) const {
   // Encoding, and colouring the clear texels, are done page by page.
   const bool by_pages = InfoOf(format_).block_edge > 1 || plan.alpha_is_opacity();
   for (uint32_t image = 0; image < DistinctImages(pixels_); ++image) {
-    for (uint32_t mip = 0; mip < mips(); ++mip) levels[mip] = place_of(image, mip);
+    for (uint32_t mip = 0; mip < mips(); ++mip) {
+      levels[mip] = place(image, mip);
+    }
     Pass pass(pixels_, image, plan, layout, workers, /*needs_mean=*/false);
     RETURN_IF_ERROR(by_pages ? pass.CutPages([](size_t) {}, copy_page, [] { return OkStatus(); })
                              : pass.WriteRows(place_of_row));
   }
   for (uint32_t image = DistinctImages(pixels_); image < images(); ++image) {
     for (uint32_t mip = 0; mip < mips(); ++mip) {
-      const TextureLayout::Level& level = layout.level(mip);
-      std::memcpy(place_of(image, mip), levels[mip],
-                  ImageBytes(format_, level.width, level.height));
+      std::memcpy(place(image, mip), levels[mip], bytes_of(mip));
     }
   }
   return OkStatus();

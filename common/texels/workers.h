@@ -33,6 +33,7 @@ class ScopedWorkers : public Workers {
   ~ScopedWorkers() override;
 
   void For(size_t count, FunctionRef<void(size_t)> body) override;
+  uint32_t threads() const { return helpers_.size() + 1; }
 
  private:
   struct Job {
