@@ -36,6 +36,8 @@ class Connection:
         return not self._finalizer.alive
 
     def close(self) -> None:
+        if self.closed:  # Also for a __del__ late in Python's exit, when modules are empty.
+            return
         if _producers.is_producing():
             raise Error("a producer cannot close a client, since closing waits for producers")
         self._finalizer()

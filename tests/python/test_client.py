@@ -89,12 +89,16 @@ def test_a_description_gives_back_what_was_asked_for(client):
     (lambda c: c.open_named("a\0b"), "null character"),
     (lambda c: c.sync(-1), "timeout"),
     (lambda c: c.sync(float("nan")), "timeout"),
-    (lambda c: c.request([(tessera.Client(opengl=False).open_named("a"), 0, 0, 0)]), "another"),
 ])
 def test_bad_arguments_are_named(client, call, cause):
     with pytest.raises(ValueError, match=cause) as raised:
         call(client)
     assert isinstance(raised.value, tessera.InvalidArgumentError)
+
+
+def test_another_clients_pages_are_refused(client):
+    with tessera.Client(opengl=False) as other, pytest.raises(ValueError, match="another client"):
+        client.request([tessera.Page(other.open_named("a"), 0, 0, 0)])
 
 
 def test_a_missing_file_is_named_and_the_error_crosses_processes(client, tmp_path):

@@ -128,6 +128,22 @@ def test_contexts_are_freed_by_free_by_the_collector_and_after_their_opengl_cont
     gl.free()
 
 
+@alone
+def test_python_exits_quietly_with_contexts_that_are_freed_only_then():
+    class Owner:
+        def __del__(self):
+            self.context.free()
+
+    tessera.mujoco.install()
+    scene.gl = mujoco.GLContext(64, 64)
+    scene.gl.make_current()
+    scene.gl._context = None  # MuJoCo's own would complain of the display that is gone by then.
+    for module in (scene, sys, np):
+        module.owner = Owner()
+        module.owner.context = mujoco.MjrContext(scene.load(), 100)
+    assert clients() == 3
+
+
 def kill_the_daemon_under_a_context():
     tessera.mujoco.install()
     with mujoco.Renderer(scene.load(), 120, 160) as renderer:
