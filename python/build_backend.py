@@ -21,8 +21,7 @@ BUILD = ROOT / "build"
 BINARIES = ["lib/libtessera.so.0", "bin/tesserad", "bin/tessera-ctl"]
 RUNTIMES = re.compile(r"(ld-linux.*|lib(c|m|dl|rt|pthread|resolv|gcc_s|stdc\+\+))\.so")
 # CMake also looks for packages beside PATH's folders, where conda has its own Abseil and Protobuf.
-ENVIRONMENT = {**os.environ, "PATH": "/usr/local/bin:/usr/bin:/bin", "LC_ALL": "C",
-               "LD_LIBRARY_PATH": ""}
+ENVIRONMENT = {**os.environ, "PATH": "/usr/local/bin:/usr/bin:/bin", "LD_LIBRARY_PATH": ""}
 
 METADATA = """\
 Metadata-Version: 2.1
@@ -46,7 +45,7 @@ tessera-ctl = tessera._programs:tessera_ctl
 
 
 def _output(*command: str | Path) -> str:
-    return subprocess.check_output(command, cwd=ROOT, env=ENVIRONMENT, text=True)
+    return subprocess.check_output(command, cwd=ROOT, env=ENVIRONMENT | {"LC_ALL": "C"}, text=True)
 
 
 def _version() -> str:

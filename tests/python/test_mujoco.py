@@ -191,10 +191,10 @@ def test_what_does_not_fit_stays_private_and_that_is_said_once():
     assert tessera.status()["whole_textures"] == scene.DISTINCT_TEXTURES - 1
 
 
-def test_without_a_daemon_the_job_goes_on_and_says_why_once(tmp_path):
-    (tmp_path / "run").write_text("not a folder")
+def test_without_a_vulkan_driver_the_job_goes_on_and_says_why_once(monkeypatch):
+    monkeypatch.setenv("VK_DRIVER_FILES", "none.json")
     said = run_python(__file__, "two_pictures_as_stock").stderr.splitlines()
-    assert len(said) == 1 and str(tmp_path / "run") in said[0]
+    assert len(said) == 1 and "Vulkan" in said[0]
 
 
 def write_scene():

@@ -148,9 +148,14 @@ def patch(render: ModuleType) -> None:
 
     render.MjrContext.__init__, render.MjrContext.free = init, free
     # Also where it was imported by name: MuJoCo's own would write mips into a shared texture.
-    for module in list(sys.modules.values()):
+    # The search takes milliseconds, and is needless if only the variable and the argument hold it.
+    _rebind([render, sys.modules["mujoco"]], stock_upload, mjr_uploadTexture)
+    if sys.getrefcount(stock_upload) > 2:
+        _rebind(list(sys.modules.values()), stock_upload, mjr_uploadTexture)
+
+
+def _rebind(modules: list[ModuleType], old: object, new: object) -> None:
+    for module in modules:
         if isinstance(module, ModuleType):
             names = object.__getattribute__(module, "__dict__")  # A lazy module stays unloaded.
-            names.update({name: mjr_uploadTexture for name, value in list(names.items())
-                          if value is stock_upload})
-    vars(render)["mjr_uploadTexture"] = mjr_uploadTexture
+            names.update({name: new for name, value in list(names.items()) if value is old})

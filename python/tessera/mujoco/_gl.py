@@ -6,7 +6,7 @@ from typing import Literal
 
 _MAG_FILTER, _MIN_FILTER, _LINEAR, _LINEAR_MIPMAP_LINEAR = 0x2800, 0x2801, 0x2601, 0x2703
 _WRAPS, _REPEAT, _CLAMP_TO_EDGE = (0x2802, 0x2803, 0x8072), 0x2901, 0x812F
-_TEXTURE_2D, _RGBA8, _RGBA, _UNSIGNED_BYTE = 0x0DE1, 0x8058, 0x1908, 0x1401
+_TEXTURE_2D, _RGBA8, _RGBA, _UNSIGNED_BYTE, _VENDOR = 0x0DE1, 0x8058, 0x1908, 0x1401, 0x1F00
 
 
 @functools.cache
@@ -28,7 +28,11 @@ def set_sampling(texture: int, clamp: bool) -> None:
 @functools.cache
 def mip_filter() -> Literal["area", "bilinear"]:
     """How this driver halves an odd size. OpenGL leaves it open, and it shows in pictures."""
-    gl, texture, half = _library(), ctypes.c_uint(), ctypes.create_string_buffer(2 * 2 * 4)
+    gl = _library()
+    gl.glGetString.restype = ctypes.c_char_p
+    if gl.glGetString(_VENDOR) == b"NVIDIA Corporation":  # Known, which saves waiting for the GPU.
+        return "area"
+    texture, half = ctypes.c_uint(), ctypes.create_string_buffer(2 * 2 * 4)
     white_first_column = (b"\xff" * 4 + bytes(4 * 4)) * 5
     gl.glCreateTextures(_TEXTURE_2D, 1, ctypes.byref(texture))
     gl.glTextureStorage2D(texture, 2, _RGBA8, 5, 5)
