@@ -1,6 +1,7 @@
 // Puts the daemon's parts together, and runs its one loop.
 #include "server/daemon.h"
 
+#include <fcntl.h>
 #include <grp.h>
 #include <grpcpp/completion_queue.h>
 #include <sched.h>
@@ -77,13 +78,26 @@ Result<Gpu> OpenGpu(const Config& config) {
   return Gpu::Open(config.device, config.host_import);
 }
 
+// Goes on in a child, and gives it a descriptor to write a byte to once it serves. The parent exits
+// then, or with a failure once the child has ended and so has said why.
+Result<int> Detach() {
+  std::array<int, 2> ends{};
+  const pid_t child = pipe2(ends.data(), O_CLOEXEC) == 0 ? fork() : -1;
+  if (child < 0) return ErrnoError("cannot detach");
+  close(ends[child == 0 ? 0 : 1]);
+  if (char byte = 0; child > 0)
+    std::_Exit(read(ends[0], &byte, 1) == 1 ? EXIT_SUCCESS : EXIT_FAILURE);
+  setsid();
+  return ends[1];
+}
+
 bool IsSoftware(const Gpu& gpu) {
   return gpu.device().physical().properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
 }
 
 // `leave` is due if the process has to end without returning.
 Status Serve(Config& config, SocketFolder& folder, const Access& access, const Gpu& gpu,
-             int stop_signals, TraceRecorder* recorder,
+             int stop_signals, int starter, TraceRecorder* recorder,
              const std::function<int(const Status&)>& leave) {
   std::optional<ClientTable> clients;
   ResidencyService residency([&clients](SessionStream& stream) { clients->OnStream(stream); });
@@ -140,6 +154,7 @@ Status Serve(Config& config, SocketFolder& folder, const Access& access, const G
         FormatByteSize(config.core.budget),
         gpu.imports_host_memory() ? "" : ", copying through the driver's staging memory"));
     sd_notify(0, "READY=1");
+    if (starter >= 0) std::ignore = write(starter, "", 1);
 
     // On a software device, polling would take the very cores that do the copying.
     const bool may_spin = !IsSoftware(gpu);
@@ -193,7 +208,7 @@ Status RunDaemon(Config config) {
   ASSIGN_OR_RETURN(const std::unique_ptr<SocketFolder> folder,
                    SocketFolder::Claim(DaemonDir::Resolve(config.dir), group));
   config.dir = folder->path();
-  if (config.detach && daemon(1, 1) != 0) return ErrnoError("cannot detach");
+  ASSIGN_OR_RETURN(const int starter, config.detach ? Detach() : -1);
   {
     ASSIGN_OR_RETURN(const Gpu gpu, OpenGpu(config));
     if (config.core.budget == 0) config.core.budget = gpu.DefaultBudget();
@@ -214,8 +229,8 @@ Status RunDaemon(Config config) {
       folder->Leave();
       return status.ok() ? EXIT_SUCCESS : EXIT_FAILURE;
     };
-    RETURN_IF_ERROR(finish(
-        Serve(config, *folder, Access(group), gpu, stop_signals.get(), recorder.get(), leave)));
+    RETURN_IF_ERROR(finish(Serve(config, *folder, Access(group), gpu, stop_signals.get(), starter,
+                                 recorder.get(), leave)));
   }
   return Instance::ValidationStatus();
 }

@@ -1,6 +1,7 @@
 #include "client/runtime/connector.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <thread>
@@ -16,11 +17,13 @@ namespace {
 constexpr Clock::duration kFirstRetry = std::chrono::milliseconds(20);
 constexpr Clock::duration kLongestRetry = std::chrono::milliseconds(250);
 constexpr std::chrono::seconds kDaemonStartTime(15);
+// How long a daemon that another process is starting gets, before this one tries again.
+constexpr std::chrono::seconds kRivalsTime(1);
 
 }  // namespace
 
 // If several processes do this at once, one daemon gets the folder and the others leave.
-Status Connector::Target::StartDaemon(bool beside) const {
+Result<std::string> Connector::Target::StartDaemon(bool beside) const {
   std::vector<std::string> arguments = {SiblingProgram("tesserad"), "--detach",
                                         "--exit-when-unused=10", "--dir",
                                         DaemonDir::Resolve(address.dir)};
@@ -31,10 +34,34 @@ Status Connector::Target::StartDaemon(bool beside) const {
     arguments.push_back("--device=" + uuid);
   }
   const UniqueFd nothing(open("/dev/null", O_RDWR | O_CLOEXEC));
+  const UniqueFd log(memfd_create("tesserad-log", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+  if (!log.valid()) return ErrnoError("cannot start tesserad");
   ASSIGN_OR_RETURN(Subprocess process,
-                   Subprocess::Start(arguments, {nothing.get(), nothing.get(), nothing.get()}));
+                   Subprocess::Start(arguments, {nothing.get(), nothing.get(), log.get()}));
   process.WaitFor(kDaemonStartTime);
-  return OkStatus();
+  fcntl(log.get(), F_ADD_SEALS, F_SEAL_GROW);  // Nobody would read the rest.
+  ASSIGN_OR_RETURN(const FileVersion file, VersionOf(log.get()));
+  std::string text(file.bytes, '\0');
+  RETURN_IF_ERROR(ReadAt(log.get(), 0, std::as_writable_bytes(std::span(text))));
+  if (text.ends_with('\n')) text.pop_back();
+  return text.substr(text.rfind('\n') + 1);
+}
+
+Result<FoundDaemon> Connector::Target::StartAndFind(bool beside) const {
+  for (const Clock::time_point end = Clock::now() + kDaemonStartTime;;) {
+    ASSIGN_OR_RETURN(const std::string said, StartDaemon(beside));
+    const bool has_rival = said.find(DaemonDir::kTaken) != std::string::npos;
+    for (const Clock::time_point again = Clock::now() + kRivalsTime; Clock::now() < again;
+         std::this_thread::sleep_for(kFirstRetry)) {
+      Result<FoundDaemon> daemon = Find();
+      if (!IsAbsent(daemon.status()) && !(beside && IsOnAnotherGpu(daemon.status()))) return daemon;
+      if (!has_rival || Clock::now() >= end) {
+        const bool is_mute = has_rival || said.empty();
+        return UnavailableError("tesserad was started, but: " +
+                                (is_mute ? daemon.status().message() : said));
+      }
+    }
+  }
 }
 
 Connector::Connector(const ClientOptions& options, std::vector<GpuIdentity> gpus,
@@ -51,15 +78,8 @@ Status Connector::ConnectFirst() {
     if (options_.without_daemon != WithoutDaemon::kStartOne ||
         !(beside ? IsOnAnotherGpu : IsUnavailable)(daemon.status()))
       continue;
-    const Clock::time_point end = Clock::now() + kDaemonStartTime;
-    RETURN_IF_ERROR(target_.StartDaemon(beside));
-    const auto is_coming = [&] {
-      return IsAbsent(daemon.status()) || (beside && IsOnAnotherGpu(daemon.status()));
-    };
-    for (daemon = target_.Find(); is_coming() && Clock::now() < end; daemon = target_.Find())
-      std::this_thread::sleep_for(kFirstRetry);
-    if (IsAbsent(daemon.status()))
-      return UnavailableError("tesserad was started, but: " + daemon.status().message());
+    daemon = target_.StartAndFind(beside);
+    if (IsAbsent(daemon.status())) return daemon.status();
   }
   if (!IsAbsent(daemon.status())) return Adopt(daemon);
   if (options_.without_daemon == WithoutDaemon::kFail)
@@ -86,13 +106,13 @@ void Connector::SearchAfter(Clock::duration delay) {
 void Connector::Run() {
   if (!search_at_ || Clock::now() < *search_at_) return;
   search_at_.reset();
-  lanes_.Post(0, [this, target = target_, mailbox = mailbox_,
-                  start = std::exchange(starts_daemon_, {})] {
-    if (start) target.StartDaemon(*start).IgnoreError();
-    mailbox->Post([this, daemon = std::make_shared<Result<FoundDaemon>>(target.Find())] {
-      OnSearched(*daemon);
-    });
-  });
+  lanes_.Post(
+      0, [this, target = target_, mailbox = mailbox_, start = std::exchange(starts_daemon_, {})] {
+        if (start) target.StartDaemon(*start).status().IgnoreError();
+        mailbox->Post([this, daemon = std::make_shared<Result<FoundDaemon>>(target.Find())] {
+          OnSearched(*daemon);
+        });
+      });
 }
 
 void Connector::OnSearched(Result<FoundDaemon>& daemon) {

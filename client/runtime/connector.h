@@ -34,8 +34,10 @@ class Connector {
   // A copy of it goes with each search, which may outlive the client.
   struct Target {
     Result<FoundDaemon> Find() const { return FindDaemon(address.dir, address.owner, gpus); }
-    // `beside` another GPU's, in a subfolder.
-    Status StartDaemon(bool beside) const;
+    // `beside` another GPU's, in a subfolder. Gives the last line that it printed by the time that
+    // it served or failed.
+    Result<std::string> StartDaemon(bool beside) const;
+    Result<FoundDaemon> StartAndFind(bool beside) const;
 
     DaemonAddress address;
     std::vector<GpuIdentity> gpus;

@@ -81,8 +81,7 @@ Result<DaemonDir> DaemonDir::Claim(const std::string& path, std::optional<gid_t>
   dir.lock_ =
       UniqueFd(openat(dir.fd_.get(), "lock", O_CREAT | O_RDWR | O_CLOEXEC | O_NOFOLLOW, 0600));
   if (!dir.lock_.valid()) return ErrnoError("cannot write in " + path);
-  if (flock(dir.lock_.get(), LOCK_EX | LOCK_NB) != 0)
-    return AlreadyExistsError("another tesserad is running in " + path);
+  if (flock(dir.lock_.get(), LOCK_EX | LOCK_NB) != 0) return AlreadyExistsError(kTaken + path);
   // systemd-tmpfiles passes over a folder that is locked.
   flock(dir.fd_.get(), LOCK_SH | LOCK_NB);
   if ((group && fchown(dir.fd_.get(), -1, *group) != 0) ||

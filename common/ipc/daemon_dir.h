@@ -18,6 +18,9 @@ class DaemonDir {
  public:
   enum class Socket : uint8_t { kGrpc, kSide };
 
+  // How Claim()'s error begins if a daemon has the folder.
+  static constexpr const char* kTaken = "another tesserad is running in ";
+
   // `given` if it is not empty, else $TESSERA_DIR, else a folder for this user alone.
   static std::string Resolve(const std::string& given);
 

@@ -51,7 +51,8 @@ DaemonOptions::DaemonOptions(const Command& command)
               "Write what clients ask for to this file, which appears when the daemon stops");
   command.Add("--no-host-import", no_host_import_,
               "Copy texels into the driver's own staging memory");
-  command.Add("--detach", config_.detach, "Go into the background, in a session of its own");
+  command.Add("--detach", config_.detach,
+              "Go into the background once serving, in a session of its own");
   command
       .Add("--exit-when-unused", unused_seconds_,
            "Stop after so many seconds without a client (0: never)")

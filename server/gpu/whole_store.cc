@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "common/base/byte_size.h"
 #include "common/base/status.h"
 
 namespace tessera {
@@ -24,6 +25,20 @@ Status CheckRoomForBlock(const DeviceApi& api, size_t blocks) {
                    allocations < files.rlim_cur ? "those of the driver" : "open files"));
 }
 
+// Vulkan promises 1 GiB.
+Status CheckAllocationSize(const DeviceApi& api, uint64_t bytes) {
+  if (bytes <= 1 << 30) return OkStatus();
+  VkPhysicalDeviceMaintenance3Properties limits{
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES};
+  VkPhysicalDeviceProperties2 properties{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
+                                         .pNext = &limits};
+  vkGetPhysicalDeviceProperties2(api.physical, &properties);
+  if (bytes <= limits.maxMemoryAllocationSize) return OkStatus();
+  return OutOfRangeError(absl::StrCat("the texture has ", FormatByteSize(bytes),
+                                      ", and the GPU allocates at most ",
+                                      FormatByteSize(limits.maxMemoryAllocationSize), " at once"));
+}
+
 Result<SharedObject<VkImage>> Allocate(const DeviceApi& api, const BlockOrders::Creation& order,
                                        size_t blocks) {
   RETURN_IF_ERROR(CheckRoomForBlock(api, blocks));
@@ -33,9 +48,9 @@ Result<SharedObject<VkImage>> Allocate(const DeviceApi& api, const BlockOrders::
 }  // namespace
 
 Status WholeStore::Measure(WholeRequest& request) const {
+  RETURN_IF_ERROR(CheckAllocationSize(api_, request.key.plan.bytes()));
   ASSIGN_OR_RETURN(const WholeNeeds needs, MeasureWhole(api_, request.key.plan));
-  if (needs.memory.size < request.key.plan.bytes())
-    return UnimplementedError("the GPU cannot make an image of that size");
+  RETURN_IF_ERROR(CheckAllocationSize(api_, needs.memory.size));
   request.bytes = needs.memory.size;
   request.alignment = needs.memory.alignment;
   if (needs.dedicated) request.memory = WholeMemory::kOwn;

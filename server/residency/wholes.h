@@ -96,8 +96,8 @@ class Wholes {
 
   // ---- The device ----
 
-  void BlockCreated(BlockId block);
-  void BlockFailed(BlockId block, const Status& cause);
+  void BlockCreated(BlockId id);
+  void BlockFailed(BlockId id, const Status& cause);
   bool HasMemory(WholeId texture) const;
   // Around the copies into a texture that is not resident. If they `commit`, it is from then on.
   void BeginWriting(WholeId texture) { textures_.at(texture).writing = true; }
@@ -139,7 +139,7 @@ class Wholes {
   std::optional<BlockPlace> FindGap(const WholeRequest& request);
   uint64_t NextBlockBytes(uint64_t texture_bytes) const;
   uint64_t Unallocated() const;
-  bool UseOrDrop(BlockId block);
+  bool UseOrDrop(BlockId id);
 
   template <typename Change>
   void ChangeUse(WholeId id, Change change);

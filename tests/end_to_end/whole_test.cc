@@ -72,8 +72,8 @@ TEST(Whole, ACompressedOneOfAnOddSizeIsCloseToItsPixels) {
   // More than one part, so that rows of blocks are divided.
   constexpr uint32_t kWidth = 1101;
   constexpr uint32_t kHeight = 1023;
-  std::vector<uint8_t> grey;
-  for (uint32_t i = 0; i < kWidth * kHeight; ++i) grey.push_back(i % kWidth / 9 + i / kWidth / 9);
+  std::vector<uint8_t> grey(size_t{kWidth} * kHeight);
+  for (size_t i = 0; i < grey.size(); ++i) grey[i] = i % kWidth / 9 + i / kWidth / 9;
   const WholeTexture texture =
       renderer.Open(Pixels{.data = grey.data(), .width = kWidth, .height = kHeight, .channels = 1},
                     {.pixels = {.usage = Usage::kData, .compress = true}});
@@ -143,6 +143,7 @@ TEST(Whole, TenThousandSmallOnesShareAFewAllocationsAndDescriptors) {
   const size_t files_before = OpenFiles("self");
   const auto content = [](uint32_t i) { return SyntheticWhole(i, 4 + i % 29, 4 + i % 13); };
   std::vector<WholeTexture> textures;
+  textures.reserve(10'000);
   for (uint32_t i = 0; i < 10'000; ++i) {
     const SyntheticWhole small = content(i);
     textures.push_back(i % 97 == 0 ? renderer.Open(small)

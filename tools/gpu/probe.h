@@ -31,6 +31,8 @@ class AnyProbe {
   virtual Status Record(std::span<const Sample> samples, Feedback feedback) = 0;
   virtual Status Submit() = 0;
   virtual Result<std::vector<Color>> Read() const = 0;
+  // Whether the last frame could reach every mapped page. OpenGL's texture units can run out.
+  virtual bool reached_all_pages() const { return true; }
 
   Result<std::vector<Color>> Run(std::span<const Sample> samples, Feedback feedback);
 };

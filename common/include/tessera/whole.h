@@ -15,7 +15,8 @@ namespace tessera {
 enum class WholeKind : uint8_t { k2d, kCube, kArray };
 
 struct WholeOptions {
-  // A cube has six square images: +X, -X, +Y, -Y, +Z, -Z. One image, as a file gives, is on all six.
+  // A cube has six square images: +X, -X, +Y, -Y, +Z, -Z. One image, as a file gives, is on all
+  // six.
   WholeKind kind = WholeKind::k2d;
   // A page file is taken as it was baked: of these, only `mips` applies.
   PixelOptions pixels;

@@ -45,7 +45,7 @@ Result<Verifier::Drawn> Verifier::Check(std::span<const PageKey> pages) {
     } else if (verdict->mip == pages[i].mip()) {
       ++drawn.sharp;
       drawn.up_to_date += verdict->up_to_date ? 1 : 0;
-    } else if (mappings_[i] != 0) {
+    } else if (mappings_[i] != 0 && probe_->reached_all_pages()) {
       absent.push_back(i);
     }
   }
