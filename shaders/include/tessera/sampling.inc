@@ -315,10 +315,11 @@ TesseraLookup tessera_lookup(TesseraView view, uint texture_index, vec2 uv) {
   tessera_lookup_grad(view, texture_index, uv, TESSERA_DDX(uv), TESSERA_DDY(uv))
 #endif
 
+// The masks are for NVIDIA's OpenGL, which refuses a constant index out of range even in dead code.
 uint tessera_slot(TesseraRun run, uint layer) {
   if (layer == 0u) return run.first_layer;
-  if (layer <= 4u) return run.next_layers[layer - 1u];
-  return run.taps == 0u ? 0u : tessera_table[run.entry + 2u * (tessera_records[0].x + 1u)][layer - 5u];
+  if (layer <= 4u) return run.next_layers[(layer - 1u) & 3u];
+  return run.taps == 0u ? 0u : tessera_table[run.entry + 2u * (tessera_records[0].x + 1u)][(layer - 5u) & 3u];
 }
 
 // A run's first tap in the slot's atlas.
