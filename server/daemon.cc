@@ -1,6 +1,7 @@
 // Puts the daemon's parts together, and runs its one loop.
 #include "server/daemon.h"
 
+#include <fcntl.h>
 #include <grp.h>
 #include <grpcpp/completion_queue.h>
 #include <sched.h>
@@ -77,9 +78,26 @@ Result<Gpu> OpenGpu(const Config& config) {
   return Gpu::Open(config.device, config.host_import);
 }
 
+// Goes on in a child, and gives it a descriptor to write a byte to once it serves. The parent exits
+// then, or with a failure once the child has ended and so has said why.
+Result<int> Detach() {
+  std::array<int, 2> ends{};
+  const pid_t child = pipe2(ends.data(), O_CLOEXEC) == 0 ? fork() : -1;
+  if (child < 0) return ErrnoError("cannot detach");
+  close(ends[child == 0 ? 0 : 1]);
+  if (char byte = 0; child > 0)
+    std::_Exit(read(ends[0], &byte, 1) == 1 ? EXIT_SUCCESS : EXIT_FAILURE);
+  setsid();
+  return ends[1];
+}
+
+bool IsSoftware(const Gpu& gpu) {
+  return gpu.device().physical().properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
+}
+
 // `leave` is due if the process has to end without returning.
 Status Serve(Config& config, SocketFolder& folder, const Access& access, const Gpu& gpu,
-             int stop_signals, TraceRecorder* recorder,
+             int stop_signals, int starter, TraceRecorder* recorder,
              const std::function<int(const Status&)>& leave) {
   std::optional<ClientTable> clients;
   ResidencyService residency([&clients](SessionStream& stream) { clients->OnStream(stream); });
@@ -95,15 +113,21 @@ Status Serve(Config& config, SocketFolder& folder, const Access& access, const G
   StagingBudget staging(gpu, config.staging_budget);
   StagedJobs staged(loop);
   AtlasStore atlases(gpu.api());
+  WholeStore blocks(gpu.api());
   Core core(config.core, MakeEvictionPolicy(config.policy));
   ASSIGN_OR_RETURN(std::shared_ptr<StagingArea> file_staging, staging.Create(kFileStagingBytes));
   ReadPool read_pool(std::move(file_staging), config.read_threads, staged.sink());
   Catalog catalog(core, atlases, read_pool);
   ASSIGN_OR_RETURN(const std::unique_ptr<Uploader> uploader,
                    Uploader::Create(gpu.device(), atlases, [&loop] { loop.Wake(); }));
-  FillPipeline pipeline(core, catalog, atlases, *uploader, staged);
+  FillPipeline pipeline(core, catalog, atlases, blocks, *uploader, staged);
+  WholeUploads whole_uploads(
+      {core, blocks, *uploader, std::bind_front(&StagingBudget::Create, &staging), config.lease});
   const SessionServices services{
-      config, core, catalog,
+      config,
+      core,
+      catalog,
+      whole_uploads,
       [&]() -> Result<std::unique_ptr<Producer>> {
         ASSIGN_OR_RETURN(std::shared_ptr<StagingArea> area, staging.Create(kProducerStagingBytes));
         return std::make_unique<Producer>(std::move(area), staged.sink());
@@ -130,10 +154,10 @@ Status Serve(Config& config, SocketFolder& folder, const Access& access, const G
         FormatByteSize(config.core.budget),
         gpu.imports_host_memory() ? "" : ", copying through the driver's staging memory"));
     sd_notify(0, "READY=1");
+    if (starter >= 0) std::ignore = write(starter, "", 1);
 
     // On a software device, polling would take the very cores that do the copying.
-    const bool may_spin =
-        gpu.device().physical().properties.deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU;
+    const bool may_spin = !IsSoftware(gpu);
     AwakeClock clock;
     const auto tell_time = [&] { core.SetTime(clock.Now()); };
     constexpr Time kNever = Time::max();
@@ -145,11 +169,13 @@ Status Serve(Config& config, SocketFolder& folder, const Access& access, const G
       RETURN_IF_ERROR(folder.failure());
       RETURN_IF_ERROR(Annotate(clients->Prepare(), "the GPU failed"));
       RETURN_IF_ERROR(Annotate(pipeline.Pump(), "the GPU failed"));
+      Time for_wholes = kNever;
+      RETURN_IF_ERROR(Annotate(whole_uploads.Pump(for_wholes), "the GPU failed"));
       const std::optional<Time> for_clients = clients->Flush();
-      const Time next =
-          std::min({exit_at, for_clients.value_or(kNever), core.NextDeadline().value_or(kNever),
-                    pipeline.HasWork(may_spin) ? core.now() : kNever,
-                    read_pool.ReplaceHungThreads() ? core.now() + ReadPool::kHungTime : kNever});
+      const Time next = std::min(
+          {exit_at, for_wholes, for_clients.value_or(kNever), core.NextDeadline().value_or(kNever),
+           pipeline.HasWork(may_spin) ? core.now() : kNever,
+           read_pool.ReplaceHungThreads() ? core.now() + ReadPool::kHungTime : kNever});
       loop.RunOnce(clock.SleepUntil(next == kNever ? std::nullopt : std::optional(next)),
                    tell_time);
     }
@@ -172,6 +198,8 @@ Status Serve(Config& config, SocketFolder& folder, const Access& access, const G
 }  // namespace
 
 Status RunDaemon(Config config) {
+  // It outlives whoever started it, and others may wait for that one's pipes to close.
+  if (config.detach) closefrom(STDERR_FILENO + 1);
   const UniqueFd stop_signals = CatchStopSignals();
   RaiseOpenFileLimit();
   if (config.policy.empty()) config.policy = EvictionPolicyNames()[0];
@@ -180,11 +208,12 @@ Status RunDaemon(Config config) {
   ASSIGN_OR_RETURN(const std::unique_ptr<SocketFolder> folder,
                    SocketFolder::Claim(DaemonDir::Resolve(config.dir), group));
   config.dir = folder->path();
-  if (config.detach && daemon(1, 1) != 0) return ErrnoError("cannot detach");
+  ASSIGN_OR_RETURN(const int starter, config.detach ? Detach() : -1);
   {
     ASSIGN_OR_RETURN(const Gpu gpu, OpenGpu(config));
     if (config.core.budget == 0) config.core.budget = gpu.DefaultBudget();
     RETURN_IF_ERROR(CheckBudget(config.core.budget));
+    if (IsSoftware(gpu)) config.core.allocation_granule = getpagesize();
     std::unique_ptr<TraceRecorder> recorder;
     if (!config.record_trace.empty()) {
       ASSIGN_OR_RETURN(recorder, TraceRecorder::Create(config.record_trace));
@@ -200,8 +229,8 @@ Status RunDaemon(Config config) {
       folder->Leave();
       return status.ok() ? EXIT_SUCCESS : EXIT_FAILURE;
     };
-    RETURN_IF_ERROR(finish(
-        Serve(config, *folder, Access(group), gpu, stop_signals.get(), recorder.get(), leave)));
+    RETURN_IF_ERROR(finish(Serve(config, *folder, Access(group), gpu, stop_signals.get(), starter,
+                                 recorder.get(), leave)));
   }
   return Instance::ValidationStatus();
 }

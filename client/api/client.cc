@@ -4,8 +4,10 @@
 #include <cstdio>
 #include <filesystem>
 
+#include "client/api/client_impl.h"
 #include "client/api/region.h"
-#include "client/runtime/runtime.h"
+#include "client/images/open_page_file.h"
+#include "client/opengl/opengl_backend.h"
 #include "client/vulkan/vulkan_backend.h"
 #include "common/base/status.h"
 #include "common/base/text.h"
@@ -31,79 +33,43 @@ Status CheckName(const std::string& name) {
       fmt::format("a texture's name is printable UTF-8 of at most {} bytes", kMaxNameBytes));
 }
 
-Clock::time_point Deadline(Clock::time_point start, Client::Timeout timeout) {
-  // A longer one would overflow the clock.
-  return start + std::clamp<Client::Timeout>(timeout, {}, std::chrono::years(100));
-}
-
 }  // namespace
 
-class Client::Impl {
- public:
-  // The runtime, for a call that names textures. None can close, and lose its index to another,
-  // between the check and the handing on.
-  struct Locked {
-    Runtime* operator->() const { return runtime; }
+Client::Impl::Impl(ClientOptions given) : options(WithDefaults(std::move(given))) {}
 
-    Runtime* runtime;
-    std::unique_lock<std::mutex> lock;
-  };
+Result<Frames*> Client::Impl::GetVulkanFrames() const {
+  ASSIGN_OR_RETURN(Runtime* const own, GetRuntime());
+  if (opengl != nullptr) return FailedPreconditionError("an OpenGL client has BeginOpenGlFrame()");
+  if (vulkan == nullptr)
+    return FailedPreconditionError("a client without a VkDevice has no frames");
+  return own->frames();
+}
 
-  explicit Impl(ClientOptions given) : options(WithDefaults(std::move(given))) {}
+Status Client::Impl::Request(std::span<const Page> pages, uint32_t importance) {
+  ASSIGN_OR_RETURN(const Locked locked, Lock());
+  ASSIGN_OR_RETURN(std::vector<ShaderPage> resolved, locked->registry().Resolve(pages));
+  RETURN_IF_ERROR(locked->registry().SetRequested(resolved, importance > 0));
+  locked->Post([keys = std::move(resolved), importance](ClientCore& core) {
+    core.Request(keys, importance);
+  });
+  return OkStatus();
+}
 
-  bool is_inherited() const { return ForkGeneration() != fork_generation_; }
-
-  Result<Runtime*> GetRuntime() const {
-    if (!is_inherited()) return runtime.get();
-    return FailedPreconditionError(
-        "this client belongs to the parent process; connect again after fork()");
-  }
-
-  Result<Locked> Lock() {
-    ASSIGN_OR_RETURN(Runtime* const own, GetRuntime());
-    return Locked{own, std::unique_lock(calls_)};
-  }
-
-  Result<Frames*> GetFrames() const {
-    ASSIGN_OR_RETURN(Runtime* const own, GetRuntime());
-    if (own->frames() == nullptr)
-      return FailedPreconditionError("a client without a VkDevice has no frames");
-    return own->frames();
-  }
-
-  Status Request(std::span<const Page> pages, uint32_t importance) {
-    ASSIGN_OR_RETURN(const Locked locked, Lock());
-    ASSIGN_OR_RETURN(std::vector<ShaderPage> resolved, locked->registry().Resolve(pages));
-    RETURN_IF_ERROR(locked->registry().SetRequested(resolved, importance > 0));
-    locked->Post([keys = std::move(resolved), importance](ClientCore& core) {
-      core.Request(keys, importance);
-    });
-    return OkStatus();
-  }
-
-  Status WithPagesOf(const Region& region, void (ClientCore::*event)(std::span<const ShaderPage>)) {
-    ASSIGN_OR_RETURN(const Locked locked, Lock());
-    ASSIGN_OR_RETURN(const TextureRegistry::Layout layout,
-                     locked->registry().LayoutOf(region.texture));
-    ASSIGN_OR_RETURN(std::vector<ShaderPage> pages, PagesOf(region, *layout));
-    locked->Post([event, keys = std::move(pages)](ClientCore& core) { (core.*event)(keys); });
-    return OkStatus();
-  }
-
-  const ClientOptions options;
-  std::unique_ptr<VulkanBackend> vulkan;
-  std::unique_ptr<Runtime> runtime;
-  // When FinishExactFrame() was first called for a frame that is being rendered again.
-  std::atomic<Clock::time_point> repeating_since{};
-
- private:
-  const uint64_t fork_generation_ = ForkGeneration();
-  std::mutex calls_;
-};
+Status Client::Impl::WithPagesOf(const Region& region,
+                                 void (ClientCore::*event)(std::span<const ShaderPage>)) {
+  ASSIGN_OR_RETURN(const Locked locked, Lock());
+  ASSIGN_OR_RETURN(const TextureRegistry::Layout layout,
+                   locked->registry().LayoutOf(region.texture));
+  ASSIGN_OR_RETURN(std::vector<ShaderPage> pages, PagesOf(region, *layout));
+  locked->Post([event, keys = std::move(pages)](ClientCore& core) { (core.*event)(keys); });
+  return OkStatus();
+}
 
 Client::Client(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
 
 Client::~Client() {
+  // An open frame has the application's bindings to put back.
+  if (impl_->opengl != nullptr) AbandonFrame();
   // Its threads, locks and device are the parent's.
   if (impl_->is_inherited()) std::ignore = impl_.release();
 }
@@ -111,18 +77,20 @@ Client::~Client() {
 Result<std::unique_ptr<Client>> Client::Connect(ClientOptions options) {
   auto impl = std::make_unique<Impl>(std::move(options));
   if (impl->options.vulkan.device != VK_NULL_HANDLE) {
-    ASSIGN_OR_RETURN(impl->vulkan, VulkanBackend::Create(impl->options.vulkan));
+    ASSIGN_OR_RETURN(impl->backend, VulkanBackend::Create(impl->options.vulkan));
+    impl->vulkan = static_cast<VulkanBackend*>(impl->backend.get());
   }
-  ASSIGN_OR_RETURN(impl->runtime, Runtime::Start(impl->options, impl->vulkan.get()));
+  ASSIGN_OR_RETURN(impl->runtime, Runtime::Start(impl->options, impl->backend.get()));
   return std::unique_ptr<Client>(new Client(std::move(impl)));
 }
 
 Result<Texture> Client::OpenTexture(const std::string& path) {
   ASSIGN_OR_RETURN(Runtime* const runtime, impl_->GetRuntime());
-  ASSIGN_OR_RETURN(LoadedPageFile file, LoadedPageFile::From(PageFileReader::Open(path)));
+  ASSIGN_OR_RETURN(OpenedPageFile opened, OpenPageFileOrImage(path));
+  ASSIGN_OR_RETURN(LoadedPageFile file, LoadedPageFile::From(std::move(opened.reader)));
+  file.hold = std::move(opened.hold);
   std::error_code error;
-  const std::string absolute = std::filesystem::absolute(path, error);
-  return runtime->OpenFile(std::move(file), absolute, absolute, 0);
+  return runtime->OpenFile(std::move(file), std::filesystem::absolute(path, error), opened.path, 0);
 }
 
 Result<Texture> Client::OpenTexture(int fd, uint64_t offset, uint64_t length) {
@@ -200,22 +168,26 @@ VkDescriptorSetLayout Client::descriptor_set_layout() const {
 }
 
 Result<Frame> Client::BeginFrame(VkCommandBuffer commands, Feedback feedback) {
-  ASSIGN_OR_RETURN(Frames* const frames, impl_->GetFrames());
+  ASSIGN_OR_RETURN(Frames* const frames, impl_->GetVulkanFrames());
   ASSIGN_OR_RETURN(const Frames::Begun frame, frames->Begin(commands, feedback));
   return VulkanBackend::Describe(frame.number, frame.resources);
 }
 
 Status Client::EndFrame(VkCommandBuffer commands, VkSemaphore timeline, uint64_t value) {
-  ASSIGN_OR_RETURN(Frames* const frames, impl_->GetFrames());
+  ASSIGN_OR_RETURN(Frames* const frames, impl_->GetVulkanFrames());
   return frames->End(commands, {timeline, value});
 }
 
 void Client::RetireFrame(uint64_t number) {
-  if (const Result<Frames*> frames = impl_->GetFrames(); frames.ok()) (*frames)->Retire(number);
+  if (const Result<Frames*> frames = impl_->GetVulkanFrames(); frames.ok())
+    (*frames)->Retire(number);
+  if (const Result<Frames*> frames = impl_->GetOpenGlFrames(); frames.ok()) (*frames)->Serve();
 }
 
 void Client::AbandonFrame() {
-  if (const Result<Frames*> frames = impl_->GetFrames(); frames.ok()) (*frames)->Abandon();
+  if (const Result<Frames*> frames = impl_->GetVulkanFrames(); frames.ok()) (*frames)->Abandon();
+  // OpenGL's commands cannot be taken back.
+  if (impl_->opengl != nullptr) EndOpenGlFrame().IgnoreError();
 }
 
 Status Client::RequireExact(std::span<const Page> pages, Timeout timeout) {
@@ -237,12 +209,19 @@ Result<bool> Client::FinishExactFrame(Timeout timeout) {
   ASSIGN_OR_RETURN(Runtime* const runtime, impl_->GetRuntime());
   const uint64_t frame = runtime->frames() != nullptr ? runtime->frames()->last_exact_frame() : 0;
   if (frame == 0) return FailedPreconditionError("no frame was begun with Feedback::kExact");
+  if (impl_->opengl != nullptr) RETURN_IF_ERROR(impl_->opengl->Enter());
   Clock::time_point start = impl_->repeating_since.exchange({});
   if (start == Clock::time_point()) start = Clock::now();
-  Result<bool> exact = runtime->Await(
-      runtime->Call([frame](ClientCore& core, CallId id) { core.FinishExactFrame(id, frame); }),
-      Deadline(start, timeout),
-      fmt::format("the exact frame was not finished within {} ms", timeout.count()));
+  Runtime::PendingCall call =
+      runtime->Call([frame](ClientCore& core, CallId id) { core.FinishExactFrame(id, frame); });
+  const CallId id = call.id;
+  Result<bool> exact =
+      runtime->Await(std::move(call), Deadline(start, timeout),
+                     fmt::format("the exact frame was not finished within {} ms", timeout.count()));
+  if (exact.ok() && impl_->opengl != nullptr) {
+    exact = impl_->AllowForTextureUnits(*exact);
+    if (!exact.ok()) runtime->Post([id](ClientCore& core) { core.GiveUp(id); });
+  }
   if (exact.ok() && !*exact) impl_->repeating_since = start;
   return exact;
 }
@@ -251,6 +230,7 @@ ClientStats Client::stats() const {
   if (impl_->is_inherited()) return {};
   ClientStats stats = impl_->runtime->stats();
   if (impl_->vulkan) stats.device_bytes = impl_->vulkan->device_bytes();
+  if (impl_->opengl) stats.device_bytes = impl_->opengl->device_bytes();
   return stats;
 }
 

@@ -34,7 +34,10 @@ class Connector {
   // A copy of it goes with each search, which may outlive the client.
   struct Target {
     Result<FoundDaemon> Find() const { return FindDaemon(address.dir, address.owner, gpus); }
-    Status StartDaemon() const;
+    // `beside` another GPU's, in a subfolder. Gives the last line that it printed by the time that
+    // it served or failed.
+    Result<std::string> StartDaemon(bool beside) const;
+    Result<FoundDaemon> StartAndFind(bool beside) const;
 
     DaemonAddress address;
     std::vector<GpuIdentity> gpus;
@@ -54,7 +57,7 @@ class Connector {
   std::optional<Clock::time_point> search_at_;
   Clock::duration delay_{};
   Status last_error_;
-  bool starts_daemon_ = false;
+  std::optional<bool> starts_daemon_;  // With the next search: whether beside another.
 };
 
 }  // namespace tessera

@@ -6,12 +6,17 @@
 #include "common/base/thread.h"
 
 namespace tessera {
+namespace {
+
+constexpr Clock::duration kServingInterval = std::chrono::microseconds(200);
+
+}  // namespace
 
 Runtime::Runtime(const ClientOptions& options, Backend* backend, std::shared_ptr<Mailbox> mailbox)
     : options_(options),
       mailbox_(std::move(mailbox)),
-      backend_tasks_("tessera-imports",
-                     backend != nullptr && backend->traits().thread == Backend::Thread::kAny),
+      serves_backend_(backend != nullptr && backend->traits().thread == Backend::Thread::kRender),
+      backend_tasks_("tessera-imports", backend != nullptr && !serves_backend_),
       core_(*this, {{backend != nullptr, options.on_batch != nullptr}, options.linger_frames}),
       connector_(
           options,
@@ -22,7 +27,9 @@ Runtime::Runtime(const ClientOptions& options, Backend* backend, std::shared_ptr
              [this](Texture texture, std::span<const PageFileTile> tiles) {
                return registry_.CanReplace(texture, tiles);
              }),
-      producers_(core_, mailbox_, options.producer_threads) {}
+      producers_(core_, mailbox_, options.producer_threads),
+      whole_session_(backend != nullptr),
+      wholes_(backend, whole_session_, mailbox_, [this] { return stats().connected; }) {}
 
 Result<std::unique_ptr<Runtime>> Runtime::Start(const ClientOptions& options, Backend* backend) {
   ASSIGN_OR_RETURN(std::shared_ptr<Mailbox> mailbox, Mailbox::Create());
@@ -98,7 +105,14 @@ Runtime::PendingCall Runtime::Call(Ask ask) {
 
 Result<bool> Runtime::Await(PendingCall call, Clock::time_point deadline,
                             const std::string& too_late) {
-  if (call.answer.wait_until(deadline) == std::future_status::ready) return call.answer.get();
+  // Such a backend imports, and finishes frames, only while its thread serves it.
+  const Clock::duration slice = serves_backend_ ? kServingInterval : deadline - Clock::now();
+  do {
+    if (serves_backend_) frames_->Serve();
+    if (call.answer.wait_until(std::min(deadline, Clock::now() + slice)) ==
+        std::future_status::ready)
+      return call.answer.get();
+  } while (Clock::now() < deadline);
   std::unique_lock lock(mutex_);
   const std::string cause = stats_.connected ? exact_wait_ : "no daemon is connected";
   lock.unlock();
@@ -170,12 +184,14 @@ Status Runtime::StartSession(FoundDaemon& daemon) {
   core_.StartSession(connection_->commands(), daemon.greeting.epoch);
   importer_.StartSession(*connection_, daemon);
   producers_.SetConnection(connection_.get());
+  whole_session_.StartSession(*connection_, daemon.greeting.epoch);
   return OkStatus();
 }
 
 void Runtime::EndSession() {
   const Connection::Loss loss = *connection_->loss();
   producers_.SetConnection(nullptr);
+  whole_session_.EndSession();
   importer_.EndSession(loss.daemon_died);
   core_.EndSession(loss.daemon_died);
   connection_.reset();
@@ -186,6 +202,7 @@ void Runtime::EndSession() {
 void Runtime::OnMessage(DaemonMessage message) {
   if (message.ping) connection_->commands().Pong();
   for (ProduceOrder& order : message.orders) producers_.OnOrder(std::move(order));
+  for (const WholeNotice& notice : message.wholes) whole_session_.OnNotice(notice);
   if (message.exact_wait) {
     const std::lock_guard lock(mutex_);
     exact_wait_ = *message.exact_wait;

@@ -2,6 +2,7 @@ add_library(tessera_residency STATIC
   admission.cc
   atlas_budget.cc
   atlas_sizes.cc
+  block_gaps.cc
   core.cc
   eviction_policy.cc
   exact_queue.cc
@@ -17,7 +18,8 @@ add_library(tessera_residency STATIC
   slot_pool.cc
   table.cc
   victims.cc
-  views.cc)
+  views.cc
+  wholes.cc)
 set_source_files_properties(table.cc PROPERTIES
   COMPILE_DEFINITIONS "TESSERA_CHECKS_ADDRESSES=$<IN_LIST:${TESSERA_SANITIZER},address$<SEMICOLON>fuzzer>")
 # A page passes through all of these, in calls too short to be worth making.

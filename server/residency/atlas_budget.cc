@@ -32,10 +32,37 @@ void AtlasBudget::AddShape(ShapeId shape, AtlasSizes sizes) {
   sizes_[Raw(shape)] = std::move(sizes);
 }
 
+void AtlasBudget::SetTotal(uint64_t total) {
+  total_ = total;
+  SetBudget(total_ - loan_);
+}
+
+void AtlasBudget::SetLoan(uint64_t bytes, uint64_t drawn) {
+  loan_ = bytes;
+  drawn_ = drawn;
+  EndCutIfThrough();
+  SettleLoan();
+}
+
+void AtlasBudget::SettleLoan() {
+  if (!loan_is_settled() && Fits(views_.slots(Promise::kGuaranteed))) SetBudget(total_ - loan_);
+}
+
+bool AtlasBudget::CanLendAtOnce(uint64_t more_bytes) const {
+  return allocated_ + loan_ + more_bytes <= total_ &&
+         TotalFor(views_.slots(Promise::kGuaranteed), loan_ + more_bytes) <= total_;
+}
+
 void AtlasBudget::SetBudget(uint64_t budget) {
-  before_cut_ = allocated_ > budget ? std::max(before_cut_, budget_) : 0;
-  budget_ = budget;
+  before_cut_ = std::max(before_cut_, std::exchange(budget_, budget));
+  EndCutIfThrough();
   Recount();
+}
+
+// A cut of the total can be through while the atlases still have to make way for the loan.
+void AtlasBudget::EndCutIfThrough() {
+  if (allocated_ + drawn_ <= total_) before_cut_ = std::min(before_cut_, total_ - drawn_);
+  if (allocated_ <= budget_) before_cut_ = 0;
 }
 
 uint64_t AtlasBudget::CountedAtlasBytes(const SlotCounts& slots) const {
@@ -332,7 +359,7 @@ void AtlasBudget::AtlasDestroyed(AtlasId atlas) {
   room_has_come_ = true;
   if (now_ >= ceiling_ends_ + kAllocationRetry) device_was_full_ = false;
   SetStuck(atlas, false);
-  if (allocated_ <= budget_) before_cut_ = 0;
+  EndCutIfThrough();
 }
 
 void AtlasBudget::SetStuck(AtlasId atlas, bool stuck) {
