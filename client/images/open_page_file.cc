@@ -47,7 +47,7 @@ Result<std::string> Absolute(const std::string& path) {
 
 // All that the baker's output depends on. It takes hints from an image's name.
 Result<ContentHash> KeyOf(const Strings& images, const Strings& options) {
-  std::string text = TESSERA_VERSION;
+  std::string text = fmt::format("{} {}", TESSERA_VERSION, kBakeRevision);
   for (const std::string& option : options) text += '\0' + option;
   for (const std::string& image : images) {
     text += '\0' + fs::path(image).filename().string();

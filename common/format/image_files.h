@@ -12,7 +12,14 @@ namespace tessera {
 
 inline constexpr char kUdimToken[] = "<UDIM>";
 
-bool IsUdimPattern(const std::string& path);
+// It goes up whenever the baker would make other pages of the same input, so that none count as up
+// to date.
+inline constexpr uint32_t kBakeRevision = 2;
+
+// Puts `text` in place of <UDIM>, and of its other spellings, which docs/baking.md lists.
+std::string WithUdimText(const std::string& path, const std::string& text);
+
+inline bool IsUdimPattern(const std::string& path) { return WithUdimText(path, "") != path; }
 
 // The files of one layer by UDIM number: those that match a path with <UDIM> in its name, or else
 // the path itself as tile 0.

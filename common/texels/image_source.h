@@ -3,6 +3,7 @@
 #define TESSERA_COMMON_TEXELS_IMAGE_SOURCE_H_
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -32,6 +33,7 @@ enum class AlphaLabel : uint8_t {
   kStraight,
   kPremultiplied,
   kMaybePadding,  // Some programs leave it zero throughout, and mean opaque.
+  kValidity,      // It is 0 where the file has no data, and so are the other channels.
 };
 
 inline uint32_t MipSize(uint32_t size, uint32_t mip) { return std::max(1U, size >> mip); }
@@ -39,6 +41,9 @@ inline uint32_t MipSize(uint32_t size, uint32_t mip) { return std::max(1U, size 
 inline uint32_t WholeMipCount(uint32_t width, uint32_t height) {
   return std::bit_width(std::max(width, height));
 }
+
+// The chromaticities, x and y, of red, green, blue and white.
+using Primaries = std::array<float, 8>;
 
 struct ImageInfo {
   uint32_t width = 0;
@@ -53,8 +58,11 @@ struct ImageInfo {
   std::optional<Format> format;     // The GPU format that a DDS or KTX2 file is in, or nearest to.
   bool has_whole_blocks = false;    // ImageSource::Blocks() gives level 0, with no padding.
   std::string foreign_color_space;  // One that is neither sRGB nor linear, by name.
-  int orientation = 1;              // As in EXIF.
-  std::vector<std::string> notes;   // What the user should know about how it was read.
+  std::string icc_profile;          // With either of these, that space can be converted.
+  std::optional<Primaries> primaries;
+  bool signed_integers = false;    // They come as floats, and no negative one is an overshoot.
+  int orientation = 1;             // As in EXIF.
+  std::vector<std::string> notes;  // What the user should know about how it was read.
 
   bool has_alpha() const { return channels % 2 == 0; }
   bool has_floats() const { return type >= SampleType::kFloat16; }

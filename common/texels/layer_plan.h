@@ -30,6 +30,8 @@ struct LayerPlan {
   MipFilter mip_filter = MipFilter::kArea;
   bool drops_alpha = false;  // The source has alpha other than 1, and it is ignored.
   bool premultiplied = false;
+  bool has_voids = false;          // Where alpha is 0, the source has no value.
+  bool cutout_in_grey = false;     // An opacity map, whose values are for an alpha test.
   bool signed_normals = false;     // The source's run from -1, not from 0.
   std::optional<float> flat_blue;  // A normal map has no z, just this value throughout.
   std::vector<std::string> notes;

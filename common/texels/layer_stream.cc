@@ -30,12 +30,12 @@ MipChain LayerStream::MakeChain() const {
 }
 
 bool LayerStream::needs_coverage() const {
-  return plan_.alpha == AlphaMode::kCutout && chain_.own_levels() <= 1 && layout_.mips() > 1;
+  return (plan_.alpha == AlphaMode::kCutout || plan_.cutout_in_grey) && chain_.own_levels() <= 1 &&
+         layout_.mips() > 1;
 }
 
 Status LayerStream::MeasureCoverage(Coverage::OnProgress on_progress) {
-  Result<Coverage> coverage =
-      Coverage::Measure(MakeChain(), layout_.desc(), plan_.alpha_cutoff, on_progress);
+  Result<Coverage> coverage = Coverage::Measure(MakeChain(), layout_.desc(), plan_, on_progress);
   RETURN_IF_ERROR(Annotate(coverage.status(), path_));
   coverage_ = *std::move(coverage);
   return OkStatus();
@@ -91,8 +91,8 @@ void LayerStream::ToTexels(const MipChain::Row& row, std::byte* texels) const {
 }
 
 std::vector<std::byte> LayerStream::EncodePage(const PageRow& rows, uint32_t page_x) const {
-  // The source's own levels keep their hidden colours, unless premultiplying wiped those out.
-  const bool made_here = rows.mip >= chain_.own_levels() || plan_.premultiplied;
+  // The source's own levels keep their hidden colours, if it has any.
+  const bool made_here = rows.mip >= chain_.own_levels() || plan_.premultiplied || plan_.has_voids;
   CutOptions options{plan_.format, options_.quality, plan_.alpha_is_opacity() && made_here};
   if (rows.mip < kept_levels_) options.kept_blocks = source_->Blocks(rows.mip);
   return CutPage(layout_, rows, page_x, options);

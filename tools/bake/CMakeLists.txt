@@ -1,18 +1,21 @@
 find_package(TBB REQUIRED)
 find_package(nlohmann_json REQUIRED)
 pkg_check_modules(image_files REQUIRED IMPORTED_TARGET OpenImageIO libtiff-4)
+pkg_check_modules(color_management REQUIRED IMPORTED_TARGET lcms2)
+pkg_check_modules(webp REQUIRED IMPORTED_TARGET libwebp libwebpdemux)
 pkg_check_modules(file_compression REQUIRED IMPORTED_TARGET libzstd zlib)
 
 # The DDS and KTX2 readers. They stand apart from OpenImageIO so that they can be fuzzed.
 add_library(tessera_bake_containers STATIC
   parallel.cc
+  read/color_spaces.cc
   read/container.cc
   read/container_source.cc
   read/dds.cc
   read/ktx2.cc)
 target_link_libraries(tessera_bake_containers
   PUBLIC tessera_common tessera_texels
-  PRIVATE TBB::tbb PkgConfig::file_compression)
+  PRIVATE TBB::tbb PkgConfig::color_management PkgConfig::file_compression)
 if(TESSERA_SANITIZER STREQUAL "thread")
   # TBB's templates share memory by means that lie in libtbb, unseen. This file has all our use of them.
   set_source_files_properties(parallel.cc PROPERTIES
@@ -20,7 +23,8 @@ if(TESSERA_SANITIZER STREQUAL "thread")
 endif()
 
 # Loaded on demand, from ../lib/tessera beside the program: see image_library.h.
-add_library(tessera_bake_images MODULE oiio/module.cc oiio/reader.cc oiio/writer.cc)
+add_library(tessera_bake_images MODULE
+  oiio/exr_layers.cc oiio/module.cc oiio/reader.cc oiio/tiff_raster.cc oiio/writer.cc)
 set_target_properties(tessera_bake_images PROPERTIES
   PREFIX "" OUTPUT_NAME images LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/tessera)
 target_link_libraries(tessera_bake_images PRIVATE tessera_bake_containers PkgConfig::image_files)
@@ -37,13 +41,15 @@ add_library(tessera_bake STATIC
   plan/layer_planner.cc
   plan/survey.cc
   progress.cc
+  read/file_kinds.cc
   read/image_source.cc
+  read/webp.cc
   recipe.cc)
 set_source_files_properties(recipe.cc
   PROPERTIES COMPILE_DEFINITIONS TESSERA_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tessera_bake
   PUBLIC tessera_bake_containers
-  PRIVATE PkgConfig::file_compression ${CMAKE_DL_LIBS})
+  PRIVATE PkgConfig::file_compression PkgConfig::webp ${CMAKE_DL_LIBS})
 add_dependencies(tessera_bake tessera_bake_images)
 
 # Fused multiply-adds would round differently from one CPU to another.

@@ -9,6 +9,7 @@
 #include "common/format/page_file_writer.h"
 #include "tools/bake/layer_input.h"
 #include "tools/bake/pipeline.h"
+#include "tools/bake/read/file_kinds.h"
 #include "tools/bake/recipe.h"
 
 namespace tessera::bake {
@@ -20,12 +21,11 @@ Result<std::vector<TileFiles>> FindFiles(const BakeRequest& request) {
   std::vector<TileFiles> files;
   std::map<std::string, uint32_t> udim_of_pattern;
   for (const LayerRequest& layer : request.layers) {
-    if (const std::optional<UdimName> name = SplitUdimName(layer.path);
-        name &&
-        udim_of_pattern.try_emplace(name->pattern, name->udim).first->second != name->udim) {
+    for (const UdimName& name : UdimReadings(layer.path)) {
+      if (udim_of_pattern.try_emplace(name.pattern, name.udim).first->second == name.udim) continue;
       return InvalidArgumentError(
           "several images are one material's layers, but these look like UDIM tiles; write '" +
-          name->pattern + "', with the quotes");
+          name.pattern + "', with the quotes");
     }
     ASSIGN_OR_RETURN(files.emplace_back(), FindTiles(layer.path));
     if (files.back().contains(0) != files.front().contains(0))

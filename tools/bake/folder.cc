@@ -8,6 +8,7 @@
 #include "common/base/status.h"
 #include "common/format/page_file.h"
 #include "tools/bake/plan/file_names.h"
+#include "tools/bake/read/file_kinds.h"
 
 namespace tessera::bake {
 namespace {
@@ -22,7 +23,7 @@ Result<std::set<std::string>> ListImages(const std::string& folder) {
     std::error_code ignored;  // A broken link fails later, by name.
     if (entry->path().filename().string().starts_with('.')) {
       entry.disable_recursion_pending();
-    } else if (HasImageExtension(entry->path()) && !entry->is_directory(ignored)) {
+    } else if (!entry->is_directory(ignored) && LooksLikeImage(entry->path())) {
       images.insert(entry->path());
     }
   }
@@ -31,34 +32,50 @@ Result<std::set<std::string>> ListImages(const std::string& folder) {
   return images;
 }
 
-// wood_1024.png is a size rather than a tile: a set has tile 1001, or several tiles after a dot.
+// wood_1024.png is a size rather than a tile. A set has tile 1001, or several tiles after a dot;
+// with the number inside the name, it needs both.
+bool IsSet(const UdimName& name, const std::set<uint32_t>& tiles) {
+  const bool several = tiles.size() > 1;
+  if (name.place == UdimName::Place::kInside) return several && tiles.contains(kFirstUdim);
+  return tiles.contains(kFirstUdim) || (several && name.place == UdimName::Place::kLastAfterDot);
+}
+
 std::set<std::string> GroupUdimSets(const std::set<std::string>& images) {
   std::map<std::string, std::set<uint32_t>> tiles;
   for (const std::string& image : images) {
-    if (const auto name = SplitUdimName(image)) tiles[name->pattern].insert(name->udim);
+    for (const UdimName& name : UdimReadings(image)) tiles[name.pattern].insert(name.udim);
   }
   std::set<std::string> inputs;
   for (const std::string& image : images) {
-    const std::optional<UdimName> name = SplitUdimName(image);
-    const bool in_set = name && (tiles[name->pattern].contains(kFirstUdim) ||
-                                 (name->after_dot && tiles[name->pattern].size() > 1));
-    inputs.insert(in_set ? name->pattern : image);
+    std::string input = image;
+    size_t most_tiles = 0;
+    for (const UdimName& name : UdimReadings(image)) {
+      const std::set<uint32_t>& set = tiles[name.pattern];
+      if (set.size() <= most_tiles || !IsSet(name, set)) continue;
+      input = name.pattern;
+      most_tiles = set.size();
+    }
+    inputs.insert(input);
   }
   return inputs;
 }
 
+// A file that exists is no pattern, whatever its name.
+std::string Spelled(const std::string& input, const std::string& token) {
+  std::error_code error;
+  if (fs::exists(input, error)) return input;
+  return fs::path(input).replace_filename(WithUdimText(fs::path(input).filename(), token));
+}
+
 // rock.png and rock.<UDIM>.png both give rock.
 std::string ShortName(const std::string& input) {
-  std::string name = fs::path(input).replace_extension();
-  if (name.ends_with(kUdimToken)) name.resize(name.size() - sizeof kUdimToken);
+  const std::string token(1, '\1');
+  std::string name = fs::path(Spelled(input, token)).replace_extension();
+  if (const size_t at = name.rfind(token); at != std::string::npos) name.erase(at - 1, 2);
   return name;
 }
 
-std::string LongName(std::string input) {
-  if (const size_t token = input.rfind(kUdimToken); token != std::string::npos)
-    input.replace(token, sizeof kUdimToken - 1, "UDIM");
-  return input;
-}
+std::string LongName(const std::string& input) { return Spelled(input, "UDIM"); }
 
 }  // namespace
 

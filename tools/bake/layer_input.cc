@@ -4,6 +4,7 @@
 #include "common/base/status.h"
 #include "common/format/format.h"
 #include "tools/bake/parallel.h"
+#include "tools/bake/read/color_spaces.h"
 
 namespace tessera::bake {
 namespace {
@@ -14,6 +15,7 @@ void Include(const ImageInfo& tile, ImageInfo& set) {
   set.channels = (std::max(set.channels, tile.channels) >= 3 ? 3 : 1) +
                  (set.has_alpha() || tile.has_alpha() ? 1 : 0);
   set.type = std::max(set.type, tile.type);
+  set.signed_integers = set.signed_integers || tile.signed_integers;
   if (tile.color_space != set.color_space) set.color_space.reset();
   if (tile.format != set.format) set.format.reset();
   set.has_whole_blocks = set.has_whole_blocks && tile.has_whole_blocks && set.format;
@@ -31,15 +33,24 @@ Result<LayerInput> LayerInput::Examine(const LayerRequest& request,
   for (const auto& [udim, path] : input.files_) {
     RETURN_IF_ERROR(input.Open(udim));
     ImageInfo& info = input.tiles_[udim] = input.open_->info();
-    info.has_whole_blocks =
-        !input.open_->Blocks(0).empty() && info.width % 4 == 0 && info.height % 4 == 0;
+    info.has_whole_blocks = !input.open_->Blocks(0).empty() && info.width % 4 == 0 &&
+                            info.height % 4 == 0 && !info.primaries;
     if (!whole) whole = info;
     Include(info, *whole);
     pixels += uint64_t{info.width} * info.height;
     for (const std::string& note : info.notes) input.Note(note);
   }
 
-  const LayerPlanner planner(request.options, HintFromName(request.path), *whole);
+  LayerPlanner planner(request.options, HintFromName(request.path), *whole);
+  if (planner.may_be_unnamed_normals()) {
+    const auto& [udim, path] = *input.files_.begin();
+    RETURN_IF_ERROR(input.Open(udim));
+    Survey first_strip;
+    Progress silent(false);
+    RETURN_IF_ERROR(Annotate(
+        first_strip.Add(*input.open_, {.vectors = true}, silent, /*only_first_strip=*/true), path));
+    planner.Glance(first_strip);
+  }
   Survey survey;
   if (planner.needs_survey()) {
     progress.Begin("examining", pixels);
@@ -71,6 +82,7 @@ Result<std::unique_ptr<LayerStream>> LayerInput::Stream(const PageFileTile& tile
   }
   RETURN_IF_ERROR(Open(tile.udim));
   const std::string& path = files_.at(tile.udim);
+  ConvertColors();
   const ImageInfo info = open_->info();
   const TextureDesc& desc = tile.layout.desc();
   if (info.width > desc.width || info.height > desc.height)
@@ -101,6 +113,20 @@ Status LayerInput::Open(uint32_t udim) {
   open_ = *std::move(source);
   open_udim_ = udim;
   return OkStatus();
+}
+
+// --color-space overrides what a file states, and data has no colour.
+void LayerInput::ConvertColors() {
+  const ImageInfo& info = open_->info();
+  if (!IsLight(plan_.usage) || plan_.color_space || info.foreign_color_space.empty()) return;
+  const ColorSpace space = plan_.SpaceOf(info);
+  if (std::optional<ColorTransform> transform = ColorTransform::For(info, space)) {
+    Note("converted from " + info.foreign_color_space);
+    open_ = Converted(std::move(open_), *std::move(transform));
+  } else {
+    Note(absl::StrFormat("states %s; its values are kept and taken as %s", info.foreign_color_space,
+                         kColorSpaceNames[static_cast<size_t>(space)]));
+  }
 }
 
 void LayerInput::Note(const std::string& note) {

@@ -31,6 +31,7 @@ class LayerInput {
   LayerInput() = default;
 
   Status Open(uint32_t udim);
+  void ConvertColors();
   void Note(const std::string& note);
 
   std::map<uint32_t, std::string> files_;

@@ -12,11 +12,6 @@ int NumberOf(std::optional<Enum> value) {
   return value ? static_cast<int>(*value) : -1;
 }
 
-// Recipes that are on disk count these from kOpaque.
-int NumberOf(std::optional<AlphaMode> alpha) {
-  return alpha ? static_cast<int>(AlphaMode::kOpaque) - static_cast<int>(*alpha) : -1;
-}
-
 template <typename... Values>
 void Append(std::string& text, const Values&... values) {
   (absl::StrAppend(&text, values, " "), ...);
@@ -27,7 +22,7 @@ void Append(std::string& text, const Values&... values) {
 Result<ContentHash> RecipeOf(const BakeRequest& request,
                              std::span<const std::map<uint32_t, std::string>> files) {
   std::string text;
-  Append(text, TESSERA_VERSION, request.page_size, request.border, request.mips,
+  Append(text, TESSERA_VERSION, kBakeRevision, request.page_size, request.border, request.mips,
          NumberOf(request.wrap_u), NumberOf(request.wrap_v), static_cast<int>(request.quality),
          static_cast<int>(request.compression));
   for (size_t i = 0; i < files.size(); ++i) {
@@ -35,8 +30,7 @@ Result<ContentHash> RecipeOf(const BakeRequest& request,
     const NameHint hint = HintFromName(request.layers[i].path);
     Append(text, "layer", NumberOf(options.usage), NumberOf(options.format),
            NumberOf(options.color_space), NumberOf(options.alpha), options.alpha_cutoff);
-    if (options.lossless) Append(text, "lossless");
-    if (options.mip_filter == MipFilter::kBilinear) Append(text, "bilinear");
+    Append(text, options.lossless, static_cast<int>(options.mip_filter), hint.is_opacity_map);
     if (!options.usage) Append(text, NumberOf(hint.usage), hint.doubtful);
     if (hint.usage_beside_alpha)
       Append(text, NumberOf(hint.usage_beside_alpha), hint.means_opacity);

@@ -18,16 +18,18 @@ class Coverage {
 
   // Runs a fresh chain to its end, to find the alpha in each mip that splits it as the cutoff
   // splits level 0.
-  static Result<Coverage> Measure(MipChain chain, const TextureDesc& desc, float cutoff,
+  static Result<Coverage> Measure(MipChain chain, const TextureDesc& desc, const LayerPlan& plan,
                                   OnProgress on_progress);
 
   // Stretches a row's alpha so that this split falls on the cutoff. 0 and 1 stay as they are.
   void Restore(uint32_t mip, uint32_t y, std::span<Pixel> pixels) const;
 
  private:
-  explicit Coverage(float cutoff) : cutoff_(cutoff) {}
+  explicit Coverage(const LayerPlan& plan)
+      : cutoff_(plan.alpha_cutoff), channel_(plan.cutout_in_grey ? 0 : 3) {}
 
   float cutoff_;
+  int channel_;
   std::vector<uint32_t> first_passing_bin_;  // For each mip.
 };
 

@@ -12,6 +12,15 @@ namespace {
 // Added to every opacity, so that where all is clear the colour is still the plain average.
 constexpr float kLeastWeight = 1e-6F;
 
+// Its square is still a float.
+constexpr float kLargestSummable = 1e18F;
+
+// What a half cannot hold still counts in full in the mips. NaN and infinity have no such value.
+Pixel Summable(Pixel pixel) {
+  constexpr Pixel kLimit = Pixel{} + kLargestSummable;
+  return pixel * 0 == 0 ? Max(Min(pixel, kLimit), -kLimit) : Finite(pixel);
+}
+
 Pixel Unbias(Pixel pixel) { return pixel * Pixel{2, 2, 2, 1} - Pixel{1, 1, 1, 0}; }
 Pixel Bias(Pixel pixel) { return (pixel + Pixel{1, 1, 1, 0}) * Pixel{0.5F, 0.5F, 0.5F, 1}; }
 
@@ -113,12 +122,12 @@ void PixelConverter::Load(const std::byte* row, bool to_linear, std::span<Pixel>
   const bool floats = source_.has_floats();
   const bool by_table = to_linear && !floats && !plan_.premultiplied;
   RowToPixels(source_, row, by_table, pixels);
-  if (floats) std::ranges::transform(pixels, pixels.begin(), Finite);
+  if (floats) std::ranges::transform(pixels, pixels.begin(), Summable);
   if (plan_.drops_alpha) {
     for (Pixel& pixel : pixels) pixel[3] = 1;
   }
   if (plan_.premultiplied) {
-    const Pixel limit = Pixel{} + (floats ? kLargestHalf : 1);
+    const Pixel limit = Pixel{} + (floats ? kLargestSummable : 1);
     for (Pixel& pixel : pixels) {
       if (pixel[3] > 0) pixel = WithAlpha(Max(Min(pixel / pixel[3], limit), -limit), pixel[3]);
     }

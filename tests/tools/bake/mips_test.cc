@@ -150,6 +150,32 @@ TEST_F(Mips, NanAndInfinityGoNoFurther) {
   EXPECT_THAT(layer().fallback, Pointwise(FloatNear(0.3), Color{1, 256.9, -254.9, 1}));
 }
 
+TEST_F(Mips, ASunBeyondHalvesCountsInFull) {
+  options_.format = Format::kRgba16f;
+  Image image = Solid(16, 16, {0, 0, 0, 1});
+  image.colors[0] = {256e3, 256e3, 256e3, 1};
+  ASSERT_OK(BakeImage(image, "sky.dds"));
+  EXPECT_EQ(Level(0).at(0, 0)[0], 65504);
+  EXPECT_EQ(Level(4).at(0, 0)[0], 1000);
+}
+
+TEST_F(Mips, AnOpacityMapOfItsOwnKeepsItsCoverage) {
+  const Image noise = Noise(256, 256);
+  const Image leaves(256, 256, [&](uint32_t x, uint32_t y) {
+    const float value = noise.at(x / 2, y / 2)[0] < 51 ? 255 : 0;
+    return Color{value, value, value, 255};
+  });
+  const auto share = [&](uint32_t mip) {
+    const Image level = Level(mip);
+    return 1.0 * std::ranges::count_if(level.colors, [](Color c) { return c[0] > 127; }) /
+           level.colors.size();
+  };
+  ASSERT_OK(BakeImage(leaves, "leaf_opacity.tga"));
+  EXPECT_NEAR(share(4), share(0), 0.02);
+  ASSERT_OK(BakeImage(leaves, "leaf_metallic.tga"));
+  EXPECT_EQ(share(4), 0);
+}
+
 TEST_F(Mips, TheFallbackIsWhatAShaderWouldSampleEvenWithoutMips) {
   options_ = {};
   request_.mips = 1;

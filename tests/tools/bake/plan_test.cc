@@ -23,13 +23,36 @@ Image Normals(float reach, float scale, float offset, float alpha) {
 
 TEST(FileNames, TheUsualEndingsGiveTheUsage) {
   const std::vector<std::pair<const char*, std::optional<Usage>>> cases = {
-      {"wall_normal.png", Usage::kNormal},      {"Bricks076_2K-JPG_NormalGL.JPG", Usage::kNormal},
-      {"rock_nor_gl_4k.exr", Usage::kNormal},   {"T_Rock_N.tga", Usage::kNormal},
-      {"mur é-NORMAL MAP.png", Usage::kNormal}, {"chair_MAT_Height.<UDIM>.tif", Usage::kMask},
-      {"a_roughness.1001.png", Usage::kMask},   {"rock_arm_1k.png", Usage::kData},
-      {"crate_MaskMap.png", Usage::kData},      {"metal_plate_diff_2k.jpg", Usage::kColor},
-      {"robot_arm.png", std::nullopt},          {"abnormal.png", std::nullopt},
-      {"normal_street.png", std::nullopt},      {"maps_normal/wall.png", std::nullopt}};
+      {"wall_normal.png", Usage::kNormal},
+      {"Bricks076_2K-JPG_NormalGL.JPG", Usage::kNormal},
+      {"rock_nor_gl_4k.exr", Usage::kNormal},
+      {"T_Rock_N.tga", Usage::kNormal},
+      {"mur é-NORMAL MAP.png", Usage::kNormal},
+      {"chair_MAT_Height.<UDIM>.tif", Usage::kMask},
+      {"a_roughness.1001.png", Usage::kMask},
+      {"rock_arm_1k.png", Usage::kData},
+      {"crate_MaskMap.png", Usage::kData},
+      {"metal_plate_diff_2k.jpg", Usage::kColor},
+      {"robot_arm.png", std::nullopt},
+      {"maps_normal/wall.png", std::nullopt},
+      {"metal_plate.png", std::nullopt},
+      {"color_chart.exr", std::nullopt},
+      {"letter_m.png", std::nullopt},
+      {"Wood01_COL_VAR1_4K_METALNESS.jpg", Usage::kColor},
+      {"Wood01_NRM16_4K_SPECULAR.tif", Usage::kNormal},
+      {"Wood01_METALNESS_4K_METALNESS.jpg", Usage::kMask},
+      {"Color01_2K_Metalness.png", Usage::kMask},
+      {"T_Cliff_ORDp.png", Usage::kData},
+      {"T_Cliff_MR.png", Usage::kData},
+      {"T_Cliff_R.png", Usage::kMask},
+      {"T_Cliff_BC.png", Usage::kColor},
+      {"T_Cliff_Normal_B.png", Usage::kNormal},
+      {"cliff_Normal_u2_v1.png", Usage::kNormal},
+      {"cliff_height.%(UDIM)d.png", Usage::kMask},
+      {"cliffnormal.png", Usage::kNormal},
+      {"roughness_cliff.png", Usage::kMask},
+      {"cliff_BaseColor_sRGB.png", Usage::kColor},
+      {"cliff_Normal_Utility-Raw.png", Usage::kNormal}};
   for (const auto& [name, usage] : cases) EXPECT_EQ(HintFromName(name).usage, usage) << name;
 }
 
@@ -48,6 +71,15 @@ TEST_F(Plan, NameAndPixelsTogetherChooseTheFormat) {
       {"wall_normal.tga", tangent, Usage::kNormal, Format::kBc5},
       {"height_in_alpha_normal.tga", Normals(1, 127.5, 127.5, 9), Usage::kNormal, Format::kBc7},
       {"object_space_normal.tga", Normals(3, 127.5, 127.5, 255), Usage::kNormal, Format::kBc7},
+      {"normal_street.tga", rust, Usage::kColor, Format::kBc7Srgb},
+      {"abnormal.tga", grey, Usage::kColor, Format::kBc7Srgb},
+      {"carnival_masks.tga", rust, Usage::kColor, Format::kBc7Srgb},
+      {"T_Wall_Masks.tga", rust, Usage::kData, Format::kBc7},
+      {"wall_R.tga", grey, Usage::kMask, Format::kBc4},
+      {"wall_R.tga", rust, Usage::kColor, Format::kBc7Srgb},
+      {"0042.tga", tangent, Usage::kNormal, Format::kBc5},
+      {"wall_color.tga", tangent, Usage::kColor, Format::kBc7Srgb},
+      {"sky.tga", Solid(8, 8, {100, 160, 248, 255}), Usage::kColor, Format::kBc7Srgb},
       {"letter_n.tga", Noise(8, 8), Usage::kColor, Format::kBc7Srgb}};
   for (const auto& [name, image, usage, format] : cases) {
     ASSERT_OK(BakeImage(image, name));

@@ -134,6 +134,32 @@ TEST_F(BakeProgram, AFolderIsBakedPastBadImagesAndThenSkipped) {
   EXPECT_EQ(json["up_to_date"], 4);
 }
 
+TEST_F(BakeProgram, AFolderPassesOverNoImageAndFindsEverySpellingOfASet) {
+  std::filesystem::create_directories(dir_ / "art");
+  for (const char* name :
+       {"a_u1_v1.tga", "a_u2_v1.tga", "b_u0_v0.tga", "b_u1_v1.tga", "c.1001.color.tga",
+        "c.1002.color.tga", "IMG_1001_final.tga", "d####.tga"})
+    Save(std::string("art/") + name, Tga(Noise(8, 8)));
+  Save("art/no_extension", FloatDds(Noise(8, 8)));
+  Save("art/e.jxl", "JPEG XL");
+  const nlohmann::json json = JsonOf({dir_ / "art", "-o", dir_ / "baked"}, 1);
+  EXPECT_THAT(json["failures"].dump(), ContainsRegex("JPEG XL files are not supported"));
+  EXPECT_THAT(FilesIn(dir_ / "baked"),
+              UnorderedElementsAre("a.tsr", "b.tsr", "c.color.tsr", "IMG_1001_final.tsr",
+                                   "d####.tsr", "no_extension.tsr"));
+
+  for (const auto& [pattern, last] : {std::pair{"a_<UVTILE>.tga", 1002},
+                                      {"a_<U>_<V>.tga", 1002},
+                                      {"a_u<U>_v<V>.tga", 1002},
+                                      {"b_<uvtile>.tga", 1012},
+                                      {"c.%(UDIM)d.color.tga", 1002},
+                                      {"c.####.color.tga", 1002}}) {
+    const nlohmann::json tiles = JsonOf({dir_ / "art/" + pattern, "-o", out_})["udim_tiles"];
+    ASSERT_EQ(tiles.size(), 2) << pattern;
+    EXPECT_EQ(tiles[1]["udim"], last) << pattern;
+  }
+}
+
 TEST_F(BakeProgram, AFailedWriteLeavesThePreviousOutputWhole) {
   ASSERT_OK(BakeFiles({image_}));
   Save("old.png", "previous");

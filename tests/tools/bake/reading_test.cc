@@ -137,6 +137,57 @@ TEST_F(Reading, ExrChannelsAreFoundByName) {
   EXPECT_THAT(Notes(), HasSubstr("left out: depth.Z"));
 }
 
+TEST_F(Reading, ARenderGivesItsFinishedPass) {
+  options_.usage = Usage::kData;
+  Convert(Solid(2, 2, {10, 20, 30, 40}),
+          "-d half --ch L.AO.R=A,L.AO.G=A,L.AO.B=A,L.Combined.R=R,L.Combined.G=G,L.Combined.B=B "
+          "-o @layers.exr");
+  Convert(
+      Solid(2, 2, {10, 20, 30, 40}),
+      "-d half --ch R=A,G=A,B=A --attrib oiio:subimagename AO --attrib name AO @in.tga --ch R,G,B "
+      "--attrib oiio:subimagename beauty --attrib name beauty --siappend -o @parts.exr");
+  for (const char* name : {"layers.exr", "parts.exr"}) {
+    ASSERT_OK(BakeFiles({dir_ / name}));
+    EXPECT_THAT(Level(0).at(0, 0), ElementsAre(10, 20, 30, 255)) << name;
+  }
+}
+
+TEST_F(Reading, OtherFormatsGiveTheirPixelsAndTheirDamage) {
+  options_.usage = Usage::kData;
+  const Image image(96, 80, [](uint32_t x, uint32_t y) {
+    return Color{x / 16 * 40.0F, y / 16 * 50.0F, 60, 255};
+  });
+  Convert(image,
+          "--ch R,G,B -o @a.bmp -o @a.jp2 -o @a.gif -o @a.dpx -o @a.ppm -o @a.sgi --compression "
+          "webp:100 -o @a.webp");
+  // A Photoshop file with no layers: its header, three empty sections, and the planes.
+  std::string psd = "8BPS" + BigEndian(1 << 16) + BigEndian(0) + BigEndian(3).substr(2) +
+                    BigEndian(80) + BigEndian(96) + BigEndian(8 << 16 | 3) + std::string(14, '\0');
+  for (const int channel : {0, 1, 2}) {
+    for (const Color& color : image.colors) psd += static_cast<char>(std::lround(color[channel]));
+  }
+  Save("a.psd", psd);
+  for (const std::string name :
+       {"a.bmp", "a.jp2", "a.gif", "a.dpx", "a.ppm", "a.sgi", "a.webp", "a.psd"}) {
+    ASSERT_OK(BakeFiles({dir_ / name})) << name;
+    const float tolerance = name == "a.webp" ? 4 : 0;
+    EXPECT_THAT(Level(0).at(40, 24), Pointwise(FloatNear(tolerance), image.at(40, 24))) << name;
+    const std::string whole = test::ReadFile(dir_ / name);
+    EXPECT_ERROR(BakeFiles({Save("cut" + name, whole.substr(0, whole.size() * 3 / 4))}),
+                 "cut" + name);
+  }
+  EXPECT_ERROR(BakeFiles({Save("a.nef", std::string("II*\0", 4))}), "camera raw");
+}
+
+TEST_F(Reading, AFlaggedDxt5HasXInAlpha) {
+  options_.format.reset();
+  const std::string block = EncodedLevel(Format::kBc3, Solid(4, 4, {255, 130, 0, 77}));
+  ASSERT_OK(BakeFiles({Save("a.dds", LegacyDds(0x80000004, "DXT5", 0, {}, block))}));
+  EXPECT_EQ(layer().usage, Usage::kNormal);
+  EXPECT_EQ(layer().format, Format::kBc5);
+  EXPECT_THAT(Level(0).at(0, 0), Pointwise(FloatNear(2), Color{77, 130, 0, 255}));
+}
+
 TEST_F(Reading, FloatsChooseAFormatByTheirRange) {
   options_.format.reset();
   Convert(Noise(8, 8),

@@ -9,15 +9,18 @@
 #include <limits>
 #include <mutex>
 #include <thread>
+#include <utility>
 
 #include "absl/functional/function_ref.h"
-#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "common/base/status.h"
+#include "tools/bake/oiio/exr_layers.h"
 #include "tools/bake/oiio/module.h"
+#include "tools/bake/oiio/tiff_raster.h"
 #include "tools/bake/parallel.h"
+#include "tools/bake/read/color_spaces.h"
 #include "tools/bake/read/container.h"
 
 namespace tessera::bake {
@@ -87,22 +90,30 @@ class OiioSource : public ImageSource {
 
   Status Open() {
     RETURN_IF_ERROR(AddReader());
+    if (format_ == "openexr") {
+      ASSIGN_OR_RETURN(const ExrPicture picture, FindExrPicture(*readers_[0]));
+      part_ = picture.part;
+      picks_ = picture.channels;
+    }
     spec_ = readers_[0]->spec();
     if (Photometric() == PHOTOMETRIC_SEPARATED) {  // Again, now that AddReader() knows of the inks.
       readers_.clear();
       RETURN_IF_ERROR(AddReader());
       spec_ = readers_[0]->spec();
     }
-    comes_as_rgba_ = ComesAsRgba();
+    if (format_ == "tiff") raster_ = TiffRaster::Open(path_);
+    if (raster_ && !raster_->needs_this_reader()) raster_.reset();
+    comes_as_rgba_ = !raster_ && ComesAsRgba();
     RETURN_IF_ERROR(CheckKind());
     RETURN_IF_ERROR(ChooseWindow());
     RETURN_IF_ERROR(ChooseChannels());
     ChooseSampleType();
     ReadLabels();
-    if (format_ == "tiff" || format_ == "openexr") {
+    if (format_ == "tiff" || format_ == "openexr" || format_ == "gif") {
       if (readers_[0]->seek_subimage(1, 0))
-        info_.notes.emplace_back("holds several images; the first is used");
-      readers_[0]->seek_subimage(0, 0);
+        info_.notes.push_back(
+            absl::StrFormat("holds several images; number %d is used", part_ + 1));
+      readers_[0]->seek_subimage(part_, 0);
       readers_[0]->geterror();
     }
     return OkStatus();
@@ -158,7 +169,8 @@ class OiioSource : public ImageSource {
     OIIO::ImageSpec spec;
     tiff_complaint.clear();
     tiff_tag_is_cut_off = false;
-    if (!input->open(name, spec, config)) return Damaged(*input);
+    if (!input->open(name, spec, config) || (part_ > 0 && !input->seek_subimage(part_, 0)))
+      return Damaged(*input);
     if (tiff_tag_is_cut_off) return Damaged("a tag lies beyond the end of the file");
     // libjpeg tells only of its first complaint, so after a harmless one we look for the end.
     if (const std::string complaint = input->geterror(); !complaint.empty()) {
@@ -223,41 +235,19 @@ class OiioSource : public ImageSource {
     return OkStatus();
   }
 
-  // Takes the first layer, which is the unnamed one if there is one.
-  Status ChooseExrChannels() {
-    const std::string layer = spec_.channelnames[0].substr(0, spec_.channelnames[0].rfind('.') + 1);
-    const auto find = [&](const std::string& letter, const std::string& word) {
-      for (int c = 0; c < spec_.nchannels; ++c) {
-        if (absl::EqualsIgnoreCase(spec_.channelnames[c], layer + letter) ||
-            absl::EqualsIgnoreCase(spec_.channelnames[c], layer + word))
-          return c;
-      }
-      return -1;
-    };
-    if (find("RY", "BY") >= 0) return Unsupported("luminance-chroma EXR files");
-    picks_ = {find("R", "red"), find("G", "green"), find("B", "blue")};
-    if (std::ranges::count(picks_, -1) == 3 && find("X", "U") >= 0)
-      picks_ = {find("X", "U"), find("Y", "V"), find("Z", "W")};
-    if (std::ranges::count(picks_, -1) >= 2) picks_ = {std::max(0, std::ranges::max(picks_))};
-    if (picks_.size() == 1 && find("Y", "luminance") >= 0) picks_ = {find("Y", "luminance")};
-    if (const int alpha = find("A", "alpha"); alpha >= 0 && alpha != picks_[0])
-      picks_.push_back(alpha);
-    return OkStatus();
-  }
-
   Status ChooseChannels() {
     inks_ = Photometric() == PHOTOMETRIC_SEPARATED;
     if (inks_ && spec_.nchannels != 4 && spec_.nchannels != 5)
       return Unsupported("inks other than CMYK");
-    if (format_ == "openexr") {
-      RETURN_IF_ERROR(ChooseExrChannels());
-    } else if (inks_ && comes_as_rgba_) {
+    if (inks_ && comes_as_rgba_) {
       picks_ = {0, 1, 2};
-    } else {
+    } else if (picks_.empty()) {
       const bool grey = spec_.nchannels < 3;
       picks_ = grey ? std::vector{0} : std::vector{0, 1, 2};
       const int colors = inks_ ? 4 : picks_.size();
-      if (spec_.nchannels > colors) picks_.push_back(std::max(colors, spec_.alpha_channel));
+      // The GIF reader names a channel beyond its last.
+      if (spec_.nchannels > colors)
+        picks_.push_back(std::clamp(spec_.alpha_channel, colors, spec_.nchannels - 1));
     }
     info_.channels = picks_.size();
     std::vector<std::string> unused;
@@ -266,12 +256,19 @@ class OiioSource : public ImageSource {
       as_stored_ = as_stored_ && picks_[c] == c;
       if (std::ranges::count(picks_, c) == 0) unused.emplace_back(spec_.channel_name(c));
     }
+    // It fills a band with these.
+    if (raster_ &&
+        std::cmp_not_equal(spec_.nchannels,
+                           Photometric() == PHOTOMETRIC_PALETTE ? 3 : raster_->samples()))
+      return Unsupported("TIFF files with these samples");
     if (!unused.empty()) info_.notes.push_back("channels left out: " + absl::StrJoin(unused, ", "));
     return OkStatus();
   }
 
   void ChooseSampleType() {
-    if (spec_.format.is_floating_point() || spec_.format.is_signed() || format_ == "openexr") {
+    info_.signed_integers = raster_ && raster_->is_signed_integer();
+    if (info_.signed_integers || spec_.format.is_floating_point() || spec_.format.is_signed() ||
+        format_ == "openexr") {
       info_.type = SampleType::kFloat32;
       type_ = OIIO::TypeFloat;
     } else if (spec_.format.size() > 1) {
@@ -280,8 +277,9 @@ class OiioSource : public ImageSource {
     }
     // The reader inverts bytes only, and then their alpha too.
     if (Photometric() == PHOTOMETRIC_MINISWHITE && !comes_as_rgba_) {
-      if (spec_.format != OIIO::TypeUInt8) inverted_channel_ = 0;
-      if (spec_.format == OIIO::TypeUInt8 && info_.has_alpha()) inverted_channel_ = 1;
+      const bool inverts = spec_.format == OIIO::TypeUInt8 && !raster_;
+      if (!inverts) inverted_channel_ = 0;
+      if (inverts && info_.has_alpha()) inverted_channel_ = 1;
       as_stored_ = as_stored_ && inverted_channel_ < 0;
     }
   }
@@ -294,23 +292,25 @@ class OiioSource : public ImageSource {
     if (format_ == "openexr" || spec_.get_int_attribute("targa:alpha_type") == 4 ||
         (format_ == "tiff" && spec_.alpha_channel >= 0 && !straight)) {
       info_.alpha = AlphaLabel::kPremultiplied;
-    } else if (format_ == "targa" || (format_ == "tiff" && !straight)) {
+    } else if (format_ == "targa" || format_ == "bmp" || (format_ == "tiff" && !straight)) {
       info_.alpha = AlphaLabel::kMaybePadding;
     }
 
     // "sRGB" is also the reader's word for a file that says nothing, so it proves nothing.
     const std::string space = spec_.get_string_attribute("oiio:ColorSpace");
-    const std::string profile = spec_.get_string_attribute("ICCProfile:profile_description");
-    const std::string lower_profile = absl::AsciiStrToLower(profile);
     const float gamma = spec_.get_float_attribute("oiio:Gamma", 2.2F);
-    if (absl::StrContains(lower_profile, "linear") || absl::StrContains(lower_profile, "-g10") ||
-        (profile.empty() && NamesLinearColor(space))) {
+    if (const OIIO::ParamValue* stated = spec_.find_attribute("ICCProfile")) {
+      const std::string profile(static_cast<const char*>(stated->data()), stated->datasize());
+      if (inks_ && !comes_as_rgba_)
+        ink_transform_ = ColorTransform::ForInks(profile, info_.type, info_.has_alpha());
+      if (!ink_transform_) TakeProfile(profile, info_);
+    } else if (NamesLinearColor(space)) {
       info_.color_space = ColorSpace::kLinear;
-    } else if (!profile.empty() && !absl::StrContains(lower_profile, "srgb")) {
-      info_.foreign_color_space = "the colour profile \"" + profile + "\"";
-    } else if (profile.empty() && std::abs(gamma - 2.2F) > 0.1F) {
+    } else if (std::abs(gamma - 2.2F) > 0.1F) {
       info_.foreign_color_space = absl::StrFormat("a gamma of %.2f", gamma);
     }
+    if (Primaries xy{}; spec_.getattribute("chromaticities", {OIIO::TypeDesc::FLOAT, 8}, xy.data()))
+      TakePrimaries(xy, info_);
   }
 
   // Decodes the rows around `y` that the file stores together.
@@ -323,12 +323,16 @@ class OiioSource : public ImageSource {
     band_end_ = band_begin_ + std::min(rows, spec_.height - band_begin_);
     const size_t row_bytes = spec_.width * StoredPixelBytes();
     if (!band_) band_.reset(new std::byte[std::min(rows, spec_.height) * row_bytes]);
+    for (int row = band_begin_; raster_ && row < band_end_; ++row)
+      RETURN_IF_ERROR(
+          raster_->ReadScaled(row, info_.type, &band_[(row - band_begin_) * row_bytes]));
+    if (raster_) return OkStatus();
     if (spec_.tile_height > 0) return LoadTiles();
 
     OIIO::ImageInput& input = *readers_[0];
     if (format_ != "tiff" || planar_strips) {
       return Checked(input, [&] {
-        return input.read_scanlines(0, 0, spec_.y + band_begin_, spec_.y + band_end_, 0, 0,
+        return input.read_scanlines(part_, 0, spec_.y + band_begin_, spec_.y + band_end_, 0, 0,
                                     spec_.nchannels, type_, band_.get());
       });
     }
@@ -372,6 +376,7 @@ class OiioSource : public ImageSource {
       std::memcpy(to, from, count * info_.pixel_bytes());
       return;
     }
+    if (ink_transform_) return ink_transform_->Apply(from, count, to);
     const bool mixes_inks = inks_ && !comes_as_rgba_;
     constexpr bool kInteger = std::is_integral_v<Sample>;
     constexpr float kOne = kInteger ? std::numeric_limits<Sample>::max() : 1;
@@ -392,6 +397,9 @@ class OiioSource : public ImageSource {
   const std::string format_;
   std::deque<OIIO::Filesystem::IOFile> tiff_files_;  // They must outlive the readers.
   std::vector<std::unique_ptr<OIIO::ImageInput>> readers_;
+  std::unique_ptr<TiffRaster> raster_;  // If it reads the pixels, in their place.
+  std::optional<ColorTransform> ink_transform_;
+  int part_ = 0;
   OIIO::ImageSpec spec_;
   OIIO::TypeDesc type_ = OIIO::TypeUInt8;
   int window_x_ = 0;  // Where our first pixel lies among the stored ones.
@@ -414,6 +422,7 @@ Result<std::unique_ptr<ImageSource>> OpenWithOiio(const std::string& path,
   std::call_once(once, SetUpLibraries);
   auto source = std::make_unique<OiioSource>(path, format);
   RETURN_IF_ERROR(source->Open());
+  if (format == "tiff") return WithValidity(std::move(source), path);
   return source;
 }
 

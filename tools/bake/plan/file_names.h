@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "common/format/image_files.h"
 #include "tessera/types.h"
@@ -18,19 +19,21 @@ struct NameHint {
   // For names such as rock_albedo_height.png: what the colour channels hold if there is alpha.
   std::optional<Usage> usage_beside_alpha;
   bool means_opacity = false;
+  bool is_opacity_map = false;  // Of all that `means_opacity`, not what is only called a mask.
 };
 
 NameHint HintFromName(const std::string& path);
 
-bool HasImageExtension(const std::string& path);
-
 // For rock.1012.png, tile 1012 of rock.<UDIM>.png.
 struct UdimName {
+  enum class Place : uint8_t { kLastAfterDot, kLast, kInside };
+
   std::string pattern;
   uint32_t udim;
-  bool after_dot;
+  Place place;
 };
-std::optional<UdimName> SplitUdimName(const std::string& path);
+// Every way in which the name could be a tile's, the likeliest first.
+std::vector<UdimName> UdimReadings(const std::string& path);
 
 }  // namespace tessera::bake
 

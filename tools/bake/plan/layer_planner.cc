@@ -1,5 +1,8 @@
 #include "tools/bake/plan/layer_planner.h"
 
+#include <algorithm>
+#include <cmath>
+
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
 #include "common/format/format.h"
@@ -19,7 +22,10 @@ float Lowest(const Survey& survey) {
 float Highest(const Survey& survey) {
   return std::max({survey.highest[0], survey.highest[1], survey.highest[2]});
 }
-bool HasNegatives(const Survey& survey) { return Lowest(survey) < -kOvershoot; }
+bool HasNegatives(const Survey& survey, const ImageInfo& info) {
+  const float range = std::clamp(Highest(survey), 0.0F, 1.0F);
+  return Lowest(survey) < (info.signed_integers ? 0 : -kOvershoot * range);
+}
 bool ExceedsOne(const Survey& survey) { return Highest(survey) > 1 + kOvershoot; }
 
 const Survey::Vectors& VectorsOf(const Survey& survey, const LayerPlan& plan) {
@@ -27,10 +33,20 @@ const Survey::Vectors& VectorsOf(const Survey& survey, const LayerPlan& plan) {
 }
 
 // Nearly all clear or solid, with a thin edge between.
-bool LooksCutOut(const Survey& survey) {
-  const uint64_t partial = survey.pixels - survey.clear - survey.solid;
-  return survey.clear > 0 && survey.solid > 0 &&
-         partial <= 2 * std::min(survey.clear, survey.solid);
+bool LooksCutOut(uint64_t pixels, uint64_t clear, uint64_t solid) {
+  return clear > 0 && solid > 0 && pixels - clear - solid <= 2 * std::min(clear, solid);
+}
+
+// Black is the unused space of an atlas.
+bool AreUprightVectors(const Survey& survey) {
+  return survey.as_unsigned.upright >= (survey.pixels - survey.black) * 0.98;
+}
+
+// A blue sky can be unit vectors too, but they all lean one way.
+bool ArePlainlyNormals(const Survey& survey) {
+  const Survey::Vectors& vectors = survey.as_unsigned;
+  return AreUprightVectors(survey) && vectors.upright > survey.pixels / 20 &&
+         std::hypot(vectors.sum_x, vectors.sum_y) < 0.1 * vectors.upright;
 }
 
 }  // namespace
@@ -45,16 +61,26 @@ LayerPlanner::Guess LayerPlanner::GuessUsage() const {
   if (info_.usage == Usage::kColor) return {Usage::kColor};
 
   Usage unnamed = info_.type == SampleType::kFloat32 ? Usage::kHdr : Usage::kColor;
-  if (IsSigned(info_.format) || info_.usage) unnamed = Usage::kData;
-  if (hint_.usage_beside_alpha && info_.has_alpha()) return {*hint_.usage_beside_alpha};
+  if (IsSigned(info_.format) || info_.signed_integers || info_.usage) unnamed = Usage::kData;
+  if (hint_.usage_beside_alpha && info_.has_alpha() && info_.alpha != AlphaLabel::kValidity)
+    return {*hint_.usage_beside_alpha};
   if (hint_.usage == Usage::kColor) return {Usage::kColor, unnamed};
   if (hint_.usage) return {*hint_.usage, hint_.doubtful ? unnamed : Usage::kData};
   return {info_.usage.value_or(unnamed), unnamed};
 }
 
+bool LayerPlanner::may_be_unnamed_normals() const {
+  return !options_.usage && !options_.format && !options_.color_space && !info_.usage &&
+         !hint_.usage && info_.channels >= 3;
+}
+
+void LayerPlanner::Glance(const Survey& first_strip) {
+  starts_as_normals_ = AreUprightVectors(first_strip);
+}
+
 bool LayerPlanner::needs_survey() const {
   return info_.has_alpha() || info_.type == SampleType::kFloat32 || survey_extras().vectors ||
-         (guess_.usage == Usage::kMask && info_.channels >= 3);
+         (guess_.usage == Usage::kMask && (info_.channels >= 3 || hint_.is_opacity_map));
 }
 
 bool LayerPlanner::IsGrey(const Survey& survey) const {
@@ -67,26 +93,39 @@ bool LayerPlanner::HasRealAlpha(const Survey& survey) const {
 }
 
 void LayerPlanner::SettleUsage(const Survey& survey, LayerPlan& plan) const {
+  if (starts_as_normals_ && ArePlainlyNormals(survey)) {
+    plan.usage = Usage::kNormal;
+    return;
+  }
   bool looks_it = true;
   if (guess_.usage == Usage::kNormal) {
-    plan.signed_normals = IsSigned(info_.format) ||
-                          (info_.type == SampleType::kFloat32 &&
-                           (HasNegatives(survey) || survey.as_signed.unit > survey.pixels * 0.99) &&
-                           survey.as_signed.unit >= survey.as_unsigned.unit);
+    plan.signed_normals =
+        IsSigned(info_.format) ||
+        (info_.type == SampleType::kFloat32 &&
+         (HasNegatives(survey, info_) || survey.as_signed.unit > survey.pixels * 0.99) &&
+         survey.as_signed.unit >= survey.as_unsigned.unit);
     const Survey::Vectors& vectors = VectorsOf(survey, plan);
     const float blue = survey.lowest[2];
     const bool is_z = blue > (plan.signed_normals ? 0 : 0.51F) && vectors.unit == survey.pixels;
-    if (blue == survey.highest[2] && !is_z) plan.flat_blue = blue;
+    // Any plain colour has a flat blue, but tools leave it at 0 or 1.
+    const bool unused = !hint_.doubtful || blue == 0 || blue == 1;
+    if (blue == survey.highest[2] && !is_z && unused) plan.flat_blue = blue;
     // Black is the unused space of an atlas.
     const uint64_t used = survey.pixels - survey.black;
     looks_it = plan.flat_blue ? vectors.xy_in_disc >= used * 0.95
                               : vectors.unit >= used * (hint_.doubtful ? 0.95 : 0.5);
+    // Brown is a unit vector too, but no map faces away throughout.
+    if (hint_.doubtful && vectors.unit_facing_away > used * 0.9) looks_it = false;
   } else if (guess_.usage == Usage::kMask) {
-    looks_it = IsGrey(survey) && !(hint_.doubtful && HasRealAlpha(survey));
+    looks_it = IsGrey(survey) &&
+               !(hint_.doubtful && HasRealAlpha(survey) && info_.alpha != AlphaLabel::kValidity);
   } else if (guess_.usage == Usage::kColor) {
     looks_it = !ExceedsOne(survey);
   }
   plan.usage = looks_it ? guess_.usage : guess_.otherwise.value_or(guess_.usage);
+  plan.cutout_in_grey = plan.usage == Usage::kMask && hint_.is_opacity_map &&
+                        !HasRealAlpha(survey) &&
+                        LooksCutOut(survey.pixels, survey.black, survey.white);
   if (hint_.usage == Usage::kNormal && !hint_.doubtful && !options_.usage && !looks_it)
     plan.notes.emplace_back("named as a normal map, but its pixels are no unit vectors");
 }
@@ -101,11 +140,14 @@ void LayerPlanner::SettleAlpha(const Survey& survey, LayerPlan& plan) const {
   const bool labelled = info_.alpha == AlphaLabel::kPremultiplied;
   const bool fits_under_alpha = survey.brighter_than_alpha <= (survey.pixels - survey.solid) / 1000;
   const bool named = hint_.usage_beside_alpha.has_value();
+  plan.has_voids = info_.alpha == AlphaLabel::kValidity;
   if (options_.alpha) {
     plan.alpha = *options_.alpha;
+  } else if (plan.has_voids) {
+    plan.alpha = AlphaMode::kBlend;
   } else if (!IsLight(plan.usage) || (named && !hint_.means_opacity)) {
     plan.alpha = AlphaMode::kData;
-  } else if (LooksCutOut(survey)) {
+  } else if (LooksCutOut(survey.pixels, survey.clear, survey.solid)) {
     plan.alpha = AlphaMode::kCutout;
   } else {
     // Without a sign of opacity, such as an empty background, the colours are left alone.
@@ -124,7 +166,7 @@ Format LayerPlanner::DefaultFormat(const Survey& survey, const LayerPlan& plan) 
   const bool opaque = plan.alpha == AlphaMode::kOpaque;
   if (plan.usage == Usage::kHdr) {
     if (!opaque) return Format::kRgba16f;
-    return HasNegatives(survey) ? Format::kBc6hSigned : Format::kBc6h;
+    return HasNegatives(survey, info_) ? Format::kBc6hSigned : Format::kBc6h;
   }
   if (plan.usage == Usage::kNormal) {
     // Two channels cannot tell which way z points, as an object-space map must.
@@ -133,7 +175,7 @@ Format LayerPlanner::DefaultFormat(const Survey& survey, const LayerPlan& plan) 
     if (plan.signed_normals) return two_do ? Format::kBc5Signed : Format::kRgba8Signed;
     return two_do ? Format::kBc5 : Format::kBc7;
   }
-  const bool out_of_range = HasNegatives(survey) || ExceedsOne(survey);
+  const bool out_of_range = HasNegatives(survey, info_) || ExceedsOne(survey);
   if (plan.usage != Usage::kColor && out_of_range) return Format::kRgba16f;
   if (plan.usage == Usage::kData && info_.type == SampleType::kFloat32) return Format::kRgba16f;
   return plan.usage == Usage::kMask && opaque && IsGrey(survey) ? Format::kBc4 : Format::kBc7;
@@ -172,7 +214,7 @@ Status LayerPlanner::SettleFormat(const Survey& survey, LayerPlan& plan) const {
        (info_.format && WithSrgb(*info_.format, false) == Format::kBc1a && !plan.drops_alpha)))
     format = Format::kBc1a;
   if (IsSigned(info_.format) || (plan.usage == Usage::kNormal && plan.signed_normals) ||
-      HasNegatives(survey)) {
+      HasNegatives(survey, info_)) {
     format = FormatNamed(absl::StrCat(InfoOf(format).name, "-signed")).value_or(format);
   }
   // Eight linear bits would band the dark tones of floats.
@@ -191,19 +233,14 @@ void LayerPlanner::NoteLosses(const Survey& survey, LayerPlan& plan) const {
   const bool half = TexelTypeOf(plan.format) == TexelType::kHalf;
   const bool keeps_negatives = IsSigned(plan.format) || (half && plan.format != Format::kBc6h);
   if (plan.usage != Usage::kNormal &&
-      ((ExceedsOne(survey) && !half) || (HasNegatives(survey) && !keeps_negatives))) {
+      ((ExceedsOne(survey) && !half) || (HasNegatives(survey, info_) && !keeps_negatives))) {
     plan.notes.push_back(absl::StrCat("values from ", Lowest(survey), " to ", Highest(survey),
                                       " are clamped to what ", format, " holds"));
   }
   if (survey.not_finite > 0) {
     plan.notes.push_back(absl::StrCat(survey.not_finite,
                                       " pixels hold NaN (now 0) or values beyond ", kLargestHalf,
-                                      " (now clamped)"));
-  }
-  if (IsLight(plan.usage) && !plan.color_space && !info_.foreign_color_space.empty()) {
-    plan.notes.push_back(absl::StrCat("states ", info_.foreign_color_space,
-                                      "; its values are kept and taken as ",
-                                      kColorSpaceNames[static_cast<size_t>(plan.SpaceOf(info_))]));
+                                      " (clamped where they are stored)"));
   }
 }
 

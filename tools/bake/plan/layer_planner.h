@@ -33,9 +33,14 @@ class LayerPlanner {
   // Whether Plan() needs a survey of the pixels, and what that must count.
   bool needs_survey() const;
   Survey::Extras survey_extras() const {
-    return {.vectors = guess_.usage == Usage::kNormal,
+    return {.vectors = guess_.usage == Usage::kNormal || starts_as_normals_,
             .halves = options_.lossless && info_.has_floats()};
   }
+
+  // For an image that nothing but its pixels could show to be a normal map. A survey of its first
+  // strip, with vectors, tells whether a whole one is worth making.
+  bool may_be_unnamed_normals() const;
+  void Glance(const Survey& first_strip);
 
   Result<LayerPlan> Plan(const Survey& survey) const;
 
@@ -59,6 +64,7 @@ class LayerPlanner {
   NameHint hint_;
   ImageInfo info_;
   Guess guess_;
+  bool starts_as_normals_ = false;
 };
 
 }  // namespace tessera::bake

@@ -18,6 +18,10 @@ void CountVector(Pixel v, Survey::Vectors& counts) {
   counts.unit += unit;
   counts.unit_facing_away += unit && v[2] < -0.2F;
   counts.xy_in_disc += v[0] * v[0] + v[1] * v[1] < 1.1F;
+  if (length_squared < 0.9F || length_squared > 1.1F || v[2] <= 0) return;
+  ++counts.upright;
+  counts.sum_x += v[0];
+  counts.sum_y += v[1];
 }
 
 Survey SurveyRow(std::span<const Pixel> row, Survey::Extras extras) {
@@ -33,6 +37,7 @@ Survey SurveyRow(std::span<const Pixel> row, Survey::Extras extras) {
     const float tint = brightest - std::min({pixel[0], pixel[1], pixel[2]});
     found.greatest_tint = std::max(found.greatest_tint, tint);
     found.black += brightest < kNoise && tint < kNoise;
+    found.white += brightest - tint >= 1 - kNoise;
 
     const float alpha = pixel[3];
     found.clear += alpha <= kNoise;
@@ -58,12 +63,15 @@ void Merge(const Survey::Vectors& part, Survey::Vectors& sum) {
   sum.unit += part.unit;
   sum.unit_facing_away += part.unit_facing_away;
   sum.xy_in_disc += part.xy_in_disc;
+  sum.upright += part.upright;
+  sum.sum_x += part.sum_x;
+  sum.sum_y += part.sum_y;
 }
 
 void Merge(const Survey& part, Survey& sum) {
   for (const auto count :
-       {&Survey::pixels, &Survey::not_finite, &Survey::beyond_half, &Survey::black, &Survey::clear,
-        &Survey::solid, &Survey::blank, &Survey::brighter_than_alpha})
+       {&Survey::pixels, &Survey::not_finite, &Survey::beyond_half, &Survey::black, &Survey::white,
+        &Survey::clear, &Survey::solid, &Survey::blank, &Survey::brighter_than_alpha})
     sum.*count += part.*count;
   sum.lowest = Min(sum.lowest, part.lowest);
   sum.highest = Max(sum.highest, part.highest);
@@ -74,10 +82,10 @@ void Merge(const Survey& part, Survey& sum) {
 
 }  // namespace
 
-Status Survey::Add(ImageSource& source, Extras extras, Progress& progress) {
+Status Survey::Add(ImageSource& source, Extras extras, Progress& progress, bool only_first_strip) {
   const ImageInfo& info = source.info();
   std::vector<std::byte> strip;
-  for (uint32_t top = 0; top < info.height; top += kStripRows) {
+  for (uint32_t top = 0; top < (only_first_strip ? 1 : info.height); top += kStripRows) {
     std::vector<Survey> rows(std::min(kStripRows, info.height - top));
     strip.resize(rows.size() * info.RowBytes(0));
     RETURN_IF_ERROR(source.Read(0, top, strip));

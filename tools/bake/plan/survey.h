@@ -17,6 +17,9 @@ struct Survey {
     uint64_t unit = 0;
     uint64_t unit_facing_away = 0;
     uint64_t xy_in_disc = 0;
+    uint64_t upright = 0;  // Of very nearly unit length, and facing out.
+    double sum_x = 0;      // Over those.
+    double sum_y = 0;
   };
 
   // What is counted only on request.
@@ -32,6 +35,7 @@ struct Survey {
   uint64_t not_finite = 0;   // Or beyond what a half holds.
   uint64_t beyond_half = 0;  // No half has exactly that value.
   uint64_t black = 0;
+  uint64_t white = 0;
 
   uint64_t clear = 0;
   uint64_t solid = 0;
@@ -41,8 +45,8 @@ struct Survey {
   Vectors as_unsigned;
   Vectors as_signed;
 
-  // Counts level 0 of `source` in.
-  Status Add(ImageSource& source, Extras extras, Progress& progress);
+  // Counts level 0 of `source` in, or only its first strip.
+  Status Add(ImageSource& source, Extras extras, Progress& progress, bool only_first_strip = false);
 };
 
 }  // namespace tessera::bake

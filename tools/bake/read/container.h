@@ -43,7 +43,9 @@ struct Container {
   TexelCoding coding;
   std::string swizzle = "rgba";  // The stored channel, or 0 or 1, behind each of the image's.
   std::optional<ColorSpace> color_space;
+  std::optional<Primaries> primaries;
   AlphaLabel alpha = AlphaLabel::kStraight;
+  bool normal_map = false;
   int orientation = 1;
   // Each has exactly its level's bytes, which lie in the parsed file or in `inflated`.
   std::vector<std::span<const std::byte>> levels;

@@ -7,6 +7,7 @@
 #include "common/format/format.h"
 #include "common/texels/codec.h"
 #include "tools/bake/parallel.h"
+#include "tools/bake/read/color_spaces.h"
 
 namespace tessera::bake {
 namespace {
@@ -71,6 +72,10 @@ class ContainerSource : public ImageSource {
     } else if (coding.blocks && ChannelCount(*coding.blocks) < 3 && swizzle != "grba") {
       info_.format.reset();  // It has too few channels for the swizzled image.
     }
+    if (container_.normal_map) info_.usage = Usage::kNormal;
+    // Its own format would keep x in 5 bits.
+    if (container_.normal_map && swizzle == "ag01") info_.format.reset();
+    if (container_.primaries) TakePrimaries(*container_.primaries, info_);
     if (coding.srgb) info_.usage = Usage::kColor;
     if (swizzle[3] == '1' || (swizzle[3] == 'a' && !stored.ends_with('a'))) info_.channels = 3;
     for (size_t c = 0; c < 4; ++c) picks_[c] = std::string_view("rgba01").find(swizzle[c]);

@@ -61,6 +61,7 @@ constexpr uint32_t kYuv = 0x200;
 constexpr uint32_t kLuminance = 0x20000;
 constexpr uint32_t kBumpLuminance = 0x40000;
 constexpr uint32_t kSigned = 0x80000;
+constexpr uint32_t kNormalMap = 0x80000000;  // NVIDIA's tools set it.
 // Header::caps and caps2
 constexpr uint32_t kTexture = 0x1000;
 constexpr uint32_t kCubeMap = 0x200;
@@ -200,6 +201,12 @@ Result<Container> ParseDds(std::span<const std::byte> file) {
   } else {
     RETURN_IF_ERROR(ReadFourCc(header, container));
   }
+  // DXT5nm has x in alpha and y in green. Some writers say so by a code in place of the bit count.
+  container.normal_map = (header.pixel_flags & kNormalMap) != 0 ||
+                         header.pixel_bits == FourCc("A2D5") || header.pixel_bits == FourCc("xGxR");
+  if (container.normal_map && container.coding.blocks == Format::kBc3 &&
+      container.swizzle == "rgba")
+    container.swizzle = "ag01";
   if (offset == file.size()) return DataLossError("the file has a header but no image data");
 
   const uint32_t whole_chain = WholeMipCount(header.width, header.height);

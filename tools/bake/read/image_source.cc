@@ -8,19 +8,18 @@
 #include <filesystem>
 #include <string_view>
 
-#include "absl/strings/match.h"
 #include "common/base/file.h"
 #include "common/base/status.h"
 #include "tools/bake/image_library.h"
 #include "tools/bake/parallel.h"
 #include "tools/bake/read/container_source.h"
 #include "tools/bake/read/dds.h"
+#include "tools/bake/read/file_kinds.h"
 #include "tools/bake/read/ktx2.h"
+#include "tools/bake/read/webp.h"
 
 namespace tessera::bake {
 namespace {
-
-using namespace std::string_view_literals;  // NOLINT(google-build-using-namespace)
 
 constexpr size_t kSmallImageBytes = 64 << 20;
 
@@ -83,12 +82,6 @@ Status Hold(std::unique_ptr<ImageSource>& source) {
   return OkStatus();
 }
 
-Result<std::unique_ptr<ImageSource>> OpenWithLibrary(const std::string& path,
-                                                     const std::string& format) {
-  ASSIGN_OR_RETURN(const ImageLibrary library, LoadImageLibrary());
-  return library.open(path, format);
-}
-
 // Finds damage before libpng does, which would print a message of its own beside ours.
 Status CheckPngChunks(int fd) {
   struct {
@@ -122,36 +115,25 @@ Result<std::unique_ptr<ImageSource>> OpenAsStored(const std::string& path) {
   if (error) return ErrnoError(error.value(), "cannot open");
   if (size == 0) return InvalidArgumentError("the file is empty");
   ASSIGN_OR_RETURN(const UniqueFd file, OpenForReading(path));
-  std::string start(std::min<uint64_t>(size, 32), '\0');
+  std::string start(std::min<uint64_t>(size, kMagicBytes), '\0');
   RETURN_IF_ERROR(ReadAt(file.get(), 0, std::as_writable_bytes(std::span(start))));
 
-  if (const bool dds = start.starts_with("DDS "); dds || start.starts_with("\xabKTX")) {
+  ASSIGN_OR_RETURN(const std::string reader, ReaderFor(path, start));
+  if (reader == "dds" || reader == "ktx2" || reader == "webp") {
     std::vector<std::byte> bytes(size);
     RETURN_IF_ERROR(ReadAt(file.get(), 0, bytes));
-    ASSIGN_OR_RETURN(Container container, dds ? ParseDds(bytes) : ParseKtx2(bytes));
+    if (reader == "webp") {
+      ASSIGN_OR_RETURN(DecodedImage image, DecodeWebp(bytes));
+      std::vector<std::vector<std::byte>> levels;
+      levels.push_back(std::move(image.rows));
+      return std::make_unique<MemoryImage>(std::move(image.info), std::move(levels));
+    }
+    ASSIGN_OR_RETURN(Container container, reader == "dds" ? ParseDds(bytes) : ParseKtx2(bytes));
     return MakeContainerSource(std::move(container), std::move(bytes));
   }
-  if (start.starts_with("\x89PNG\r\n\x1a\n")) {
-    RETURN_IF_ERROR(CheckPngChunks(file.get()));
-    return OpenWithLibrary(path, "png");
-  }
-  for (const auto& [magic, format] : {std::pair{"\xff\xd8\xff"sv, "jpeg"},
-                                      {"II*\0"sv, "tiff"},
-                                      {"MM\0*"sv, "tiff"},
-                                      {"II+\0"sv, "tiff"},
-                                      {"MM\0+"sv, "tiff"},
-                                      {"v/1\x01"sv, "openexr"},
-                                      {"#?"sv, "hdr"}}) {
-    if (start.starts_with(magic)) return OpenWithLibrary(path, format);
-  }
-  if (start.starts_with("version https://git-lfs"))
-    return InvalidArgumentError("a Git LFS pointer, not the image; run git lfs pull");
-  if (start.starts_with("\x89TSR"))
-    return InvalidArgumentError("already a page file; --info describes it");
-  if (start.starts_with("sB")) return Unsupported("Basis Universal textures");
-  if (start.starts_with("\x13\xab\xa1\x5c")) return Unsupported("ASTC textures");
-  if (absl::EndsWithIgnoreCase(path, ".tga")) return OpenWithLibrary(path, "targa");  // No magic.
-  return InvalidArgumentError("not a PNG, JPEG, TIFF, TGA, EXR, HDR, DDS or KTX2 image");
+  if (reader == "png") RETURN_IF_ERROR(CheckPngChunks(file.get()));
+  ASSIGN_OR_RETURN(const ImageLibrary library, LoadImageLibrary());
+  return library.open(path, reader);
 }
 
 }  // namespace

@@ -59,6 +59,16 @@ constexpr uint8_t kLinearTransfer = 1;
 constexpr uint8_t kSrgbTransfer = 2;
 constexpr uint8_t kPremultipliedFlag = 1;
 
+// By their number in a descriptor: BT.601 (two), BT.2020, ACES, ACEScg, Display P3 and Adobe RGB.
+constexpr std::pair<uint8_t, Primaries> kPrimaries[] = {
+    {2, {0.64F, 0.33F, 0.29F, 0.6F, 0.15F, 0.06F, 0.3127F, 0.329F}},
+    {3, {0.63F, 0.34F, 0.31F, 0.595F, 0.155F, 0.07F, 0.3127F, 0.329F}},
+    {4, {0.708F, 0.292F, 0.17F, 0.797F, 0.131F, 0.046F, 0.3127F, 0.329F}},
+    {6, {0.7347F, 0.2653F, 0, 1, 0.0001F, -0.077F, 0.32168F, 0.33767F}},
+    {7, {0.713F, 0.293F, 0.165F, 0.83F, 0.128F, 0.044F, 0.32168F, 0.33767F}},
+    {10, {0.68F, 0.32F, 0.265F, 0.69F, 0.15F, 0.06F, 0.3127F, 0.329F}},
+    {11, {0.64F, 0.33F, 0.21F, 0.71F, 0.15F, 0.06F, 0.3127F, 0.329F}}};
+
 Result<TexelCoding> CodingOf(const Header& header, const Descriptor& descriptor) {
   const uint32_t format = header.vulkan_format;
   if (header.scheme == Scheme::kBasisLz || descriptor.model == kEtc1sModel)
@@ -140,6 +150,9 @@ Result<Container> ParseKtx2(std::span<const std::byte> file) {
   if (descriptor.transfer == kLinearTransfer) container.color_space = ColorSpace::kLinear;
   if (descriptor.transfer == kSrgbTransfer || container.coding.srgb)
     container.color_space = ColorSpace::kSrgb;
+  for (const auto& [number, primaries] : kPrimaries) {
+    if (descriptor.primaries == number) container.primaries = primaries;
+  }
   if ((descriptor.flags & kPremultipliedFlag) != 0) container.alpha = AlphaLabel::kPremultiplied;
   ASSIGN_OR_RETURN(const auto key_values,
                    Slice(file, header.key_values_offset, header.key_values_bytes, "the header"));

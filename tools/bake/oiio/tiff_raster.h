@@ -1,0 +1,75 @@
+#ifndef TESSERA_TOOLS_BAKE_OIIO_TIFF_RASTER_H_
+#define TESSERA_TOOLS_BAKE_OIIO_TIFF_RASTER_H_
+
+#include <tiffio.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "common/base/status.h"
+#include "tools/bake/texels.h"
+
+namespace tessera::bake {
+
+// One image of a TIFF file as the numbers that it stores, read by libtiff. OpenImageIO garbles
+// 64-bit samples, refuses the blocks that a sparse file leaves out, and tells of neither nodata nor
+// masks.
+class TiffRaster {
+ public:
+  // The first image, and its mask. Null if there is none, or of a kind that this does not read.
+  static std::unique_ptr<TiffRaster> Open(const std::string& path);
+  static std::unique_ptr<TiffRaster> OpenMask(const std::string& path, const TiffRaster& image);
+
+  uint32_t samples() const { return samples_; }
+  bool is_signed_integer() const { return sample_format_ == SAMPLEFORMAT_INT; }
+  // Whether OpenImageIO would get it wrong.
+  bool needs_this_reader() const { return bits_ == 64 || is_signed_integer() || sparse_; }
+  // GDAL's value for "no data here", as a sample holds it.
+  std::optional<double> nodata() const { return nodata_; }
+
+  // Interleaved samples, good until the next call. Top to bottom is quick.
+  Result<std::span<const double>> Row(uint32_t y);
+  // The row as a picture: a palette is applied, and integers fill the type's range. Signed ones run
+  // from -1 to 1, unless they are one band of 16 bits or more: that is a measure, and keeps its
+  // values.
+  Status ReadScaled(uint32_t y, SampleType type, std::byte* into);
+
+ private:
+  using File = std::unique_ptr<TIFF, decltype(&TIFFClose)>;
+
+  explicit TiffRaster(File file) : file_(std::move(file)) {}
+  static std::unique_ptr<TiffRaster> OfDirectory(File file);
+  void ReadNodata();
+  Status LoadBand(uint32_t band);
+  double SampleAt(const std::byte* row, size_t i) const;
+
+  File file_;
+  uint32_t width_ = 0;
+  uint32_t height_ = 0;
+  uint16_t samples_ = 1;
+  uint16_t bits_ = 1;
+  uint16_t sample_format_ = SAMPLEFORMAT_UINT;
+  uint16_t photometric_ = PHOTOMETRIC_MINISBLACK;
+  uint32_t planes_ = 1;
+  uint32_t block_width_ = 0;  // Of a tile or a strip.
+  uint32_t block_height_ = 0;
+  bool sparse_ = false;
+  std::optional<double> nodata_;
+
+  std::optional<uint32_t> band_;
+  std::vector<std::unique_ptr<std::byte[]>> blocks_;  // Of the band, by plane; null if left out.
+  std::vector<double> row_;
+};
+
+// Gives the image an alpha that is 0 where its nodata value or its mask says so, if it has either.
+std::unique_ptr<ImageSource> WithValidity(std::unique_ptr<ImageSource> source,
+                                          const std::string& path);
+
+}  // namespace tessera::bake
+
+#endif  // TESSERA_TOOLS_BAKE_OIIO_TIFF_RASTER_H_
