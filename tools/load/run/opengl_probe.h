@@ -15,6 +15,7 @@ class OpenGlProbe final : public AnyProbe {
   Status Record(std::span<const Sample> samples, Feedback feedback) override;
   Status Submit() override;
   Result<std::vector<Color>> Read() const override;
+  bool reached_all_pages() const override { return frame_.atlases_left_out == 0; }
 
   const OpenGlFrame& last_frame() const { return frame_; }
 
