@@ -1,6 +1,7 @@
 // A small published experiment, through the real daemon and GPU: eight 64 x 64 RGBA8 pages, a pool
 // of three slots, LRU, one page a frame.
 #include <cmath>
+#include <numeric>
 
 #include "common/format/page_file_writer.h"
 #include "tests/support/daemon.h"
