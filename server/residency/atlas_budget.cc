@@ -110,7 +110,7 @@ const AtlasSize& AtlasBudget::SafeSize(ShapeId shape, const AtlasSize& wanted) c
   const uint64_t slack = MostSlack(shape);
   if (reserve_ > 0 || slack == greatest_slack_ ||
       RoomToMove() >= wanted.bytes + budget_ / kAtlasesInBudget)
-    return wanted;
+    return wanted;  // NOLINT(bugprone-return-const-ref-from-parameter): it lies in the same table.
   const uint64_t allowed = budget_ / kSlackAllowancesInBudget - (others_slack_ - slack);
   return sizes(shape).Within(std::min(wanted.bytes, sizes(shape).smallest().bytes + allowed));
 }

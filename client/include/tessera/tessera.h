@@ -146,8 +146,8 @@ class TESSERA_API Client {
   // current, the client's objects stay until the context is destroyed.
   ~Client();
 
-  // A page file, which is followed when it is baked again. The handle is good at once, and samples
-  // as the texture's fallback until pages arrive.
+  // A page file, followed when it is baked again; or an image, which the call bakes into the user's
+  // cache. The handle is good at once, and samples as the texture's fallback until pages arrive.
   Result<Texture> OpenTexture(const std::string& path);
   // A page file inside an archive; `length` 0 is up to the end. The fd is duplicated.
   Result<Texture> OpenTexture(int fd, uint64_t offset, uint64_t length);

@@ -244,7 +244,8 @@ Status Malformed() { return InternalError("the daemon sent a malformed message")
 Result<DaemonMessage> DecodeDaemonMessage(std::string_view bytes) {
   DaemonMessage message;
   try {
-    for (Fields in(bytes); const uint32_t tag = in.Next();) {
+    Fields in(bytes);
+    while (const uint32_t tag = in.Next()) {
       if (tag == field::daemon_message::kNotices) ReadNotice(in.Message(), message);
       if (tag == field::daemon_message::kBatch) message.batch = ReadBatch(in.Message());
       if (tag == field::daemon_message::kExactAnswers)
@@ -269,7 +270,8 @@ Status SidePacket::CheckFd() const {
 Result<SidePacket> DecodeSidePacket(FdPacket packet) {
   SidePacket decoded{.memory = {std::move(packet.fd)}};
   try {
-    for (Fields in(packet.bytes); const uint32_t tag = in.Next();) {
+    Fields in(packet.bytes);
+    while (const uint32_t tag = in.Next()) {
       if (tag == field::side_message::kGreeting) ReadGreeting(in.Message(), decoded);
       if (tag == field::side_message::kAtlas) ReadAtlas(in.Message(), decoded);
       if (tag == field::side_message::kStagingBytes) decoded.memory.bytes = in.Number();
