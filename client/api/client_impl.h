@@ -21,7 +21,7 @@ inline Clock::time_point Deadline(Clock::time_point start, Client::Timeout timeo
   return start + std::clamp<Client::Timeout>(timeout, {}, std::chrono::years(100));
 }
 
-class Client::Impl {
+class [[gnu::visibility("hidden")]] Client::Impl {
  public:
   // The runtime, for a call that names textures. None can close, and lose its index to another,
   // between the check and the handing on.

@@ -1,6 +1,7 @@
 #include "common/vulkan/command_stream.h"
 
 #include "common/base/status.h"
+#include "common/vulkan/submit_lock.h"
 
 namespace tessera {
 
@@ -68,6 +69,7 @@ Result<uint64_t> CommandStream::Submit(VkSemaphore wait, VkSemaphore signal) {
                             .pCommandBuffers = &commands.buffer,
                             .signalSemaphoreCount = signal_count,
                             .pSignalSemaphores = signals.data()};
+  const std::shared_lock submitting(submit_lock);
   RETURN_IF_ERROR(VulkanStatus(vkQueueSubmit(device_.queue(), 1, &submit, VK_NULL_HANDLE),
                                "cannot submit to the GPU"));
   return ++submitted_;

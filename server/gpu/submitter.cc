@@ -1,5 +1,7 @@
 #include "server/gpu/submitter.h"
 
+#include <algorithm>
+
 #include "common/base/status.h"
 
 namespace tessera {
@@ -73,9 +75,14 @@ void Submitter::AwaitSubmitted() {
   }
 }
 
+// Work counts only once its submission has returned: see submit_lock.h.
 Result<uint64_t> Submitter::Passed() const {
-  if (const std::lock_guard lock(mutex_); !failure_.ok()) return failure_;
-  return commands_->Passed();
+  std::unique_lock lock(mutex_);
+  RETURN_IF_ERROR(failure_);
+  const uint64_t submitted = submitted_;
+  lock.unlock();
+  ASSIGN_OR_RETURN(const uint64_t passed, commands_->Passed());
+  return std::min(passed, submitted);
 }
 
 void Submitter::Finish() {

@@ -7,6 +7,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "common/base/hash.h"
@@ -268,7 +269,7 @@ TEST(ConfiguredDaemon, WeighsAndCapsClientsByTheirLabels) {
 // "BeginFrame" becomes "tessera_begin_frame".
 std::string CName(absl::string_view name) {
   std::string result = absl::ascii_isupper(name[0]) ? "tessera" : "tessera_";
-  for (const char letter : name) {
+  for (const char letter : absl::StrReplaceAll(name, {{"OpenGl", "Opengl"}})) {
     if (absl::ascii_isupper(letter)) result += '_';
     result += absl::ascii_tolower(letter);
   }
@@ -281,8 +282,12 @@ TEST(SharedLibrary, ExportsBothApisWholeAndNothingElse) {
   const std::string cpp_header = ReadFile(SourcePath("client/include/tessera/tessera.h"));
   std::set<std::string> exported_c;
   // Those that have no C++ function of the same name.
-  std::set<std::string> expected_c = {"tessera_describe_tiles", "tessera_disconnect",
-                                      "tessera_last_error", "tessera_open_texture_fd"};
+  std::set<std::string> expected_c = {"tessera_describe_tiles",
+                                      "tessera_disconnect",
+                                      "tessera_last_error",
+                                      "tessera_open_texture_fd",
+                                      "tessera_create_texture_from_pixels",
+                                      "tessera_open_whole_file"};
   for (absl::string_view symbol : absl::StrSplit(symbols.out, '\n', absl::SkipEmpty())) {
     if (absl::StartsWith(symbol, "tessera_")) {
       exported_c.emplace(symbol);
@@ -290,7 +295,7 @@ TEST(SharedLibrary, ExportsBothApisWholeAndNothingElse) {
     }
     ASSERT_TRUE(absl::ConsumePrefix(&symbol, "tessera::")) << symbol;
     absl::ConsumePrefix(&symbol, "Client::");
-    const std::string name(symbol.substr(0, symbol.find('(')));
+    const std::string name(symbol.substr(0, symbol.find_first_of("([")));
     EXPECT_TRUE(absl::StrContains(cpp_header, " " + name + "(")) << name;
     if (!absl::EndsWith(name, "Client")) expected_c.insert(CName(name));
   }
