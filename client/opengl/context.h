@@ -58,7 +58,7 @@ class GlContext {
   // glGetError(), which would take the application's errors from it.
   Status Failure(const std::string& what) const;
 
-#define TESSERA_DECLARE(name) decltype(&::gl##name) name = nullptr;
+#define TESSERA_DECLARE(name) decltype(&::gl##name) name{};  // NOLINT(bugprone-macro-parentheses)
   TESSERA_GL_FUNCTIONS(TESSERA_DECLARE)
 #undef TESSERA_DECLARE
 

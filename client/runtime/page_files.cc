@@ -20,7 +20,7 @@ std::shared_ptr<const LoadedPageFile> CloseInLane(
   ++*open_count;
   const uint64_t device = file.version.device;
   const std::shared_ptr<Counted> counted =
-      lanes.Share(device, std::unique_ptr<Counted>(new Counted{open_count, std::move(file)}));
+      lanes.Share(device, std::make_unique<Counted>(open_count, std::move(file)));
   return {counted, &counted->file};
 }
 
@@ -45,7 +45,7 @@ PageFileSource PageFiles::Keep(LoadedPageFile file, std::string path, uint64_t o
   source.hold = file.hold;
   if (source.path.empty()) {
     source.file =
-        lanes_.Share(file.version.device, std::make_unique<LoadedPageFile>(std::move(file)));
+        lanes_.Share(source.version.device, std::make_unique<LoadedPageFile>(std::move(file)));
   } else if (*open_count_ < kMaxKeptFiles) {
     source.file = CloseInLane(std::move(file), lanes_, open_count_);
   }
