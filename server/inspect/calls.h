@@ -26,9 +26,9 @@ struct Calls {
   using Place = std::list<std::shared_ptr<void>>::iterator;
 
   template <typename Call, typename... Arguments>
-  void Await(Arguments... arguments) {
+  void Await(const Arguments&... arguments) {
     const auto place = calls.emplace(calls.end());
-    *place = std::make_shared<Call>(*this, place, std::move(arguments)...);
+    *place = std::make_shared<Call>(*this, place, arguments...);
   }
   // Not at once, since a call asks for this from within one of its own members.
   void Delete(Place place) {

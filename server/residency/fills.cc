@@ -211,7 +211,8 @@ Fill Fills::Begin(PageId page, ClientId client) {
       std::ranges::find(of.bytes_by_client, fill.client, &std::pair<ClientId, uint64_t>::first);
   if (own == of.bytes_by_client.end()) own = of.bytes_by_client.emplace(own, fill.client, 0);
   readers_[Raw(fill.client)].reading_bytes += bytes;
-  if ((own->second += bytes) == 0) of.bytes_by_client.erase(own);
+  own->second += bytes;
+  if (own->second == 0) of.bytes_by_client.erase(own);
 }
 
 void Fills::EndRead(const Fill& fill) {

@@ -11,7 +11,8 @@ void Repacker::Run() {
   };
   for (AtlasSizes::Cover lacking = AllLacking(); lacking.bytes > 0 || short_of_room(lacking);) {
     Grow(false);
-    if (!short_of_room(lacking = AllLacking())) break;
+    lacking = AllLacking();
+    if (!short_of_room(lacking)) break;
     if (!atlases_.DrainSpare({.urgent = true}) && !DisplaceForAnAtlas() && !Trim() && !Rebuild()) {
       // The device is full, or a frozen importer keeps some of the budget.
       if (!atlases_.any_leaving()) Grow(true);
@@ -102,7 +103,8 @@ bool Repacker::DisplaceForAnAtlas() {
     if (atlases.empty()) continue;
     const uint32_t slots = pool_.atlas(atlases[0]).plan.slots();
     if (pool_.shape(shape).capacity - slots < Guaranteed(shape)) continue;
-    if (const WantId rival = victim; (victim = victims_.Cheapest(shape, rival)) == rival) continue;
+    const WantId rival = std::exchange(victim, victims_.Cheapest(shape, victim));
+    if (victim == rival) continue;
     donor = shape;
     count = slots;
   }

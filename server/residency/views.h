@@ -148,7 +148,7 @@ class Views {
   }
 
   // Adding kInView again changes the rank.
-  void AddReasons(BoundPage page, uint8_t reasons, Rank view_rank = 0);
+  void AddReasons(BoundPage bound, uint8_t reasons, Rank view_rank = 0);
   // A hint that AddReasons() is to follow for these, so that they wait for memory together.
   void ExpectReasons(std::span<const BoundPage> pages) const;
   // Gives each want that has any of `reasons` the reasons `instead`.

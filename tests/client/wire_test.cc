@@ -103,6 +103,7 @@ TEST(Wire, EveryCommandIsWhatTheProtoFileSays) {
 
 TEST(Wire, ALargeViewGoesInSmallMessagesAndInOrder) {
   std::vector<WirePage> pages;
+  pages.reserve(10'000);
   for (uint64_t bits = 0; bits < 10'000; ++bits) pages.emplace_back(bits);
   CommandWriter writer;
   writer.Want(pages, std::vector<Rank>(pages.size(), 1));

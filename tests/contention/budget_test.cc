@@ -54,7 +54,7 @@ Daemon WithUncappedPins(uint64_t budget) {
 
 uint64_t BudgetNamedBy(const Status& refusal) {
   std::smatch match;
-  const std::string text = refusal.message();
+  const std::string& text = refusal.message();
   if (!std::regex_search(text, match, std::regex("needs a budget of ([0-9]+) bytes")))
     throw std::runtime_error("no budget is named in: " + text);
   return std::stoull(match[1]);
