@@ -7,6 +7,7 @@
 
 #include "tessera/whole_c.h"
 #include "tests/end_to_end/whole_fixture.h"
+#include "tests/support/page_grid.h"
 
 namespace tessera::test {
 namespace {
@@ -201,8 +202,7 @@ TEST(Whole, OneTakesItsRoomFromPagesAndIsNamedToAnExactSetThatItKeepsOut) {
   const SyntheticWhole another(2, 1024, 1024);
   EXPECT_ERROR(viewer->OpenWhole(another.pixels(), another.options()), "needs a budget of");
 
-  std::vector<Page> pages;
-  for (uint32_t i = 0; i < 640; ++i) pages.push_back({paged, 0, i % 32, i / 32});
+  const std::vector<Page> pages = PageGrid(paged, 32, 20);
   EXPECT_ERROR(viewer->RequireExact(pages, std::chrono::seconds(1)),
                "beside the whole textures, pins or exact sets of simulator");
   ASSERT_OK(simulator->CloseWhole(texture));

@@ -4,6 +4,7 @@
 #include "common/format/format.h"
 #include "fmt/format.h"
 #include "tests/opengl/fixture.h"
+#include "tests/support/page_grid.h"
 #include "tools/load/synthetic_texture.h"
 
 namespace tessera::test {
@@ -169,8 +170,7 @@ TEST_P(Paged, AFrameThatOutlastsItsLeaseShowsTheFallback) {
   const LabelledTexture other(1024, 448, 2);
   const auto rival = Must(Client::Connect({.daemon = daemon_.address()}));
   const Texture texture = Must(rival->CreateTexture(other.desc, other.Producer()));
-  std::vector<Page> pages;
-  for (uint32_t i = 0; i < 32 * 14; ++i) pages.push_back({texture, 0, i % 32, i / 32});
+  const std::vector<Page> pages = PageGrid(texture, 32, 14);
   ASSERT_OK(rival->RequireExact(pages, kPatience));
 
   ASSERT_OK(gl.probe().Submit());

@@ -65,6 +65,7 @@ TEST_F(Whole, SmallOnesKeepTheirOwnPixels) {
 TEST_F(Whole, FixedFunctionsDrawItAlsoCompressedAndAfterTheDaemonsDeath) {
   constexpr int kEdge = 64;
   std::vector<Rgba> ramp;
+  ramp.reserve(kEdge * kEdge);
   for (int i = 0; i < kEdge * kEdge; ++i)
     ramp.push_back(
         {static_cast<uint8_t>(i % kEdge * 2), static_cast<uint8_t>(i / kEdge * 2), 9, 255});

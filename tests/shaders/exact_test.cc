@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "tests/shaders/fixture.h"
+#include "tests/support/page_grid.h"
 #include "tests/support/status.h"
 
 namespace tessera::test {
@@ -107,9 +108,7 @@ TEST_F(ExactBytes, ANanInTheNextSlotDoesNotShowAtAClampedEdge) {
                                             fill.layers[0][i] = bytes[i % 2];
                                           return true;
                                         }));
-    std::vector<Page> pages;
-    for (uint32_t i = 0; i < kAcross * kAcross; ++i)
-      pages.push_back({texture_, 0, i % kAcross, i / kAcross});
+    const std::vector<Page> pages = PageGrid(texture_, kAcross, kAcross);
     ASSERT_OK((*renderer_)->RequireExact(pages, kPatience));
     const Card right = {.to_u = {0, 0, 2}, .to_v = {0, 1.0F / kHeight, 0}};
     const Card below = {.to_u = right.to_v, .to_v = right.to_u};

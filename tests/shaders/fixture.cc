@@ -6,6 +6,7 @@
 #include <cstring>
 #include <random>
 
+#include "tests/support/page_grid.h"
 #include "tests/support/status.h"
 
 namespace tessera::test {
@@ -146,9 +147,7 @@ void GreyTest::UseGreys(const TextureDesc& desc) {
 
 void GreyTest::StreamMipZero() {
   constexpr uint32_t kAcross = kSize / 32;
-  std::vector<Page> pages;
-  for (uint32_t i = 0; i < kAcross * kAcross; ++i)
-    pages.push_back({texture_, 0, i % kAcross, i / kAcross});
+  const std::vector<Page> pages = PageGrid(texture_, kAcross, kAcross);
   ASSERT_OK((*renderer_)->Request(pages));
   Card whole = Card::Flat(1.0F / kWidth, 1.0F / kHeight);
   whole.mode = Card::kGivenGradients;

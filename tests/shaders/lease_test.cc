@@ -4,6 +4,7 @@
 #include "tests/support/daemon.h"
 #include "tests/support/labelled_texture.h"
 #include "tests/support/must.h"
+#include "tests/support/page_grid.h"
 #include "tests/support/status.h"
 
 namespace tessera::test {
@@ -24,9 +25,7 @@ TEST(Lease, ADispatchThatOutlastsItsClientsSlotsShowsTheFallbackAndNoOtherPage) 
   const auto client = Must(Client::Connect({.daemon = daemon.address()}));
   const Texture texture = Must(client->CreateTexture(other.desc, other.Producer()));
   for (uint32_t set = 0; set < kSets; ++set) {
-    std::vector<Page> pages;
-    for (uint32_t i = 0; i < kColumns * kRows; ++i)
-      pages.push_back({texture, 0, i % kColumns, set * kRows + i / kColumns});
+    const std::vector<Page> pages = PageGrid(texture, kColumns, kRows, set * kRows);
     EXPECT_OK(client->RequireExact(pages, kPatience));
   }
   EXPECT_EQ(daemon.status().revocations(), 1U);

@@ -20,6 +20,7 @@ namespace {
 // clang-format off
 constexpr uint32_t kShader[] =
 #include "long_dispatch.comp.spv.inc"
+#include "tests/support/page_grid.h"
 ;
 // clang-format on
 
@@ -60,9 +61,7 @@ Texture MapRedTexture(Renderer& renderer) {
           fill.layers[0][i] = static_cast<std::byte>(i % 4 == 0 || i % 4 == 3 ? 255 : 0);
         return true;
       }));
-  std::vector<Page> pages;
-  for (uint32_t i = 0; i < kPagesAcross * kPagesAcross; ++i)
-    pages.push_back({texture, 0, i % kPagesAcross, i / kPagesAcross});
+  const std::vector<Page> pages = PageGrid(texture, kPagesAcross, kPagesAcross);
   Require(renderer->Request(pages).ok() &&
               Eventually([&] { return renderer->stats().mapped_pages == pages.size(); }),
           "the pages did not arrive");

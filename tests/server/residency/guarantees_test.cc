@@ -205,9 +205,8 @@ TEST(Guarantees, AnyMixFillsNineTenthsOfTheBudgetAndNoPinnedPageIsUnmapped) {
       for (WirePage page : Pages({}, round % 2 * 4096, 4096)) {
         page = page.In(mix[random() % mix.size()]);
         if (std::ranges::count(kept, page) > 0) continue;
-        if ((bytes += world.core().ledger().BytesOf(page.In(IdOf(page.texture())))) >
-            budget * 9 / 10)
-          break;
+        bytes += world.core().ledger().BytesOf(page.In(IdOf(page.texture())));
+        if (bytes > budget * 9 / 10) break;
         pinned.push_back(page);
       }
       ASSERT_OK(world.core().Pin(client, pinned)) << "seed " << seed;

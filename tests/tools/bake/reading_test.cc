@@ -155,7 +155,7 @@ TEST_F(Reading, ARenderGivesItsFinishedPass) {
 TEST_F(Reading, OtherFormatsGiveTheirPixelsAndTheirDamage) {
   options_.usage = Usage::kData;
   const Image image(96, 80, [](uint32_t x, uint32_t y) {
-    return Color{x / 16 * 40.0F, y / 16 * 50.0F, 60, 255};
+    return Color{(x >> 4) * 40.0F, (y >> 4) * 50.0F, 60, 255};
   });
   Convert(image,
           "--ch R,G,B -o @a.bmp -o @a.jp2 -o @a.gif -o @a.dpx -o @a.ppm -o @a.sgi --compression "

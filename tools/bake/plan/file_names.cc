@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <ranges>
 #include <regex>
 #include <utility>
 
@@ -142,8 +143,8 @@ NameHint HintFromName(const std::string& path) {
         !Is(Trust::kTerm, words[words.size() - 2]))
       return hint;
   }
-  for (auto word = words.rbegin(); word != words.rend(); ++word) {
-    const std::optional<Usage> usage = UsageOfTermIn(*word);
+  for (const auto& word : std::views::reverse(words)) {
+    const std::optional<Usage> usage = UsageOfTermIn(word);
     // No pixels could tell color_chart.exr from a colour map, which would lose its range.
     if (usage == Usage::kColor && !by_convention) break;
     if (usage) return {usage, !by_convention};
