@@ -7,8 +7,8 @@ function(tessera_add_test name)
   cmake_parse_arguments(ARG "" "" "SOURCES;LIBRARIES;PROGRAMS" ${ARGN})
   add_executable(${name} ${ARG_SOURCES})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
-  # With ASan, optimising a test takes longer than running it.
-  target_compile_options(${name} PRIVATE $<IF:$<STREQUAL:${TESSERA_SANITIZER},address>,-O0,-O1>)
+  # With a sanitizer, optimising a test takes longer than running it.
+  target_compile_options(${name} PRIVATE $<IF:$<BOOL:${TESSERA_SANITIZER}>,-O0,-O1>)
   target_link_libraries(${name} PRIVATE
     ${ARG_LIBRARIES} tessera_child_reports tessera_test_support GTest::gmock_main)
   if(ARG_PROGRAMS)

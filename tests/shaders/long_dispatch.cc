@@ -12,6 +12,7 @@
 
 #include "common/vulkan/recipes.h"
 #include "tests/support/daemon.h"
+#include "tests/support/page_grid.h"
 #include "tests/support/renderer.h"
 
 namespace tessera::test {
@@ -20,7 +21,6 @@ namespace {
 // clang-format off
 constexpr uint32_t kShader[] =
 #include "long_dispatch.comp.spv.inc"
-#include "tests/support/page_grid.h"
 ;
 // clang-format on
 
