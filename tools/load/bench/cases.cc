@@ -31,8 +31,8 @@ double CpuSecondsOf(pid_t pid) {
 
 Status DropFromCache(const std::string& path) {
   ASSIGN_OR_RETURN(const UniqueFd fd, OpenForReading(path));
-  return ErrnoError(posix_fadvise(fd.get(), 0, 0, POSIX_FADV_DONTNEED),
-                    "cannot drop " + path + " from the OS cache");
+  const int error = posix_fadvise(fd.get(), 0, 0, POSIX_FADV_DONTNEED);
+  return error == 0 ? OkStatus() : ErrnoError(error, "cannot drop " + path + " from the OS cache");
 }
 
 }  // namespace
