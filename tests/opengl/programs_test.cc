@@ -52,13 +52,14 @@ TEST_F(Glx, AContextThatWillNotDoIsRefusedWithTheCause) {
 
 class MixedClients : public LoadRun {
  protected:
-  // Two of Vulkan's and two of OpenGL's, on one scene.
+  // Two of Vulkan's and two of OpenGL's, on one scene. The timeout leaves llvmpipe time to compile
+  // a shader for each new atlas, also on a busy machine or under a sanitizer.
   Json RunChaos(std::string options) const {
     for (const std::string& option : OnTestGpu({"--lease=0.3"}))
       options += " --daemon-option=" + option;
     const Json report = Report(
         "--chaos --chaos-interval 0.3 --seconds 10 --clients 4 --opengl 2 --scenes shared "
-        "--view 64 --texture-size 2048 --budget 2MiB " +
+        "--view 64 --texture-size 2048 --budget 2MiB --timeout 200 " +
         options);
     EXPECT_EQ(report["wrong_pages"], 0);
     EXPECT_GT(report["verified_pages"], 0);
