@@ -1,4 +1,7 @@
 // `tessera-load run` with exact clients, and its search for stuck ones.
+#include <algorithm>
+#include <array>
+
 #include "tests/tools/load/run/fixture.h"
 
 namespace tessera::test {
@@ -63,15 +66,22 @@ TEST_F(LoadRun, ChaosEndsAtAClientThatDrawsFramesButGetsNoPages) {
 }
 
 TEST_F(LoadRun, ChaosStrikesInsideExactFramesAndStallsASourceAmongManyFormats) {
-  const Json report = Report(
-      "--chaos --mixed-shapes --pattern exact-random,random,exact-random,exact-random "
-      "--source producer --textures 10 --view 64 --texture-size 512 --chaos-interval 0.3 "
-      "--seconds 10");
-  EXPECT_EQ(report["wrong_pages"], 0);
+  const std::array events = {"kills_in_exact_frame", "freezes_in_exact_frame", "stalled_pages"};
+  Json report;
+  const auto happened = [&report](const char* event) { return report["chaos"][event] > 0; };
+  // On a busy machine, a short run may end before a client gets to its mishap.
+  for (const char* pace :
+       {"--chaos-interval 0.3 --seconds 10", "--chaos-interval 1 --seconds 60"}) {
+    report = Report(
+        "--chaos --mixed-shapes --pattern exact-random,random,exact-random,exact-random "
+        "--source producer --textures 10 --view 64 --texture-size 512 " +
+        std::string(pace));
+    EXPECT_EQ(report["wrong_pages"], 0);
+    EXPECT_EQ(report["chaos"]["recovered_clients"], 4);
+    if (std::ranges::all_of(events, happened)) break;
+  }
   EXPECT_GT(report["exact"]["frames"], 0);
-  for (const char* event : {"kills_in_exact_frame", "freezes_in_exact_frame", "stalled_pages"})
-    EXPECT_GT(report["chaos"][event], 0) << event;
-  EXPECT_EQ(report["chaos"]["recovered_clients"], 4);
+  for (const char* event : events) EXPECT_TRUE(happened(event)) << event;
 }
 
 }  // namespace

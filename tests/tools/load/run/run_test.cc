@@ -70,10 +70,11 @@ TEST_F(LoadRun, VerifyCatchesADaemonThatPublishesTooEarlyOrReusesMappedSlots) {
     SCOPED_TRACE(fault);
     const Daemon daemon({"--budget", "512KiB", "--upload-delay-ms", delay_ms, fault},
                         Daemon::Kind::kFaulty);
-    const Outcome outcome =
-        Try("--json --verify --clients 1 --pattern random --view 64 --texture-size 2048 --fps 60 "
-            "--frames 90",
-            &daemon);
+    const std::string options =
+        "--json --verify --clients 1 --pattern random --view 64 --texture-size 2048 --fps 60 ";
+    Outcome outcome = Try(options + "--frames 90", &daemon);
+    // On a busy machine, so few frames may all miss the fault.
+    if (outcome.exit_code == 0) outcome = Try(options + "--frames 900", &daemon);
     EXPECT_EQ(outcome.exit_code, 1);
     EXPECT_THAT(outcome.err, HasSubstr("sampled pages were wrong"));
     EXPECT_GT(Json::parse(outcome.out)["wrong_pages"], 0);
