@@ -82,6 +82,7 @@ bool Admission::AdmitBest(const View& client) {
       views_.RemoveReasons({&prefetched, 1}, kPrefetched);
       return true;
     }
+    if (shapes.size() > 1 && MoverOf(client).vain_swaps >= kMostVainMoves) return false;
     Bid bid{client, want.rank(), shapes, ledger_.BytesOf(page.key),
             client.waiting_bytes <= atlases_.SpareBytes()};
     // Nothing is displaced for one layer unless the others will find room too.
@@ -126,7 +127,7 @@ bool Admission::HasProspect(const Bid& bid, ShapeId shape, int64_t slots) {
   if (atlases_.RoomIsComing(shape)) return left >= 0;
 
   const AtlasBudget::Need need{shape, bid.layers, !bid.view_fits};
-  const bool may_move = MayMoveAtlases(bid.client);
+  const bool may_move = MoverOf(bid.client).vain_moves < kMostVainMoves;
   if (may_move && atlases_.DrainSpare(need)) {
     // Several small atlases may have to go for one of this shape.
     while (!atlases_.RoomIsComing(shape) && atlases_.DrainSpare(need)) {
@@ -160,15 +161,15 @@ bool Admission::HasVictimsFor(const Bid& bid, ShapeId shape, int64_t slots) cons
 }
 
 // A page may get room for one layer and none for the next, and others then take that room back. So
-// that no atlas goes to and fro for good, moves must leave the client less to wait for than ever.
-bool Admission::MayMoveAtlases(const View& client) {
+// that nothing goes to and fro for good, moves must leave the client less to wait for than ever.
+const Admission::Mover& Admission::MoverOf(const View& client) {
   Mover& mover = movers_[client.id];
   if (std::exchange(mover.demand_changes, demand_changes_) != demand_changes_ ||
       client.waiting_bytes < mover.least_waiting_bytes) {
     mover.least_waiting_bytes = client.waiting_bytes;
-    mover.vain_moves = 0;
+    mover.vain_moves = mover.vain_swaps = 0;
   }
-  return mover.vain_moves < kMostVainMoves;
+  return mover;
 }
 
 bool Admission::MakeRoom(Bid& bid, ShapeId shape, int64_t slots) {
@@ -177,7 +178,10 @@ bool Admission::MakeRoom(Bid& bid, ShapeId shape, int64_t slots) {
     const bool must = atlases_.Spare(shape) < slots;
     if (!must && atlases_.RoomIsComing(shape)) break;
     Victim victim = FindVictim(bid, shape);
-    if (victim.want == kNo<WantId> && must && bid.committed) victim.want = victims_.Cheapest(shape);
+    if (victim.want == kNo<WantId> && must && bid.committed) {
+      victim.want = victims_.Cheapest(shape);
+      ++movers_[bid.client.id].vain_swaps;
+    }
     // All that seemed to be victims were only charged to others.
     if (!victim.deserved && !bid.view_fits && !bid.committed) return false;
     if (victim.want == kNo<WantId>) break;

@@ -62,6 +62,7 @@ class Admission {
     uint64_t demand_changes = 0;       // When it last tried.
     uint64_t least_waiting_bytes = 0;  // Since demand changed.
     uint32_t vain_moves = 0;           // Since it reached that.
+    uint32_t vain_swaps = 0;           // Pages displaced only so that a later layer had room too.
   };
 
   bool AdmitBest(const View& client);
@@ -72,7 +73,7 @@ class Admission {
   Victim FindVictim(const Bid& bid, ShapeId shape);
   bool InCooldown(const Bid& bid, const View& owner, WantId want);
   bool HasVictimsFor(const Bid& bid, ShapeId shape, int64_t slots) const;
-  bool MayMoveAtlases(const View& client);
+  const Mover& MoverOf(const View& client);
   void TakeAtlas(const Bid& bid, ShapeId shape, int64_t slots);
   bool TakeAtlasFrom(ShapeId donor, const Bid& bid, ShapeId shape, uint64_t needed_bytes);
   std::vector<PageId> VictimsForAtlas(const Bid& bid, ShapeId shape, ShapeId donor, size_t count);

@@ -227,7 +227,9 @@ TEST(Budget, StillViewsWhoseLayersCompeteForAtlasesComeToRest) {
     for (int step = 0; step < 12; ++step) {
       const ClientId client = clients[random() % clients.size()];
       const TextureHandle texture = textures[random() % textures.size()];
-      const auto pages = Pages(texture, random() % 60, 1 + random() % 30, random() % 2);
+      const uint32_t first = random() % 60;
+      const uint32_t count = 1 + random() % 30;
+      const auto pages = Pages(texture, first, count, random() % 2);
       (step % 4 == 3 ? Drop : Want)(world, client, pages);
       world.RunFor(random() % 200 * 1ms);
     }
