@@ -6,6 +6,7 @@
 #include <cstring>
 #include <filesystem>
 #include <set>
+#include <thread>
 
 #include "common/base/hash.h"
 #include "common/format/format.h"
@@ -112,6 +113,7 @@ TEST(PixelLevels, AreRightAcrossStripsAndThreadsAndLeaveNoThread) {
   const auto threads = [] {
     return std::ranges::distance(std::filesystem::directory_iterator("/proc/self/task"));
   };
+  std::thread([] {}).join();  // With the first thread, ThreadSanitizer starts one of its own.
   const auto before = threads();
   EXPECT_LT(ErrorOfMips(Noise(1001, 1103, 3), {.usage = Usage::kData}), 0.53);
   // The kernel lists a thread for a moment after it was joined.
